@@ -72,6 +72,11 @@ export class KafkaCluster implements AsyncDisposable {
     await server.stop(signal);
   }
 
+  /** Freezes a broker with its sockets open, as a long garbage collection would, or lets it go on. */
+  signalNode(id: number, signal: 'SIGSTOP' | 'SIGCONT'): void {
+    this.#server(id).signal(signal);
+  }
+
   /** Starts a stopped broker on its old port and data. Its replicas may still be catching up when this resolves. */
   async startNode(id: number): Promise<void> {
     await this.#start([id]);

@@ -50,8 +50,12 @@ export class Server {
     void this.#launch([...definitions, ...javaArguments('kafka.Kafka', [this.#configFile], jvm)]);
   }
 
-  async stop(signal: NodeJS.Signals): Promise<void> {
+  signal(signal: NodeJS.Signals): void {
     this.#process?.kill(signal);
+  }
+
+  async stop(signal: NodeJS.Signals): Promise<void> {
+    this.signal(signal);
     await this.#ended;
   }
 
