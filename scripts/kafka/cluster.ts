@@ -5,7 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../src/base/errors.js';
 import { freePort, isFree, LOOPBACK } from './ports.js';
 import { probe } from './probe.js';
-import { serverProperties, type Placement, type Properties } from './properties.js';
+import { serverProperties, zooKeeperProperties, type Placement, type Properties } from './properties.js';
+import { needsZooKeeper, NEWEST } from './releases.js';
 import { Server, type Launch } from './server.js';
 
 const CONTROLLER_ID = 100;
@@ -27,13 +28,14 @@ export interface ClusterOptions extends Launch {
 
 /** Starts Apache Kafka on loopback, and resolves once every broker knows all the others. */
 export async function startKafka(options: ClusterOptions = {}): Promise<KafkaCluster> {
-  const { nodes = 1, port } = options;
+  const { nodes = 1, port, release = NEWEST } = options;
   const placements: Placement[] = [];
   for (let index = 0; index < nodes; index++) {
     if (port !== undefined && !(await isFree(port + index))) throw new Error(`Port ${port + index} is in use.`);
     placements.push({ id: index + 1, port: port === undefined ? await freePort() : port + index });
   }
-  const controller = { id: CONTROLLER_ID, controllerPort: await freePort(), ...(nodes === 1 && placements.pop()) };
+  const isCombined = nodes === 1 && !needsZooKeeper(release);
+  const controller = { id: CONTROLLER_ID, controllerPort: await freePort(), ...(isCombined && placements.pop()) };
   const cluster = new KafkaCluster([...placements, controller], controller, options);
   try {
     await cluster.startAll();
@@ -53,15 +55,20 @@ export class KafkaCluster implements AsyncDisposable {
   readonly #keepsData: boolean;
 
   constructor(placements: readonly Placement[], controller: Placement, options: ClusterOptions) {
-    const { properties = {}, extraListeners = [], directory } = options;
+    const { properties = {}, extraListeners = [], directory, release = NEWEST } = options;
     this.brokers = placements.flatMap(({ port }) => (port === undefined ? [] : [`${LOOPBACK}:${port}`]));
     this.#directory = directory ?? mkdtempSync(join(tmpdir(), 'drover-kafka-'));
     this.#keepsData = directory !== undefined;
     for (const node of placements) {
+      const home = join(this.#directory, `node-${node.id}`);
+      if (node === controller && needsZooKeeper(release)) {
+        this.#servers.set(node.id, new Server(home, zooKeeperProperties(node), { release }, 'zooKeeper'));
+        continue;
+      }
       const given = typeof properties !== 'function' ? properties : node.port === undefined ? {} : properties(node.id);
-      const usual = serverProperties(node, controller, this.brokers.length);
+      const usual = serverProperties(node, controller, this.brokers.length, release);
       const all = { ...usual, listeners: [usual.listeners, ...extraListeners].join(), ...given };
-      this.#servers.set(node.id, new Server(join(this.#directory, `node-${node.id}`), all, options));
+      this.#servers.set(node.id, new Server(home, all, options));
     }
   }
 

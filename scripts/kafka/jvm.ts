@@ -2,8 +2,10 @@ import { readdirSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { run } from '../run.js';
 import { cached } from './cache.js';
+import { brokerArtifact, NEWEST, type Release } from './releases.js';
 
 const POM = join(import.meta.dirname, 'pom.xml');
+const OLD_BROKER_POM = join(import.meta.dirname, 'old-broker.pom.xml');
 const TETHER = join(import.meta.dirname, 'java/Tether.java');
 const COPY_DEPENDENCIES = 'org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies';
 
@@ -19,10 +21,12 @@ const profiles = {
 export type JvmProfile = keyof typeof profiles;
 
 /** The directory of Kafka's jars, which Maven resolves on first use. */
-export function kafkaJars(): string {
-  return cached('kafka', [POM], (directory) => {
-    console.error('Resolving Apache Kafka with Maven...');
-    run('mvn', ['-B', '-q', '-f', POM, COPY_DEPENDENCIES, `-DoutputDirectory=${directory}`]);
+export function kafkaJars(release: Release = NEWEST): string {
+  const [name, pom] = release === NEWEST ? ['kafka', POM] : [`kafka-${release}`, OLD_BROKER_POM];
+  return cached(name, [pom], (directory) => {
+    console.error(`Resolving Apache Kafka ${release} with Maven...`);
+    const choice = [`-Dkafka.artifact=${brokerArtifact(release)}`, `-Dkafka.version=${release}`];
+    run('mvn', ['-B', '-q', '-f', pom, ...choice, COPY_DEPENDENCIES, `-DoutputDirectory=${directory}`]);
   });
 }
 
@@ -30,9 +34,14 @@ export function kafkaJars(): string {
  * The arguments for `java` to run `main`: a class in Kafka's jars, or the path of a `.java` file, compiled on first use.
  * The JVM must be a direct child of this process, and ends with it.
  */
-export function javaArguments(main: string, args: readonly string[], profile: JvmProfile = 'light'): string[] {
+export function javaArguments(
+  main: string,
+  args: readonly string[],
+  profile: JvmProfile = 'light',
+  release: Release = NEWEST,
+): string[] {
   const isSource = main.endsWith('.java');
-  const classPath = [compiled(TETHER), ...(isSource ? [compiled(main)] : []), join(kafkaJars(), '*')];
+  const classPath = [compiled(TETHER), ...(isSource ? [compiled(main)] : []), join(kafkaJars(release), '*')];
   return [
     ...profiles[profile],
     '-XX:-UsePerfData',

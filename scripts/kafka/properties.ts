@@ -1,8 +1,9 @@
 import { LOOPBACK } from './ports.js';
+import { needsZooKeeper, NEWEST, type Release } from './releases.js';
 
 export type Properties = Readonly<Record<string, string | number | boolean>>;
 
-/** A broker has a `port`, the controller a `controllerPort`; a single node is both. */
+/** A broker has a `port`, the controller a `controllerPort`; a single node is both, unless ZooKeeper controls it. */
 export interface Placement {
   readonly id: number;
   readonly port?: number;
@@ -19,20 +20,16 @@ const shortTimers: Properties = {
   'log.cleaner.backoff.ms': 500,
 };
 
-/** A broker that was killed loses its leaderships within seconds. */
-const quickFailover: Properties = { 'broker.session.timeout.ms': 4000, 'broker.heartbeat.interval.ms': 500 };
-
-export function serverProperties(node: Placement, controller: Placement, brokerCount: number): Properties {
-  const listeners = {
-    ...(node.port !== undefined && { broker: `PLAINTEXT://${LOOPBACK}:${node.port}` }),
-    ...(node.controllerPort !== undefined && { controller: `CONTROLLER://${LOOPBACK}:${node.controllerPort}` }),
-  };
+export function serverProperties(
+  node: Placement,
+  controller: Placement,
+  brokerCount: number,
+  release: Release = NEWEST,
+): Properties {
   return {
-    'node.id': node.id,
-    'process.roles': Object.keys(listeners).join(),
-    listeners: Object.values(listeners).join(),
-    'controller.listener.names': 'CONTROLLER',
-    'controller.quorum.voters': `${controller.id}@${LOOPBACK}:${controller.controllerPort}`,
+    ...(needsZooKeeper(release)
+      ? underZooKeeper(node, controller, brokerCount)
+      : underKraft(node, controller, brokerCount)),
     // Every broker holds everything, so any one of them can serve alone.
     'default.replication.factor': brokerCount,
     'offsets.topic.replication.factor': brokerCount,
@@ -46,7 +43,45 @@ export function serverProperties(node: Placement, controller: Placement, brokerC
     'log.retention.ms': -1,
     'log.cleaner.dedupe.buffer.size': 8 * 1024 * 1024,
     ...shortTimers,
-    ...(brokerCount > 1 && quickFailover),
+  };
+}
+
+function underKraft(node: Placement, controller: Placement, brokerCount: number): Properties {
+  const listeners = {
+    ...(node.port !== undefined && { broker: `PLAINTEXT://${LOOPBACK}:${node.port}` }),
+    ...(node.controllerPort !== undefined && { controller: `CONTROLLER://${LOOPBACK}:${node.controllerPort}` }),
+  };
+  return {
+    'node.id': node.id,
+    'process.roles': Object.keys(listeners).join(),
+    listeners: Object.values(listeners).join(),
+    'controller.listener.names': 'CONTROLLER',
+    'controller.quorum.voters': `${controller.id}@${LOOPBACK}:${controller.controllerPort}`,
+    // A broker that was killed loses its leaderships within seconds.
+    ...(brokerCount > 1 && { 'broker.session.timeout.ms': 4000, 'broker.heartbeat.interval.ms': 500 }),
+  };
+}
+
+function underZooKeeper(node: Placement, zooKeeper: Placement, brokerCount: number): Properties {
+  return {
+    'broker.id': node.id,
+    listeners: `PLAINTEXT://${LOOPBACK}:${node.port}`,
+    'zookeeper.connect': `${LOOPBACK}:${zooKeeper.controllerPort}`,
+    'zookeeper.connection.timeout.ms': 120_000,
+    // A lone broker has nobody to fail over to, and must not lose its session on a busy machine.
+    'zookeeper.session.timeout.ms': brokerCount > 1 ? 6000 : 40_000,
+  };
+}
+
+export function zooKeeperProperties({ controllerPort }: Placement): Properties {
+  return {
+    clientPort: String(controllerPort),
+    clientPortAddress: LOOPBACK,
+    tickTime: 2000,
+    // It would listen on every interface.
+    'admin.enableServer': false,
+    // Every new topic would wait for the disk several times.
+    forceSync: 'no',
   };
 }
 

@@ -3,11 +3,19 @@ import { closeSync, existsSync, mkdirSync, openSync, readFileSync, writeFileSync
 import { join } from 'node:path';
 import { javaArguments, type JvmProfile } from './jvm.js';
 import { formatProperties, type Properties } from './properties.js';
+import { needsZooKeeper, NEWEST, type Release } from './releases.js';
 
 const CLUSTER_ID = 'ZHJvdmVyLXRlc3Qta2Fma2';
 const LOG_TAIL_CHARACTERS = 8000;
 
+const programs = {
+  kafka: { main: 'kafka.Kafka', dataSetting: 'log.dirs' },
+  zooKeeper: { main: 'org.apache.zookeeper.server.ZooKeeperServerMain', dataSetting: 'dataDir' },
+};
+
 export interface Launch {
+  /** Default: the newest. */
+  readonly release?: Release;
   /** Default: light. */
   readonly jvm?: JvmProfile;
   readonly systemProperties?: Properties;
@@ -15,18 +23,21 @@ export interface Launch {
   readonly formatArguments?: readonly string[];
 }
 
-/** One Kafka process, which keeps its data from one start to the next. */
+/** One process of Kafka or ZooKeeper, which keeps its data from one start to the next. */
 export class Server {
   readonly #directory: string;
   readonly #options: Launch;
+  readonly #main: string;
   #process: ChildProcess | undefined;
   #ended: Promise<unknown> = Promise.resolve();
 
-  constructor(directory: string, properties: Properties, options: Launch) {
+  constructor(directory: string, properties: Properties, options: Launch, program: keyof typeof programs = 'kafka') {
+    const { main, dataSetting } = programs[program];
+    this.#main = main;
     this.#directory = directory;
     this.#options = options;
     mkdirSync(directory, { recursive: true });
-    writeFileSync(this.#configFile, formatProperties({ 'log.dirs': join(directory, 'data'), ...properties }));
+    writeFileSync(this.#configFile, formatProperties({ [dataSetting]: join(directory, 'data'), ...properties }));
     writeFileSync(this.#logFile, '');
   }
 
@@ -40,14 +51,14 @@ export class Server {
 
   /** Resolves once the process is launched, well before it serves. */
   async start(): Promise<void> {
-    const { jvm, systemProperties = {}, formatArguments = [] } = this.#options;
+    const { release = NEWEST, jvm, systemProperties = {}, formatArguments = [] } = this.#options;
     const definitions = Object.entries(systemProperties).map(([name, value]) => `-D${name}=${value}`);
-    if (!existsSync(join(this.#directory, 'data/meta.properties'))) {
+    if (!needsZooKeeper(release) && !existsSync(join(this.#directory, 'data/meta.properties'))) {
       const format = ['format', '--cluster-id', CLUSTER_ID, '--config', this.#configFile, ...formatArguments];
-      const exitCode = await this.#launch(javaArguments('kafka.tools.StorageTool', format));
+      const exitCode = await this.#launch(javaArguments('kafka.tools.StorageTool', format, 'light', release));
       if (exitCode !== 0) throw new Error('its storage could not be formatted');
     }
-    void this.#launch([...definitions, ...javaArguments('kafka.Kafka', [this.#configFile], jvm)]);
+    void this.#launch([...definitions, ...javaArguments(this.#main, [this.#configFile], jvm, release)]);
   }
 
   signal(signal: NodeJS.Signals): void {
