@@ -91,7 +91,7 @@ export class Admin {
     return describeTopicConfigs(this.#cluster, topics, options);
   }
 
-  /** For each partition of these topics, sorted. Rejects with `UNSUPPORTED_VERSION` on brokers without KIP-966. */
+  /** For each partition of these topics, sorted. Rejects with `UNSUPPORTED_VERSION` before Kafka 3.8, or under ZooKeeper. */
   async listEligibleLeaders(topics: readonly string[], options: WaitOptions = {}): Promise<EligibleLeaders[]> {
     this.#check('listEligibleLeaders', options);
     return listEligibleLeaders(this.#cluster, topics, options);

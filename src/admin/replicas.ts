@@ -1,4 +1,5 @@
 /** What the metadata does not say about a partition's replicas. */
+import { codeOf, KafkaError } from '../base/errors.js';
 import { comparePartitions, type TopicPartition } from '../base/partitions.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -53,7 +54,7 @@ export async function listEligibleLeaders(
     let cursor: { topicName: string; partitionIndex: number } | null = null;
     do {
       const request: RequestOf<typeof DescribeTopicPartitions> = { topics: names, cursor };
-      const page = await cluster.sendToAny(DescribeTopicPartitions, request, { signal });
+      const page = await cluster.sendToAny(DescribeTopicPartitions, request, { signal }).catch(explainVersion);
       for (const answer of page.topics) {
         const topic = answer.name ?? '';
         if (answer.errorCode !== ErrorCode.NONE) throw topicRefusal(`describe topic '${topic}'`, answer);
@@ -64,4 +65,10 @@ export async function listEligibleLeaders(
     } while (cursor);
     return found.sort(comparePartitions);
   });
+}
+
+function explainVersion(cause: unknown): never {
+  if (codeOf(cause) !== 'UNSUPPORTED_VERSION') throw cause;
+  const message = 'listEligibleLeaders needs Kafka 3.8 or later, without ZooKeeper (KIP-966).';
+  throw new KafkaError('UNSUPPORTED_VERSION', message, { cause });
 }

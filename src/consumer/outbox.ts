@@ -77,7 +77,7 @@ export class Outbox implements Transactions {
     this.#commits.commitThrough(this);
     // First, so that what a predecessor left open is aborted, and the group's offsets can be read.
     const signals = [this.#settings.signal, this.#runtime.cluster.closed];
-    await this.#waitFor(scoped({ signals }, (signal) => this.#producer.initTransactions(signal)));
+    await this.#waitFor(scoped({ signals }, (signal) => this.#producer.initExactlyOnce(signal)));
     if (this.#isClosed) return;
     this.#isReady = true;
     this.#alarm.set(now() + this.#settings.commitIntervalMs);

@@ -8,6 +8,7 @@ import type { Enlistment } from '../cluster/transaction-participant.js';
 import { OffsetCommit } from '../protocol/apis/offset-commit.js';
 import { TxnOffsetCommit } from '../protocol/apis/txn-offset-commit.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
+import { FIRST_VERSION_WITH_MEMBER } from '../protocol/transaction-versions.js';
 import type { Committer, PendingOffset } from './committer.js';
 import { CommitFailedError, notOwnedError } from './errors.js';
 import type { GroupMember } from './group-member.js';
@@ -15,8 +16,6 @@ import { NO_GENERATION, type MemberIdentity } from './membership.js';
 
 const LAST_VERSION_WITH_NAMES = 9;
 const LAST_TXN_VERSION_WITH_NAMES = 5;
-/** From here on, a transaction names the member, so that a former owner's is refused (KIP-447). */
-const FIRST_TXN_VERSION_WITH_MEMBER = 3;
 /** How a consumer commits that is in no group's generation. */
 const STANDALONE: MemberIdentity = { memberId: '', generationId: NO_GENERATION };
 const ABOUT_MEMBERSHIP = new Set([
@@ -140,7 +139,8 @@ export class CoordinatorCommitter implements Committer {
           { ...request, ...enlistment },
           {
             signal,
-            minVersion: identity === STANDALONE ? 0 : FIRST_TXN_VERSION_WITH_MEMBER,
+            // Outside a group too: an older broker hides that offsets are pending, and a rewind would repeat their records.
+            minVersion: FIRST_VERSION_WITH_MEMBER.TxnOffsetCommit,
             maxVersion: Math.min(enlistment.maxVersion, ids.maxVersion(LAST_TXN_VERSION_WITH_NAMES)),
           },
         )

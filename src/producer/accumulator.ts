@@ -31,6 +31,10 @@ export class Accumulator implements QueueOwner {
     this.#onChange = onChange;
   }
 
+  get hasBrokenSequence(): boolean {
+    return [...this.#queues.values()].flat().some(({ isBroken }) => isBroken);
+  }
+
   /** Copies the record into a batch. Returns the bytes that it took, or 0 if there is no room. */
   append(record: OutgoingRecord, partition: number, delivery: Delivery): number {
     const queue = this.#queueOf(record.topic, partition);

@@ -58,6 +58,10 @@ export class PartitionQueue implements TopicPartition {
     this.#owner = owner;
   }
 
+  get isBroken(): boolean {
+    return this.#isBroken;
+  }
+
   get oldest(): Batch | undefined {
     return this.#batches[0];
   }

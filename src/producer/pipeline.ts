@@ -40,6 +40,10 @@ export class Pipeline {
     this.#sender = new Sender(cluster, settings, this.#topics, this.#accumulator, { wake, onFatal });
   }
 
+  get hasBrokenSequence(): boolean {
+    return this.#accumulator.hasBrokenSequence;
+  }
+
   submit(serialized: Serialized, signal: AbortSignal | undefined): Promise<RecordMetadata[]> {
     if (serialized.records.length === 0) return Promise.resolve([]);
     const delivery = this.#deliveries.open(serialized.records.length, signal, serialized.watcher);

@@ -120,6 +120,15 @@ export class Producer<Key = string | Uint8Array, Value = string | Uint8Array> {
     await this.#transactional().init(signal);
   }
 
+  /**
+   * `initTransactions`, but it rejects if the brokers cannot take a consumer's offsets in a transaction.
+   * @internal
+   */
+  async initExactlyOnce(signal: AbortSignal): Promise<void> {
+    await this.initTransactions(signal);
+    this.#transactional().requireOffsets();
+  }
+
   /** @internal */
   prepare(record: ProducerRecord<Key, Value>): PreparedRecord | Promise<PreparedRecord> {
     const tracer = this.#tracer;

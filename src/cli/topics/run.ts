@@ -107,7 +107,10 @@ async function toDescribe(admin: Admin, flags: TopicsFlags): Promise<TopicDescri
   const { topic, topicId = NO_TOPIC_ID, ifExists } = flags;
   const all = await admin.listTopics({ listInternal: !flags.excludeInternal });
   if (topicId !== NO_TOPIC_ID) {
-    const found = (await admin.describeTopics(all)).filter((description) => description.topicId === topicId);
+    const described = await admin.describeTopics(all);
+    if (described.length > 0 && described.every((description) => description.topicId === null))
+      throw new KafkaError('UNSUPPORTED_VERSION', '--topic-id needs Kafka 2.8 or later: these topics have no ids.');
+    const found = described.filter((description) => description.topicId === topicId);
     if (found.length > 0 || ifExists) return found;
     throw new KafkaError('UNKNOWN_TOPIC_ID', `No topic has the id '${topicId}'.`);
   }

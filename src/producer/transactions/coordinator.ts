@@ -10,9 +10,25 @@ import { InitProducerId } from '../../protocol/apis/init-producer-id.js';
 import { Produce } from '../../protocol/apis/produce.js';
 import { TxnOffsetCommit } from '../../protocol/apis/txn-offset-commit.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
-import { FIRST_IMPLICIT_VERSION, IMPLICIT_LEVEL, TRANSACTION_VERSION } from '../../protocol/transaction-versions.js';
+import {
+  FIRST_IMPLICIT_VERSION,
+  FIRST_VERSION_WITH_EPOCH,
+  FIRST_VERSION_WITH_MEMBER,
+  IMPLICIT_LEVEL,
+  TRANSACTION_VERSION,
+} from '../../protocol/transaction-versions.js';
 import { VERSION } from '../../base/version.js';
 import type { ProducerEpoch } from '../producer-id.js';
+
+/** What a cluster can do for transactions. */
+export interface Offers {
+  /** KIP-890. */
+  readonly implicitFlow: boolean;
+  /** KIP-360. */
+  readonly newEpochs: boolean;
+  /** KIP-447. */
+  readonly offsets: boolean;
+}
 
 /** Notes a request that got no answer, since that one may still arrive, in the middle of a later transaction. */
 export class WatchedCoordinator extends Coordinator {
@@ -38,18 +54,21 @@ export class TransactionCoordinator extends WatchedCoordinator {
   }
 
   /** Asked anew, not taken from the connection's greeting: a cluster's features change while it runs. */
-  async offersImplicitFlow(signal: AbortSignal): Promise<boolean> {
+  async offers(signal: AbortSignal): Promise<Offers> {
     const request = { clientSoftwareName: 'drover-kafka', clientSoftwareVersion: VERSION };
     const { errorCode, apiKeys, finalizedFeatures } = await this.send(ApiVersions, request, { signal, maxVersion: 3 });
     this.check(errorCode, "read the cluster's features");
     const speaks = ({ key }: Api, version: number): boolean =>
       apiKeys.some(({ apiKey, maxVersion }) => apiKey === key && maxVersion >= version);
-    return (
-      finalizedFeatures.some((each) => each.name === TRANSACTION_VERSION && each.maxVersionLevel >= IMPLICIT_LEVEL) &&
-      speaks(Produce, FIRST_IMPLICIT_VERSION.Produce) &&
-      speaks(TxnOffsetCommit, FIRST_IMPLICIT_VERSION.TxnOffsetCommit) &&
-      speaks(EndTxn, FIRST_IMPLICIT_VERSION.EndTxn)
-    );
+    return {
+      implicitFlow:
+        finalizedFeatures.some((each) => each.name === TRANSACTION_VERSION && each.maxVersionLevel >= IMPLICIT_LEVEL) &&
+        speaks(Produce, FIRST_IMPLICIT_VERSION.Produce) &&
+        speaks(TxnOffsetCommit, FIRST_IMPLICIT_VERSION.TxnOffsetCommit) &&
+        speaks(EndTxn, FIRST_IMPLICIT_VERSION.EndTxn),
+      newEpochs: speaks(InitProducerId, FIRST_VERSION_WITH_EPOCH.InitProducerId),
+      offsets: speaks(TxnOffsetCommit, FIRST_VERSION_WITH_MEMBER.TxnOffsetCommit),
+    };
   }
 
   /** With `held`, it is refused if another producer has taken the id. Without, it fences whoever has it. */
@@ -60,7 +79,8 @@ export class TransactionCoordinator extends WatchedCoordinator {
   ): Promise<ProducerEpoch> {
     const { transactionalId } = this;
     const request = { transactionalId, transactionTimeoutMs, ...held };
-    const response = await this.send(InitProducerId, request, { signal, minVersion: held ? 3 : 0 });
+    const minVersion = held ? FIRST_VERSION_WITH_EPOCH.InitProducerId : 0;
+    const response = await this.send(InitProducerId, request, { signal, minVersion });
     this.check(response.errorCode, `take transactionalId '${transactionalId}'`);
     return { producerId: response.producerId, producerEpoch: response.producerEpoch };
   }

@@ -62,6 +62,22 @@ export function fencedError(transactionalId: string, cause: unknown): KafkaError
   );
 }
 
+export function noNewEpochError(transactionalId: string): KafkaError {
+  return new KafkaError(
+    'UNSUPPORTED_VERSION',
+    `After a failed write or an unanswered request, going on as '${transactionalId}' needs Kafka 2.5 or later ` +
+      '(KIP-360), and the brokers are older. Close this producer, and make a new one.',
+  );
+}
+
+export function noOffsetsError(): KafkaError {
+  return new KafkaError(
+    'UNSUPPORTED_VERSION',
+    "Exactly-once processing, which commits a consumer's offsets in a transaction, needs Kafka 2.5 or later " +
+      '(KIP-447), and the brokers are older. Upgrade them, or process at least once.',
+  );
+}
+
 export function endedError(): KafkaError {
   return new KafkaError(
     'TRANSACTION_ENDED',

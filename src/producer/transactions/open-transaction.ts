@@ -82,7 +82,7 @@ export class OpenTransaction {
     this.#failure.abort(cause);
     this.#deadline?.cancel();
     this.#pipeline.failAll(cause);
-    if (this.epoch) this.#session.abort(() => this.#pipeline.untilAnswered());
+    if (this.epoch) this.#session.abort(() => this.#pipeline.untilAnswered(), !this.#pipeline.hasBrokenSequence);
   };
 
   interrupt(cause: unknown): void {

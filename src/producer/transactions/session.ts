@@ -8,8 +8,8 @@ import { FIRST_IMPLICIT_VERSION } from '../../protocol/transaction-versions.js';
 import { WARN_AFTER_MS } from '../errors.js';
 import type { ProducerSettings } from '../options.js';
 import type { ProducerEpoch } from '../producer-id.js';
-import { TransactionCoordinator, WatchedCoordinator } from './coordinator.js';
-import { fencedError, meansFenced } from './errors.js';
+import { TransactionCoordinator, WatchedCoordinator, type Offers } from './coordinator.js';
+import { fencedError, meansFenced, noNewEpochError, noOffsetsError } from './errors.js';
 
 /** The markers of the last transaction are in place within milliseconds, far sooner than `retryBackoffMs`. */
 const CONCURRENT_WAITS_MS = [2, 4, 8, 16, 32, 64];
@@ -35,19 +35,18 @@ export interface CommitFailure {
 /** An end that the coordinator has yet to confirm. No transaction begins before it has. */
 type Debt =
   | { readonly type: 'commit'; isInDoubt: boolean; readonly tell: (failure: CommitFailure | undefined) => void }
-  | { readonly type: 'abort'; readonly after: () => Promise<unknown> };
+  | { readonly type: 'abort'; readonly after: () => Promise<unknown>; readonly isClean?: boolean };
 
 /** A producer's hold on its transactional id, from one transaction to the next. */
 export class Session {
   readonly transactionalId: string;
-  /** Whether it follows KIP-890. Known once it is `ready`. */
-  isImplicit = false;
   /** Set for good once the coordinator has refused our epoch. */
   fenced: KafkaError | undefined;
   readonly #cluster: Cluster;
   readonly #settings: ProducerSettings;
   readonly #coordinator: TransactionCoordinator;
   readonly #groups = new Map<string, WatchedCoordinator>();
+  #offers: Offers | undefined;
   #epoch: ProducerEpoch | undefined;
   #needsEpoch = true;
   #debt: Debt | undefined;
@@ -59,6 +58,16 @@ export class Session {
     this.#cluster = cluster;
     this.#settings = settings;
     this.#coordinator = new TransactionCoordinator(cluster, transactionalId);
+  }
+
+  /** Whether it follows KIP-890. Known once it is `ready`. */
+  get isImplicit(): boolean {
+    return this.#offers?.implicitFlow ?? false;
+  }
+
+  /** Throws unless a transaction can hold a consumer's offsets. Known once it is `ready`. */
+  requireOffsets(): void {
+    if (!this.#offers?.offsets) throw noOffsetsError();
   }
 
   /** Resolves to the epoch of the next transaction, once all before it are over. */
@@ -77,6 +86,7 @@ export class Session {
   }
 
   async enlist(epoch: ProducerEpoch, groupId: string, signal: AbortSignal): Promise<Enlistment> {
+    this.requireOffsets();
     if (!this.isImplicit) {
       await this.#retry(`add group '${groupId}' to the transaction`, { signal }, (limit) =>
         this.#coordinator.addGroup(epoch, groupId, limit),
@@ -100,10 +110,13 @@ export class Session {
     }
   }
 
-  /** Goes on in the background. `untilWritten` waits for the Produce requests that are under way. */
-  abort(untilWritten: () => Promise<unknown>): void {
+  /**
+   * Goes on in the background. `untilWritten` waits for the Produce requests that are under way.
+   * `isClean` says that no sequence has a gap.
+   */
+  abort(untilWritten: () => Promise<unknown>, isClean: boolean): void {
     // Without a new epoch to stop it, a batch that lands behind the marker would open a transaction that nobody ends.
-    this.#debt = { type: 'abort', after: this.isImplicit ? () => Promise.resolve() : untilWritten };
+    this.#debt = { type: 'abort', after: this.isImplicit ? () => Promise.resolve() : untilWritten, isClean };
     this.#settle(false).catch(() => undefined);
   }
 
@@ -140,9 +153,11 @@ export class Session {
   };
 
   async #init(signal: AbortSignal): Promise<void> {
-    const isImplicit = await this.#coordinator.offersImplicitFlow(signal);
+    const offers = await this.#coordinator.offers(signal);
+    // Asking as a new producer would take the id back from a successor.
+    if (this.#epoch && !offers.newEpochs) throw noNewEpochError(this.transactionalId);
     this.#epoch = await this.#coordinator.init(this.#epoch, this.#settings.transactionTimeoutMs, signal);
-    this.isImplicit = isImplicit;
+    this.#offers = offers;
     this.#needsEpoch = false;
     for (const coordinator of this.#coordinators()) coordinator.hasUnanswered = false;
   }
@@ -159,7 +174,7 @@ export class Session {
       return;
     }
     this.#debt = undefined;
-    this.#needsEpoch = !this.isImplicit && this.#coordinators().some(({ hasUnanswered }) => hasUnanswered);
+    this.#needsEpoch = !this.isImplicit && this.#hasUnanswered();
     debt.tell(undefined);
   }
 
@@ -167,14 +182,19 @@ export class Session {
     await debt.after();
     try {
       this.#epoch = await this.#coordinator.end(epoch, false, this.isImplicit, signal);
-      // Sequences may have gaps now, and only a new epoch starts them again.
-      this.#needsEpoch = !this.isImplicit;
+      // Sequences may have gaps now, and only a new epoch starts them again. Where there is none, the old one may do.
+      const mayKeepEpoch = !this.#offers?.newEpochs && debt.isClean === true && !this.#hasUnanswered();
+      this.#needsEpoch = !this.isImplicit && !mayKeepEpoch;
     } catch (error) {
       // Nothing is open: the transaction never began there, or is over, or the id has expired.
       if (codeOf(error) !== 'INVALID_TXN_STATE' && codeOf(error) !== 'INVALID_PRODUCER_ID_MAPPING') throw error;
       this.#needsEpoch = true;
     }
     this.#debt = undefined;
+  }
+
+  #hasUnanswered(): boolean {
+    return this.#coordinators().some(({ hasUnanswered }) => hasUnanswered);
   }
 
   #coordinators(): WatchedCoordinator[] {

@@ -65,6 +65,10 @@ export class Transactions implements TransactionGate {
     await this.#session.ready(signal);
   }
 
+  requireOffsets(): void {
+    this.#session.requireOffsets();
+  }
+
   /** `run` for a user's callback, which might call this again. */
   async runCallback<T>({ work, ...plan }: TransactionPlan<T>): Promise<T> {
     if (this.#open && this.#callbacks.getStore() === this.#open) throw nestedError();

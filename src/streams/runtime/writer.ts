@@ -61,7 +61,7 @@ export class Writer {
   async start(signal: AbortSignal): Promise<void> {
     // It is made now, since a client that is closing makes no more.
     const producer = this.#producer;
-    if (this.#isExactlyOnce) await producer.initTransactions(signal);
+    if (this.#isExactlyOnce) await producer.initExactlyOnce(signal);
   }
 
   add(record: Outgoing): void {
