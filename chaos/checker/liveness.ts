@@ -1,0 +1,58 @@
+import { inputsOf } from '../workload.js';
+import { commitsByLane } from './commits.js';
+import { lane, place, time, type Facts } from './facts.js';
+
+/** A position for a partition that has never had a commit. */
+const FIRST_POSITIONS = ['no-committed-offset', 'new-partition'];
+
+export interface Resumption {
+  readonly lane: string;
+  readonly since: number;
+  readonly afterMs: number;
+}
+
+/** For each round, how long each group took on each partition to commit past all that the calm found there. */
+export function resumptions(facts: Facts): Resumption[][] {
+  const commits = commitsByLane(facts);
+  return facts.all('calm').map(({ since, ends }) =>
+    facts.run.groups.flatMap((group) =>
+      ends
+        .filter(({ topic }) => inputsOf(group).includes(topic))
+        .map((end) => {
+          const name = lane(group.id, end);
+          const commit = commits.get(name)?.find(({ offset }) => offset > end.offset);
+          return { lane: name, since, afterMs: (commit?.at ?? Infinity) - since };
+        }),
+    ),
+  );
+}
+
+export function* readingResumes(facts: Facts): Iterable<string> {
+  for (const { lane, since, afterMs } of resumptions(facts).flat()) {
+    if (afterMs > facts.run.resumeWithinMs)
+      yield `${lane} ${afterMs === Infinity ? 'never resumed' : `took ${afterMs} ms to resume`} after ${time(since)}`;
+  }
+}
+
+export function* noClientFails(facts: Facts): Iterable<string> {
+  for (const { at, message } of facts.all('failed')) yield `at ${time(at)}: ${message}`;
+  for (const reset of facts.all('reset')) {
+    if (!FIRST_POSITIONS.includes(reset.reason))
+      yield `at ${time(reset.at)}: ${reset.group} was reset to ${place(reset)} (${reset.reason})`;
+  }
+}
+
+/** An empty history breaks no other rule. */
+export function* somethingHappened(facts: Facts): Iterable<string> {
+  const faults = facts.all('fault');
+  const calm = facts.all('calm').at(-1);
+  if (!faults.some(({ tookEffect }) => tookEffect)) yield 'no fault took effect';
+  if (!calm || faults.some(({ at }) => at > calm.since)) yield 'no calm followed the last fault';
+  if (facts.run.groups.length === 0) yield 'there was no group';
+  for (const group of facts.run.groups) {
+    for (const type of ['acknowledged', 'aborted'] as const)
+      if (!facts.all(type).some(({ topic }) => topic === group.input)) yield `${group.id} had no ${type} input`;
+    for (const input of inputsOf(group))
+      if (!calm?.ends.some(({ topic }) => topic === input)) yield `the end of ${input} was not taken for ${group.id}`;
+  }
+}

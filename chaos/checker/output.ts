@@ -1,0 +1,43 @@
+import { accountOf, type Total } from '../workload.js';
+import { byId, place, type Facts } from './facts.js';
+import { predecessorsIn } from './order.js';
+
+/** One copy of each input, unchanged and in its key's order. */
+export function* copiesAreExact(facts: Facts): Iterable<string> {
+  for (const group of facts.run.groups) {
+    if (group.kind !== 'transactional') continue;
+    const inputs = byId(facts.inputs(group.input));
+    const predecessors = predecessorsIn(facts.inputs(group.input));
+    const copied = new Set<string>();
+    for (const copy of facts.inputs(group.output)) {
+      const { id, amount } = copy.value;
+      const [input, before] = [inputs.get(id), predecessors.get(id)];
+      if (input?.value.amount !== amount || input.key !== copy.key) yield `${place(copy)} is a copy of no input`;
+      else if (copied.has(id)) yield `${place(copy)} repeats ${place(input)}`;
+      else if (before && !copied.has(before.value.id)) yield `${place(copy)} comes before the copy of ${place(before)}`;
+      copied.add(id);
+    }
+    for (const [id, input] of inputs) if (!copied.has(id)) yield `${group.output} has no copy of ${place(input)}`;
+  }
+}
+
+/** Each input gives one result, which is the one before it plus that input. So every result is exact, not just the last. */
+export function* totalsAreExact(facts: Facts): Iterable<string> {
+  for (const group of facts.run.groups) {
+    if (group.kind !== 'aggregating') continue;
+    const uncounted = byId(facts.inputs(group.input));
+    const latest = new Map<string, Total>();
+    for (const result of facts.records(group.output)) {
+      const total = result.value as Total;
+      const { count, sum } = latest.get(result.key) ?? { count: 0, sum: 0 };
+      const input = uncounted.get(total.last)?.value;
+      if (!input || accountOf(input) !== result.key)
+        yield `${place(result)} counts ${total.last}, which is counted already or is no input of ${result.key}`;
+      else if (total.count !== count + 1 || total.sum !== sum + input.amount)
+        yield `${place(result)} has count ${total.count} and sum ${total.sum}, not ${count + 1} and ${sum + input.amount}`;
+      uncounted.delete(total.last);
+      latest.set(result.key, total);
+    }
+    for (const input of uncounted.values()) yield `${group.output} does not count ${place(input)}`;
+  }
+}

@@ -1,0 +1,125 @@
+/** One member of every group. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { serde, type ConsumerEvents, type ConsumerRecord, type Kafka, type TopicPartition } from 'drover-kafka';
+import { count, last, Streams, sum } from 'drover-kafka/streams';
+import { accountOf, groups, type Group, type Input } from '../workload.js';
+import { connect, launch, record, serve } from './harness.js';
+
+const { commitIntervalMs, maxPollIntervalMs, transactionTimeoutMs, sessionTimeoutMs, heartbeatIntervalMs } =
+  launch.timing;
+const session = { sessionTimeoutMs, heartbeatIntervalMs };
+const protocols = {
+  eager: { ...session, partitionAssignmentStrategy: ['range'] },
+  cooperative: { ...session, partitionAssignmentStrategy: ['cooperative-sticky'] },
+  consumer: { groupProtocol: 'consumer' },
+} as const;
+const parallel = {
+  concurrency: 16,
+  retry: { attempts: Infinity, backoffMs: 50 },
+  drainTimeoutMs: 2 * commitIntervalMs,
+};
+
+let calls = 0;
+
+async function handle(group: Group, input: ConsumerRecord<unknown, Input>, work: () => Promise<void>): Promise<void> {
+  const call = calls++;
+  const { partition, offset, value } = input;
+  record({ type: 'start', group: group.id, call, id: value.id, partition, offset: Number(offset) });
+  let finished = false;
+  try {
+    await work();
+    finished = true;
+  } finally {
+    record({ type: 'end', call, finished });
+  }
+}
+
+/** Some calls outlast a commit interval and a drain, and some fail, so that records finish far out of order. */
+async function unevenWork(signal: AbortSignal): Promise<void> {
+  await sleep(Math.random() * (Math.random() < 0.02 ? 4 * commitIntervalMs : 20), undefined, { signal });
+  if (Math.random() < 0.02) throw new Error('This attempt fails on purpose.');
+}
+
+function recordReset(group: Group, { topic, partition, offset, reason }: ConsumerEvents['offsetReset']): void {
+  record({ type: 'reset', group: group.id, topic, partition, offset: Number(offset), reason });
+}
+
+function join(kafka: Kafka, group: Group) {
+  const consumer = kafka.consumer({
+    ...protocols[group.protocol],
+    ...(group.kind === 'transactional' ? { enableAutoCommit: false } : { autoCommitIntervalMs: commitIntervalMs }),
+    groupId: group.id,
+    maxPollIntervalMs,
+    // Fewer fetches leave the CPU to the brokers.
+    fetchMinBytes: 4_096,
+    fetchMaxWaitMs: commitIntervalMs,
+    autoOffsetReset: 'earliest',
+    key: serde.string,
+    value: serde.json<Input>(),
+  });
+  const note = (type: 'assigned' | 'revoked' | 'lost') => (partitions: readonly TopicPartition[]) =>
+    record({ type, group: group.id, partitions: partitions.map(({ partition }) => partition) });
+  consumer.on('offsetReset', (event) => recordReset(group, event));
+  consumer.subscribe([group.input], { onAssigned: note('assigned'), onRevoked: note('revoked'), onLost: note('lost') });
+  return consumer;
+}
+
+async function read(kafka: Kafka, group: Group, signal: AbortSignal): Promise<void> {
+  switch (group.kind) {
+    case 'plain':
+      for await (const input of join(kafka, group).records({ signal })) {
+        await handle(group, input, async () => (Math.random() < 0.1 ? sleep(Math.random() * 50) : undefined));
+      }
+      return;
+    case 'parallel':
+      return join(kafka, group).run((input, context) => handle(group, input, () => unevenWork(context.signal)), {
+        ...parallel,
+        signal,
+      });
+    case 'transactional': {
+      const transactionalId = `${group.id}-${launch.name}`;
+      const transaction = kafka.producer({ transactionalId, transactionTimeoutMs });
+      return join(kafka, group).run(
+        (input, context) =>
+          handle(group, input, () => {
+            // First, so that attempts which fail have output to leak.
+            context.send({ topic: group.output, key: input.key, value: JSON.stringify(input.value) });
+            return unevenWork(context.signal);
+          }),
+        { ...parallel, transaction, commitIntervalMs, signal },
+      );
+    }
+    case 'aggregating':
+      return aggregate(kafka, group, group.output, signal);
+  }
+}
+
+function aggregate(kafka: Kafka, group: Group, output: string, signal: AbortSignal): Promise<void> {
+  const app = new Streams(kafka, {
+    ...session,
+    applicationId: group.id,
+    processingGuarantee: 'exactly_once_v2',
+    stateDir: launch.stateDir,
+    commitIntervalMs,
+    maxPollIntervalMs,
+    transactionTimeoutMs,
+  });
+  app.on('offsetReset', (event) => recordReset(group, event));
+  app
+    .stream(group.input, { value: serde.json<Input>() })
+    .groupBy(({ value }) => {
+      record({ type: 'processed', group: group.id, id: value.id });
+      return accountOf(value);
+    })
+    .aggregate('totals', { count: count(), sum: sum(({ value }) => value.amount), last: last(({ value }) => value.id) })
+    .to(output);
+  return app.run({ signal });
+}
+
+async function member(group: Group, signal: AbortSignal): Promise<void> {
+  const kafka = connect(group.id);
+  await read(kafka, group, signal);
+  await kafka.close();
+}
+
+serve(Object.fromEntries(groups.map((group) => [group.id, (signal: AbortSignal) => member(group, signal)])));
