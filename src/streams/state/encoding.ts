@@ -26,9 +26,18 @@ export function encodeValue(value: unknown): Encoded {
 }
 
 export function decodeValue(encoded: Encoded): unknown {
-  if (typeof encoded === 'string') return JSON.parse(encoded);
-  // The result may hold views of what it was read from.
-  return encoded[0] === V8_TAG ? deserialize(Buffer.from(encoded)) : JSON.parse(encoded.toString());
+  try {
+    if (typeof encoded === 'string') return JSON.parse(encoded);
+    // The result may hold views of what it was read from.
+    return encoded[0] === V8_TAG ? deserialize(Buffer.from(encoded)) : JSON.parse(encoded.toString());
+  } catch {
+    // The parser's message would quote the value.
+    throw new KafkaError(
+      'STATE_UNREADABLE',
+      'A value in state or in a repartition topic is neither JSON nor a structured clone that this Node can read. ' +
+        'Another program, or a later version of Node, has written it.',
+    );
+  }
 }
 
 /** What leaves a store is a copy, so that a user who changes it does not change the state. */
