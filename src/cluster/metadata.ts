@@ -1,3 +1,4 @@
+import { now } from '../base/clock.js';
 import { KafkaError } from '../base/errors.js';
 import type { TopicPartition } from '../base/partitions.js';
 import type { ResponseOf } from '../protocol/api.js';
@@ -32,7 +33,11 @@ export interface TopicMetadata {
   readonly errorCode: number;
   /** Indexed by partition. */
   readonly partitions: readonly PartitionInfo[];
+  readonly updatedAt: number;
 }
+
+/** Ids have no order, so the one that we learned last may be the stale one. This many answers in a row prove it. */
+const ANSWERS_FOR_FORMER_ID = 5;
 
 type Response = ResponseOf<typeof Metadata>;
 
@@ -42,8 +47,8 @@ export class ClusterMetadata {
   controllerId = -1;
   #nodes = new Map<number, BrokerNode>();
   readonly #topics = new Map<string, TopicMetadata>();
-  /** For each topic that was made anew, its id before that. */
-  readonly #formerIds = new Map<string, string>();
+  /** For each topic that was made anew, its id before that, and how many answers in a row have named it since. */
+  readonly #formerIds = new Map<string, { readonly topicId: string; answers: number }>();
 
   get nodes(): BrokerNode[] {
     return [...this.#nodes.values()];
@@ -97,18 +102,26 @@ export class ClusterMetadata {
     );
   }
 
+  #isFormerId(topic: string, topicId: string): boolean {
+    const former = this.#formerIds.get(topic);
+    if (!former) return false;
+    former.answers = topicId === former.topicId ? former.answers + 1 : 0;
+    return former.answers > 0 && former.answers < ANSWERS_FOR_FORMER_ID;
+  }
+
   #updateTopic(
     topic: string,
     { errorCode, topicId, isInternal, partitions: listed }: Response['topics'][number],
   ): void {
-    if (topicId === this.#formerIds.get(topic)) return;
+    if (this.#isFormerId(topic, topicId)) return;
     const known = this.#topics.get(topic);
+    const facts = { topic, isInternal, errorCode, updatedAt: now() };
     if (errorCode !== ErrorCode.NONE) {
-      this.#topics.set(topic, { topic, topicId: known?.topicId ?? ZERO_UUID, isInternal, errorCode, partitions: [] });
+      this.#topics.set(topic, { ...facts, topicId: known?.topicId ?? ZERO_UUID, partitions: [] });
       return;
     }
     const isRecreated = known !== undefined && isOtherTopic(known.topicId, topicId);
-    if (isRecreated) this.#formerIds.set(topic, known.topicId);
+    if (isRecreated) this.#formerIds.set(topic, { topicId: known.topicId, answers: 0 });
     // A topic only gains partitions, and their epochs only grow. Without ids we cannot tell that it is the same one.
     const partitions = known && topicId !== ZERO_UUID && !isRecreated ? [...known.partitions] : [];
     for (const entry of listed.toSorted((a, b) => a.partitionIndex - b.partitionIndex)) {
@@ -125,7 +138,7 @@ export class ClusterMetadata {
         offlineReplicas: entry.offlineReplicas,
       };
     }
-    this.#topics.set(topic, { topic, topicId, isInternal, errorCode, partitions });
+    this.#topics.set(topic, { ...facts, topicId, partitions });
   }
 }
 

@@ -205,7 +205,8 @@ export class Commits {
     const { metadata: known } = this.#parts.cluster;
     const topicId = assigned?.state.topicId ?? known.topicId(topic);
     const isCurrent = (): boolean => !assigned?.isForfeited && !isOtherTopic(topicId, known.topicId(topic));
-    return { topic, partition, offset, leaderEpoch: leaderEpoch ?? -1, metadata, topicId, isCurrent };
+    const fetchedAt = assigned?.state.lastFetchedAt ?? -Infinity;
+    return { topic, partition, offset, leaderEpoch: leaderEpoch ?? -1, metadata, topicId, fetchedAt, isCurrent };
   }
 
   #schedule(delayMs: number): void {

@@ -177,7 +177,7 @@ export class Runtime {
           await commits.settled();
           return askCommittedOffsets(coordinator, partitions, { requireStable: true });
         }),
-      isNewPartition: (state) => this.subscription.isNewPartition(state),
+      noveltyOf: (state) => this.subscription.sightings.noveltyOf(state),
       onChange: (state) => {
         const partition = assigned(state);
         if (partition) this.delivery.offer(partition);

@@ -5,6 +5,7 @@ import type { TopicPartition } from '../base/partitions.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { MetadataWatcher } from '../cluster/metadata-watcher.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
+import { FirstSightings } from './first-sightings.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { ConsumerSettings } from './settings.js';
 
@@ -28,6 +29,7 @@ export interface SubscriptionParts {
 
 /** What the user wants to read, and which topics that comes to in the cluster as it is now. */
 export class Subscription {
+  readonly sightings: FirstSightings;
   readonly #parts: SubscriptionParts;
   readonly #watcher: MetadataWatcher;
   #wanted: Wanted = { kind: 'nothing' };
@@ -35,13 +37,12 @@ export class Subscription {
   #asked: Wanted | undefined;
   #topics: readonly string[] | undefined;
   #refreshesWithMissing = 0;
-  /** How many partitions each topic had when we began to read it. */
-  readonly #firstCounts = new Map<string, number>();
   #startedAt: number | undefined;
   #trouble: { failures: number; error: unknown } | undefined;
 
   constructor(parts: SubscriptionParts) {
     this.#parts = parts;
+    this.sightings = new FirstSightings(parts.cluster.metadata);
     this.#watcher = new MetadataWatcher(parts.cluster, {
       allowAutoCreate: parts.settings.allowAutoCreateTopics,
       topics: () => {
@@ -96,10 +97,6 @@ export class Subscription {
     return this.#wanted.kind === 'pattern' ? topic.search(this.#wanted.pattern) >= 0 : this.#named.includes(topic);
   }
 
-  isNewPartition({ topic, partition }: TopicPartition): boolean {
-    return partition >= (this.#firstCounts.get(topic) ?? Infinity);
-  }
-
   get #named(): readonly string[] {
     const wanted = this.#wanted;
     if (wanted.kind === 'partitions') return wanted.partitions.map(({ topic }) => topic);
@@ -113,7 +110,7 @@ export class Subscription {
         ...new Set(this.#wanted.kind === 'pattern' ? this.#matching(this.#wanted.pattern) : this.#named),
       ].sort();
       if (this.#checkTopics(topics) || this.#topics) this.#topics = topics;
-      this.#noteCounts(topics);
+      this.sightings.update(topics, (topic) => this.includes(topic));
     }
     this.#parts.onMetadata();
   }
@@ -145,15 +142,6 @@ export class Subscription {
       else if (isLasting) cluster.warnings.warn(`${error.message} Waiting for it.`);
     }
     return isLasting;
-  }
-
-  #noteCounts(topics: readonly string[]): void {
-    const wanted = new Set(topics);
-    for (const topic of this.#firstCounts.keys()) if (!wanted.has(topic)) this.#firstCounts.delete(topic);
-    for (const topic of topics) {
-      const count = this.#parts.cluster.metadata.topic(topic)?.partitions.length ?? 0;
-      if (count > 0 && !this.#firstCounts.has(topic)) this.#firstCounts.set(topic, count);
-    }
   }
 
   /** An outage is waited out. A cluster that has never answered is more likely a wrong address. */

@@ -6,7 +6,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { CommittedOffset } from '../cluster/committed-offsets.js';
 import type { PartitionAnswer } from '../cluster/leaders.js';
 import type { IsolationLevel } from '../cluster/list-offsets.js';
-import type { AutoOffsetReset, OffsetResetEvent } from './offset-reset.js';
+import type { AutoOffsetReset, Novelty, OffsetResetEvent } from './offset-reset.js';
 import type { PartitionState } from './partition-state.js';
 
 export interface FetchSettings {
@@ -26,8 +26,7 @@ export interface FetchSettings {
 export interface FetchHost {
   /** One try. Absent without a group. */
   readonly committedOffsets?: (partitions: readonly PartitionState[]) => Promise<(CommittedOffset & PartitionAnswer)[]>;
-  /** Whether the consumer saw this partition being added to its topic. */
-  isNewPartition(state: PartitionState): boolean;
+  noveltyOf(state: PartitionState): Novelty | undefined;
   /** It has new records, a new position or a failure. */
   onChange(state: PartitionState): void;
   /** Its position no longer follows from what was read before. What lies below `keptBelow` is still in the log. */

@@ -10,6 +10,9 @@ export type AutoOffsetReset = 'earliest' | 'latest' | 'none' | `by_duration:${st
 export type OffsetResetReason =
   'no-committed-offset' | 'new-partition' | 'out-of-range' | 'log-truncated' | 'topic-recreated';
 
+/** How a partition came into being while the consumer was reading its topic. All that it holds is unread. */
+export type Novelty = Extract<OffsetResetReason, 'new-partition' | 'topic-recreated'>;
+
 /** The consumer chose a position by itself. */
 export interface OffsetResetEvent extends TopicPartition {
   readonly reason: OffsetResetReason;

@@ -54,18 +54,23 @@ export class PositionLookup {
   }
 
   #startWithoutCommit(state: PartitionState): void {
-    const { settings, host } = this.#context;
+    const { settings } = this.#context;
     const { phase } = state;
     if (phase.name === 'initializing' && phase.fallback) state.seek(phase.fallback);
     else if (settings.autoOffsetReset === 'none') setBack(this.#context, state, new NoOffsetError(state));
-    // 'latest' would skip what was written to it before the group noticed.
-    else if (host.isNewPartition(state)) state.reset({ timestamp: EARLIEST, reason: 'new-partition' });
     else
       state.reset({ timestamp: resetTimestamp(settings.autoOffsetReset, Date.now()), reason: 'no-committed-offset' });
   }
 
   #reset(leader: number, states: readonly PartitionState[]): void {
     const { cluster, settings, host } = this.#context;
+    // 'latest' would skip what was written to a new partition before the group noticed. Only now, with its leader
+    // known, is our metadata sure to be as recent as the assignment.
+    for (const state of states) {
+      const { phase } = state;
+      const reason = phase.name === 'resetting' && phase.reason === 'no-committed-offset' && host.noveltyOf(state);
+      if (reason) state.reset({ timestamp: EARLIEST, reason });
+    }
     const queries = states.map(({ topic, partition, phase }) => ({
       topic,
       partition,

@@ -3,6 +3,7 @@ import { byTopic, partitionName } from '../base/partitions.js';
 import { deferred, type Deferred } from '../base/wait.js';
 import type { Coordinator } from '../cluster/coordinator.js';
 import { TRIES_FOR_UNKNOWN } from '../cluster/leaders.js';
+import { isOtherTopic } from '../cluster/metadata.js';
 import { TopicIds } from '../cluster/topic-ids.js';
 import type { Enlistment } from '../cluster/transaction-participant.js';
 import { OffsetCommit } from '../protocol/apis/offset-commit.js';
@@ -10,9 +11,10 @@ import { TxnOffsetCommit } from '../protocol/apis/txn-offset-commit.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
 import { FIRST_VERSION_WITH_MEMBER } from '../protocol/transaction-versions.js';
 import type { Committer, PendingOffset } from './committer.js';
-import { CommitFailedError, notOwnedError } from './errors.js';
+import { CommitFailedError, notOwnedError, recreatedError } from './errors.js';
 import type { GroupMember } from './group-member.js';
 import { NO_GENERATION, type MemberIdentity } from './membership.js';
+import { checkTopics, topicsInDoubt } from './topic-check.js';
 
 const LAST_VERSION_WITH_NAMES = 9;
 const LAST_TXN_VERSION_WITH_NAMES = 5;
@@ -87,9 +89,16 @@ export class CoordinatorCommitter implements Committer {
       open.delete(name);
       errors.set(name, error);
     };
+    let wasUnknown = false;
     try {
       await cluster.retry(`commit offsets for group '${groupId}'`, {}, async (signal, failures) => {
-        for (const [name, offset] of open) if (!offset.isCurrent()) giveUp(name, notOwnedError(name));
+        const doubtful = topicsInDoubt(cluster, open.values(), wasUnknown);
+        if (doubtful.length > 0) await checkTopics(cluster, doubtful);
+        for (const [name, offset] of open) {
+          if (offset.isCurrent()) continue;
+          const isRecreated = isOtherTopic(offset.topicId, cluster.metadata.topicId(offset.topic));
+          giveUp(name, isRecreated ? recreatedError(name) : notOwnedError(name));
+        }
         if (open.size === 0) return;
         const { identity } = this.#member;
         const sentAs = identity.generationId === NO_GENERATION ? STANDALONE : identity;
@@ -97,6 +106,7 @@ export class CoordinatorCommitter implements Committer {
         let passing: unknown;
         for (const name of open.keys()) {
           const errorCode = errorCodes.get(name) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+          wasUnknown ||= errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
           const error = errorCode === ErrorCode.NONE ? undefined : this.#explain(errorCode, name, sentAs, failures);
           if (!error) open.delete(name);
           else if (isRetriable(error)) passing = error;

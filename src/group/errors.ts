@@ -18,6 +18,12 @@ export function notOwnedError(partitions: string, cause?: unknown): CommitFailed
   );
 }
 
+export function recreatedError(partition: string): CommitFailedError {
+  return new CommitFailedError(
+    `Could not commit ${partition}: its topic was deleted and made anew, and the offset means nothing in the new one.`,
+  );
+}
+
 export function evictedWarning(
   groupId: string,
   { sessionTimeoutMs }: SessionTiming,

@@ -61,6 +61,11 @@ test.each([
     leaders: ['2@0'],
   },
   {
+    rule: 'a former topic id that the brokers keep naming is believed, since ours may be the stale one',
+    updates: [topic(['1@9']), topic(['2@0'], recreated), ...Array(5).fill(topic(['1@9']))],
+    leaders: ['1@9'],
+  },
+  {
     rule: 'without ids, a lower epoch may be a new topic',
     updates: [topic(['1@9'], idless), topic(['2@0'], idless)],
     leaders: ['2@0'],
