@@ -113,6 +113,22 @@ test('a pattern follows topics as they appear', async () => {
   expect(member.rebalances.at(-1)).toMatchObject({ gained: [{ topic }, { topic }], lost: [] });
 });
 
+test('a partition that is added is read from its beginning, even under latest and before metadata has it', async () => {
+  const { topic, group } = await newGroup(1, { ...brokerSide, autoOffsetReset: 'latest' });
+  const { proxy, start } = await proxied(group);
+  const member = start();
+  await member.consumer.ready();
+  const unaware = proxy.holdRequests(Metadata);
+  await newKafka()
+    .admin()
+    .createPartitions([{ topic, totalCount: 2 }]);
+  const written = await fill(topic, 2, 3);
+  await expect.poll(() => member.partitions).toEqual([0, 1]);
+  unaware.release();
+
+  await handledOnce([member], written);
+});
+
 test('a changed subscription revokes and commits the topic that it drops', async () => {
   const [dropped, added] = [await createTopic(), await createTopic()];
   const groupId = uniqueName('group');

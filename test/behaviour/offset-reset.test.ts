@@ -1,10 +1,20 @@
 import { NoOffsetError, OffsetOutOfRangeError } from 'drover-kafka';
 import { describe, expect, test } from 'vitest';
+import { FindCoordinator } from '../../src/protocol/apis/find-coordinator.js';
 import { ListOffsets } from '../../src/protocol/apis/list-offsets.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { createTopic, newKafka, warningsOf } from '../support/kafka.js';
-import { assigned, counted, inNewGroup, offsetsOf, pollFor, readToEnd, resetsOf } from '../support/records.js';
+import {
+  assigned,
+  counted,
+  inNewGroup,
+  offsetsOf,
+  partitionsOf,
+  pollFor,
+  readToEnd,
+  resetsOf,
+} from '../support/records.js';
 import { throughProxy, topicWith, ways, write } from '../support/records.js';
 
 const HOUR_MS = 3_600_000;
@@ -121,7 +131,27 @@ describe('an error in a look-up is never taken for a missing offset', () => {
 
     expect(offsetsOf(await readToEnd(consumer))).toEqual([1, 2]);
     expect(proxy.requests(OffsetFetch).length).toBeGreaterThan(2);
+    if (code === 'NOT_COORDINATOR') expect(proxy.requests(FindCoordinator).length).toBeGreaterThan(2);
     expect(resets).toEqual([]);
+  });
+
+  test('an answer that is cut, never comes or leaves a partition out is asked for again', async () => {
+    const { topic } = await topicWith([...counted(3), ...counted(3, { partition: 1 })], 2);
+    const partitions = partitionsOf(topic, 2);
+    const options = { ...inNewGroup(), ...QUICK_RETRIES, autoOffsetReset: 'latest' } as const;
+    await assigned(partitions, options).commit(partitions.map((partition) => ({ ...partition, offset: 2n })));
+    const { proxy, kafka } = await throughProxy();
+    const faults = ['cut', 'drop', 'incomplete'];
+    proxy.onResponse(OffsetFetch, ({ response }) => {
+      const fault = faults.shift();
+      if (fault === 'incomplete') (response.groups[0] ?? response).topics[0].partitions.pop();
+      return fault === 'cut' || fault === 'drop' ? fault : undefined;
+    });
+    const consumer = assigned(partitions, { ...options, requestTimeoutMs: 1_000 }, kafka);
+    const resets = resetsOf(consumer);
+
+    expect(offsetsOf(await readToEnd(consumer))).toEqual([2, 2]);
+    expect([faults, resets]).toEqual([[], []]);
   });
 
   test('a refusal reaches the reader', async () => {

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { JoinGroup } from '../../src/protocol/apis/join-group.js';
+import { SyncGroup } from '../../src/protocol/apis/sync-group.js';
 import { balanced, committedOffsets, fill, handledOnce, Member, quickGroup } from '../support/group.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { startProxy } from '../support/proxy.js';
+import { throughProxy } from '../support/records.js';
 
 const topicsOf = ({ consumer }: Member) => consumer.assignment().map(({ topic }) => topic);
 
@@ -85,6 +87,30 @@ test('a subscription that changes while a join is in flight is not missed', asyn
 
   await eventually(() => expect(topicsOf(member)).toEqual([after]));
 });
+
+test.each([JoinGroup, SyncGroup])(
+  'topics and partitions that appear while $name is in flight start no second join, and are not missed',
+  async (api) => {
+    const prefix = uniqueName('orders');
+    const first = await createTopic({ name: `${prefix}.a` });
+    const { proxy, kafka } = await throughProxy();
+    const round = proxy.holdResponses(api, { when: ({ request }) => request.memberId !== '' });
+    const member = new Member({ groupId: prefix, topics: new RegExp(`^${prefix}`), metadataMaxAgeMs: 200, kafka });
+    await round.reached;
+    const joins = proxy.requests(JoinGroup).length;
+
+    await newKafka()
+      .admin()
+      .createPartitions([{ topic: first, totalCount: 2 }]);
+    const second = await createTopic({ name: `${prefix}.b` });
+    await expect.poll(() => member.consumer.subscription()).toEqual([first, second]);
+    await member.consumer.partitionsFor(second);
+    expect(proxy.requests(JoinGroup)).toHaveLength(joins);
+    round.release();
+
+    await expect.poll(() => topicsOf(member)).toEqual([first, first, second]);
+  },
+);
 
 test('members with different topics each get their own, and the leader watches them all', async () => {
   const [mine, theirs] = [await createTopic(), await createTopic()];
