@@ -116,7 +116,8 @@ export class Fetcher {
 
   /** When time alone changes something: a back-off ends, or records that are in the way may be dropped. */
   #nextChange({ trouble, blockedSince }: PartitionState, time: number): number {
-    const restsAt = this.#isShortOfRoom ? (blockedSince ?? 0) + RESTING_AFTER_MS : 0;
+    // A reader that runs out of room does not say so, and may do it right after this pass.
+    const restsAt = this.#isShortOfRoom ? (blockedSince ?? time) + RESTING_AFTER_MS : 0;
     const retryAt = trouble?.retryAt ?? 0;
     return Math.min(restsAt > time ? restsAt : Infinity, retryAt > time ? retryAt : Infinity);
   }
@@ -125,7 +126,10 @@ export class Fetcher {
     const { cluster, settings } = this.#context;
     // Two fetches' worth keeps the reader busy; more only costs memory.
     const share = Math.min(2 * settings.maxPartitionFetchBytes, this.budget.limit / this.#states.size);
-    const fetchable = served.filter((state) => isDue(state, time) && wantsRecords(state, share));
+    const isRoomy = this.budget.room >= this.budget.limit / 2;
+    const fetchable = served.filter(
+      (state) => isDue(state, time) && wantsRecords(state, share) && (isRoomy || !state.isWaitingForOther),
+    );
     const suspect = fetchable.find((state) => state.mustFetchAlone);
     const states = suspect ? [suspect] : fetchable.sort((a, b) => a.lastFilledAt - b.lastFilledAt);
     if (states.length === 0) return;
@@ -152,14 +156,16 @@ export class Fetcher {
 
   /** How many of the wanted bytes the budget grants, if enough for a useful fetch. */
   #reserve(wanted: number): number | undefined {
+    const least = Math.min(wanted, this.#context.settings.maxPartitionFetchBytes);
     // A partition that nobody is reading keeps its records only while no other needs the room.
     for (const state of this.budget.room < wanted ? this.#states : []) {
-      if (!isResting(state) || state.buffer?.isEmpty !== false) continue;
+      const mustGiveWay = isResting(state) || (state.isWaitingForOther && this.budget.room < least);
+      if (!mustGiveWay || state.buffer?.isEmpty !== false) continue;
       state.dropBuffer();
       this.#context.host.onChange(state);
     }
     const granted = Math.min(wanted, this.budget.room);
-    if (granted < Math.min(wanted, this.#context.settings.maxPartitionFetchBytes)) return undefined;
+    if (granted < least) return undefined;
     this.budget.charge(granted);
     return granted;
   }

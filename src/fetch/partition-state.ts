@@ -40,6 +40,8 @@ export class PartitionState implements TopicPartition {
   isAtEnd = false;
   /** Since when its reader has had no room for more of its records. */
   blockedSince: number | undefined;
+  /** Its reader cannot go on with it before another partition has delivered, so it must not hold the room for that. */
+  isWaitingForOther = false;
   /** A broker has confirmed that the position exists, which a seek or a commit does not prove. */
   isInLog = false;
   /** A rebalance listener has yet to finish, or it is about to be revoked. */

@@ -117,6 +117,23 @@ test('stuck partitions give up their prefetched records to the others, and keep 
   expect(alive()).toBeLessThan(views.length);
 });
 
+test('a stuck partition whose one batch fills the prefetch gives way to another', async () => {
+  const { topic } = await topicWith([], 2);
+  await write(topic, keyed('a'.repeat(20), { bytes: KIB }), { batchSize: 100 * KIB });
+  const consumer = assigned(partitionsOf(topic, 2), { prefetchMaxBytes: 4 * KIB });
+  const retries = eventsOf(consumer, 'retry');
+  let handled = 0;
+  void consumer.run(({ partition }) => (partition === 0 ? fail() : handled++), {
+    orderBy: 'partition',
+    retry: forAnHour,
+  });
+  await expect.poll(() => retries).toHaveLength(1);
+
+  await write(topic, counted(3, { partition: 1 }));
+
+  await expect.poll(() => handled).toBe(3);
+});
+
 test('a record that has waited, or is retried, is a copy with memory of its own', async () => {
   const entries = keyed('aab', { bytes: KIB }).map((entry) => ({ ...(entry as object), headers: { trace: 't' } }));
   const consumer = assigned(await topicWith(entries as never));

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { decodeStreamTime } from '../../src/processing/commit-metadata.js';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { createTopic, newKafka, uniqueName } from '../support/kafka.js';
-import { partitionsOf, range, throughProxy } from '../support/records.js';
+import { partitionsOf, range, throughProxy, write } from '../support/records.js';
 import {
   countKeys,
   guarantees,
@@ -108,6 +108,22 @@ describe('a stream is joined with a table', () => {
     await app.run({ untilEnd: true });
 
     expect(joined).toEqual(lots.flat().map((step) => (step === 0 ? null : (step - ((step - 1) % 4)) * 10)));
+  });
+
+  test('though each input has a batch that is larger than the prefetch, and than a poll', async () => {
+    const { orders, prices, join } = await newJoin();
+    const steps = range(0, 600);
+    for (const [lead, topic] of [prices, orders].entries()) {
+      const records = steps.map((step) => ({ key: 'tea', value: String(step), timestamp: step * 10 + lead }));
+      await write(topic, records, { batchSize: 100_000 });
+    }
+    // The inputs change places 120 times, so a pause at each would outlast the test.
+    const app = newStreams({ prefetchMaxBytes: 1_024, maxPollRecords: 10, commitIntervalMs: 600_000 });
+    const joined = join(app);
+
+    void app.run();
+
+    await expect.poll(() => joined).toEqual(steps);
   });
 
   test('only once an older table has been loaded, though the stream arrives first', async () => {

@@ -93,11 +93,13 @@ export class Input {
     this.#next++;
   }
 
-  /** Call between turns. An input whose records wait for another's gets no more, but keeps its prefetch. */
-  tidy(): void {
+  /** Call between turns. An input whose records wait gets no more, and keeps its prefetch only while there is room. */
+  tidy(taskHasWork: boolean): void {
     const { state } = this.assigned;
     if (this.#next < this.#records.length) {
       state.blockedSince ??= now();
+      if (!taskHasWork && !state.isWaitingForOther) this.#runtime.fetcher.wake();
+      state.isWaitingForOther = !taskHasWork;
       if (!this.#isCopied && now() - this.#filledAt >= COPY_AFTER_MS) this.#copyOut();
       return;
     }
@@ -110,6 +112,7 @@ export class Input {
     this.#head = undefined;
     if (this.assigned.state.blockedSince === undefined) return;
     this.assigned.state.blockedSince = undefined;
+    this.assigned.state.isWaitingForOther = false;
     this.#runtime.changed([this.assigned]);
   }
 

@@ -58,7 +58,7 @@ export class Worker {
         const task = all[this.#turns++ % all.length];
         if (task?.hasWork) await this.#giveTurn(task);
       }
-      for (const { inputs } of tasks.all) for (const input of inputs) input.tidy();
+      for (const task of tasks.all) for (const input of task.inputs) input.tidy(task.hasWork);
       writer.release();
       hasWork = tasks.all.some((task) => task.hasWork);
     });
