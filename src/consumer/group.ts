@@ -1,3 +1,4 @@
+import { abortable } from '../base/wait.js';
 import { Coordinator } from '../cluster/coordinator.js';
 import { BrokerSideProtocol } from '../group/broker-side/broker-side-protocol.js';
 import { ClassicProtocol } from '../group/classic/classic-protocol.js';
@@ -68,12 +69,19 @@ export class Group {
     this.member.dispatch({ type: 'quit', why: 'maxPollIntervalMs has passed', reason: 'max-poll-interval' });
   }
 
-  /** Hands the partitions over, and resolves once the group has been told. */
-  async leave(why: string, signal: AbortSignal | undefined): Promise<void> {
-    const { pollTimer, lifecycle } = this.#parts;
+  /** Hands the partitions over, and resolves once the group has been told, or has had `patienceMs` to answer. */
+  async leave(why: string, signal: AbortSignal | undefined, patienceMs = Infinity): Promise<void> {
+    const { pollTimer, lifecycle, assignment, cluster } = this.#parts;
+    const isOut = (): boolean => this.member.state !== 'leaving';
     pollTimer.stop();
     this.member.dispatch({ type: 'leave', why });
-    await lifecycle.changed.until(() => this.member.state !== 'leaving', { signal });
+    await lifecycle.changed.until(() => isOut() || assignment.size === 0, { signal });
+    if (!isOut()) await abortable(this.handOvers.settled(), signal);
+    if (await lifecycle.changed.until(isOut, { signal, timeoutMs: patienceMs })) return;
+    cluster.logger.warn(
+      `Group '${this.settings.groupId}' did not confirm that this consumer has left within ${patienceMs} ms, ` +
+        'so the other members may have to wait for its session to end.',
+    );
   }
 
   stop(): void {

@@ -56,6 +56,11 @@ export class HandOvers {
     }
   }
 
+  /** Resolves once the listener has returned from the calls so far. */
+  settled(): Promise<unknown> {
+    return this.#lastCall;
+  }
+
   async #assign(partitions: readonly TopicPartition[]): Promise<void> {
     const added = this.#parts.assignment.add(partitions);
     try {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { deferred } from '../../src/base/wait.js';
 import { ApiVersions } from '../../src/protocol/apis/api-versions.js';
+import { ConsumerGroupHeartbeat } from '../../src/protocol/apis/consumer-group-heartbeat.js';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { FindCoordinator } from '../../src/protocol/apis/find-coordinator.js';
 import { JoinGroup } from '../../src/protocol/apis/join-group.js';
@@ -9,10 +10,14 @@ import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetCommit } from '../../src/protocol/apis/offset-commit.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
 import { SyncGroup } from '../../src/protocol/apis/sync-group.js';
+import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { balanced, committedOffsets, fill, handledOnce, Member, placeOf, quickGroup } from '../support/group.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { nodeScript } from '../support/process.js';
+import { newGroup, protocols } from '../support/protocols.js';
 import { startProxy } from '../support/proxy.js';
+import { throughProxy } from '../support/records.js';
+import { closedAddress } from '../support/servers.js';
 
 describe('close', () => {
   test('lets the running handler finish and produce, commits it, and starts no other', async () => {
@@ -52,20 +57,21 @@ describe('close', () => {
     expect(await committedOffsets(groupId, topic)).toEqual([1n]);
   });
 
-  test('gives up on a handler that itself waits for it', async () => {
+  test('gives up on a handler that itself waits for it, and names the remedy', async () => {
     const topic = await createTopic();
     await fill(topic, 1, 2);
     const groupId = uniqueName('group');
     const member: Member = new Member({
       groupId,
       topics: [topic],
-      drainTimeoutMs: 100,
+      drainTimeoutMs: 3_100,
       handler: ({ offset }) => offset === 1n && member.consumer.close(),
     });
 
     expect(await member.ended).toBeUndefined();
     await member.consumer.close();
     expect(await committedOffsets(groupId, topic)).toEqual([1n]);
+    expect(warningsOf(member.kafka)).toEqual([expect.stringContaining('void consumer.close()')]);
   });
 
   test('leaves the group, so that the others need not wait for the session', async () => {
@@ -142,6 +148,73 @@ describe('close', () => {
     await member.consumer.close({ timeoutMs: 200 });
 
     expect(warningsOf(member.kafka)).toEqual([expect.stringContaining('read again')]);
+  });
+
+  test.each(['UNKNOWN_SERVER_ERROR', 'COORDINATOR_LOAD_IN_PROGRESS'] as const)(
+    'leaves the group although the last commit meets %s',
+    async (error) => {
+      const [{ topic, group }, { proxy, kafka }] = [await newGroup(1), await throughProxy()];
+      proxy.onResponse(OffsetCommit, ({ response }) => {
+        for (const partition of response.topics.flatMap(({ partitions }) => partitions))
+          partition.errorCode = ErrorCode[error];
+      });
+      const member = new Member({ ...group, kafka, sessionTimeoutMs: 300_000 });
+      await handledOnce([member], await fill(topic, 1, 2));
+
+      await member.consumer.close({ timeoutMs: 2_000 });
+
+      await balanced([new Member(group)], 1);
+      expect(warningsOf(kafka)).toContainEqual(expect.stringContaining('read again'));
+    },
+  );
+
+  describe.each(protocols)('under the $protocol protocol', ({ options, heartbeat }) => {
+    const isClassic = heartbeat !== ConsumerGroupHeartbeat;
+    const membersOf = async (groupId: string) => (await newKafka().admin().describeGroups([groupId]))[0]?.members;
+
+    test('takes no notice of records that arrive during the leave', async () => {
+      const [{ topic, group }, { proxy, kafka }] = [await newGroup(1, options), await throughProxy()];
+      const member = new Member({ ...group, kafka });
+      await handledOnce([member], await fill(topic, 1, 1));
+      const records = proxy.holdResponses(Fetch, {
+        when: ({ response }) => response.responses.some(({ partitions }) => partitions[0]?.records?.length),
+      });
+      await fill(topic, 1, 1);
+      await records.reached;
+      const leave = isClassic
+        ? proxy.holdResponses(LeaveGroup)
+        : proxy.holdResponses(ConsumerGroupHeartbeat, { when: ({ request }) => request.memberEpoch < 0 });
+      const { fetchTotal } = member.consumer.metrics();
+
+      const closed = member.consumer.close();
+      await leave.reached;
+      records.release();
+      await expect.poll(() => member.consumer.metrics().fetchTotal).toBeGreaterThan(fetchTotal);
+      leave.release();
+      await closed;
+
+      expect([await member.ended, member.handled, warningsOf(kafka)]).toEqual([undefined, ['0:0'], []]);
+      expect(await committedOffsets(group.groupId, topic)).toEqual([1n]);
+    });
+
+    test('takes on no assignment that arrives meanwhile, and leaves no member behind', async () => {
+      const [{ group }, { proxy, kafka }] = [await newGroup(1, options), await throughProxy()];
+      const assignment = isClassic
+        ? proxy.holdResponses(SyncGroup)
+        : proxy.holdResponses(ConsumerGroupHeartbeat, {
+            when: ({ response }) => Boolean(response.assignment?.topicPartitions.length),
+          });
+      const member = new Member({ ...group, kafka });
+      await assignment.reached;
+
+      const closed = member.consumer.close();
+      assignment.release();
+      await closed;
+
+      expect([await member.ended, warningsOf(kafka)]).toEqual([undefined, []]);
+      expect(member.calls).not.toContain('assigned 0');
+      expect(await membersOf(group.groupId)).toEqual([]);
+    });
   });
 
   test('is final, and ends a poll that is waiting', async () => {
@@ -232,5 +305,22 @@ describe('a process', () => {
 
     expect(outcome).toMatchObject({ exitCode: 0, stderr: '0\n' });
     expect(outcome.lines).toHaveLength(lines);
+  });
+
+  test('exits by itself once it has closed clients that wait to connect again', async () => {
+    const { exitCode, lines } = await nodeScript(`
+      import { setTimeout as sleep } from 'node:timers/promises';
+      import { Kafka } from 'drover-kafka';
+      const hour = 3_600_000;
+      const pauses = { retryBackoffMs: hour, retryBackoffMaxMs: hour, reconnectBackoffMs: hour, reconnectBackoffMaxMs: hour };
+      const kafka = new Kafka({ brokers: process.argv[1], ...pauses, defaultApiTimeoutMs: hour, logger: { warn() {} } });
+      const consumer = kafka.consumer({ groupId: 'group', topics: ['topic'] });
+      const calls = [consumer.run(() => {}), consumer.listTopics(), kafka.admin().listTopics()];
+      const outcomes = Promise.all(calls.map((call) => call.then(() => 'resolved', ({ code }) => code)));
+      while (consumer.health().reason === null) await sleep(5);
+      await kafka.close();
+      console.log(String(await outcomes));`).run([await closedAddress()]);
+
+    expect([exitCode, lines]).toEqual([0, ['resolved,CLOSED,CLOSED']]);
   });
 });

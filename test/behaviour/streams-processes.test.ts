@@ -1,13 +1,15 @@
 import type { StreamsOptions } from 'drover-kafka/streams';
 import { describe, expect, test } from 'vitest';
+import type { Api } from '../../src/protocol/api.js';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { InitProducerId } from '../../src/protocol/apis/init-producer-id.js';
 import { JoinGroup } from '../../src/protocol/apis/join-group.js';
+import { LeaveGroup } from '../../src/protocol/apis/leave-group.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
 import { Produce } from '../../src/protocol/apis/produce.js';
 import { committedOffsets } from '../support/group.js';
-import { brokers, createTopic, newKafka, uniqueName } from '../support/kafka.js';
+import { brokers, createTopic, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { nodeScript, type Child } from '../support/process.js';
 import { startProxy } from '../support/proxy.js';
 import { closedAddress } from '../support/servers.js';
@@ -221,8 +223,26 @@ describe.each(['abort', 'kafka.close'])('%s ends the run', (way) => {
     await stage.reached;
 
     const ended = end(child, way);
-    // A member that leaves waits, up to its time-out, for the coordinator's answers.
+    // A member that leaves gives the coordinator a few seconds to answer.
     if (api === JoinGroup || api === OffsetFetch) await child.line('ending').then(stage.release);
     await ended;
   });
+});
+
+test('with nothing to commit, an abort does not wait out the time-out for a silent coordinator', async () => {
+  const abortAt = async (api: Api) => {
+    const [input, proxy] = await Promise.all([createTopic(), startProxy(brokers)]);
+    const [kafka, stop, held] = [newKafka({ brokers: proxy.brokers }), new AbortController(), proxy.holdRequests(api)];
+    const app = newStreams({}, kafka);
+    countKeys(app, input);
+    const running = app.run({ signal: stop.signal });
+    await (api === LeaveGroup ? app.ready() : held.reached);
+    stop.abort();
+    await running;
+    return warningsOf(kafka);
+  };
+
+  // Side by side, since each waits a few seconds. A close that ran out of time would give another warning.
+  for (const warnings of await Promise.all([JoinGroup, OffsetFetch, LeaveGroup].map(abortAt)))
+    expect(warnings).toEqual([expect.stringContaining('did not confirm that this consumer has left')]);
 });
