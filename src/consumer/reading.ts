@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { now } from '../base/clock.js';
 import { Sensor } from '../base/sensor.js';
 import type { Limits, WaitOptions } from '../base/wait.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { Position } from '../fetch/partition-buffer.js';
 import type { FetchedRecord } from '../records/record.js';
 import type { Assignment, AssignedPartition } from './assignment.js';
@@ -10,6 +11,8 @@ import { illegalStateError } from './errors.js';
 import { Handout } from './handout.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { PollTimer } from './poll-timer.js';
+import { warnOfReadAhead } from './read-ahead.js';
+import type { ConsumerSettings } from './settings.js';
 
 /** Awaiting a settled promise lets no I/O happen, so a reader with a backlog gives way this often. */
 export const TIME_SLICE_MS = 4;
@@ -23,6 +26,8 @@ export type Way = 'poll()' | 'records()' | 'batches()' | 'run()';
 
 /** What reading needs from the consumer around it. */
 export interface ReadingParts {
+  readonly cluster: Cluster;
+  readonly settings: ConsumerSettings;
   readonly lifecycle: Lifecycle;
   readonly assignment: Assignment;
   readonly delivery: Delivery;
@@ -79,6 +84,9 @@ export class Reading {
     if (this.#way)
       throw illegalStateError(`${way} was called while ${this.#way} is reading. A consumer has one reader at a time.`);
     this.#parts.activate();
+    const { settings, cluster } = this.#parts;
+    if ((way === 'records()' || way === 'batches()') && settings.group && settings.enableAutoCommit)
+      warnOfReadAhead(cluster.logger, way);
     this.#way = this.#lastWay = way;
     this.stoppedBy = undefined;
     this.comeBack();

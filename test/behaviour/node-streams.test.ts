@@ -1,12 +1,21 @@
-import { Transform } from 'node:stream';
+import { Readable, Transform, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { serde } from 'drover-kafka';
+import { serde, type ConsumerOptions } from 'drover-kafka';
 import { describe, expect, test } from 'vitest';
 import { deferred } from '../../src/base/wait.js';
 import { Produce } from '../../src/protocol/apis/produce.js';
-import { createTopic, newKafka } from '../support/kafka.js';
-import { assigned, counted, inNewGroup, range, readToEnd, throughProxy, topicWith } from '../support/records.js';
+import { createTopic, newKafka, warningsOf } from '../support/kafka.js';
+import {
+  assigned,
+  collect,
+  counted,
+  inNewGroup,
+  range,
+  readToEnd,
+  throughProxy,
+  topicWith,
+} from '../support/records.js';
 import { commitOf } from '../support/running.js';
 
 const valuesOf = async (topic: string) =>
@@ -110,5 +119,40 @@ describe('from a consumer to a producer, nothing is committed that was only buff
     await expect(running).rejects.toMatchObject({ code: 'MESSAGE_TOO_LARGE' });
     expect(await committed()).toBe(20n);
     expect((await valuesOf(output)).slice(0, 20)).toEqual(range(0, 20));
+  });
+});
+
+describe('a stream that reads ahead of automatic commits', () => {
+  async function* doubled(items: AsyncIterable<unknown>) {
+    for await (const item of items) yield [item, item];
+  }
+  const sink = () => new Writable({ objectMode: true, write: (_, __, done) => done() });
+  const piped = (source: AsyncIterable<unknown>) => pipeline(source, sink());
+
+  async function warningsUnder(read: (source: AsyncIterable<unknown>) => Promise<unknown>, options: ConsumerOptions) {
+    const kafka = newKafka();
+    await read(assigned(await topicWith(counted(3)), options, kafka).records({ untilEnd: true }));
+    return warningsOf(kafka);
+  }
+
+  test.each<{ form: string; read: Parameters<typeof warningsUnder>[0] }>([
+    { form: 'a pipeline', read: piped },
+    {
+      form: 'a pipeline of generators',
+      read: (source) => pipeline(source, doubled, doubled, doubled, doubled, sink()),
+    },
+    { form: 'Readable.from', read: (source) => Readable.from(source).toArray() },
+    { form: 'ReadableStream.from', read: (source) => ReadableStream.from(source).pipeTo(new WritableStream()) },
+  ])('is warned of: $form', async ({ read }) => {
+    expect(await warningsUnder(read, inNewGroup())).toEqual([expect.stringContaining('enableAutoCommit: false')]);
+  });
+
+  test('is not suspected without such commits, nor in a loop that a stream has started', async () => {
+    const loopAtEnd = (source: AsyncIterable<unknown>) =>
+      new Promise((resolve) => sink().end(() => resolve(collect(source))));
+
+    expect(await warningsUnder(piped, { ...inNewGroup(), enableAutoCommit: false })).toEqual([]);
+    expect(await warningsUnder(piped, {})).toEqual([]);
+    expect(await warningsUnder(loopAtEnd, inNewGroup())).toEqual([]);
   });
 });
