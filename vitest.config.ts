@@ -20,8 +20,8 @@ export const common = defineConfig({
   },
 });
 
-/** These replace modules, or watch them load, so each needs a process of its own. */
-const isolated = ['test/base/**/*.test.ts', 'test/records/loading.test.ts'];
+/** These replace modules or the clock, or watch modules load, so each needs a process of its own. */
+const isolated = ['test/base/**/*.test.ts', 'test/network/connection.test.ts', 'test/records/loading.test.ts'];
 
 /** These start many processes, wait out sessions or search at length. `npm run test:slow` runs them. */
 const slow = [

@@ -3,9 +3,12 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import type { Api } from '../../src/protocol/api.js';
 import { ConsumerGroupHeartbeat } from '../../src/protocol/apis/consumer-group-heartbeat.js';
+import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
 import { JoinGroup } from '../../src/protocol/apis/join-group.js';
+import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { balanced, committedOffsets, fill, handledOnce, Member } from '../support/group.js';
 import { brokers, eventually, newKafka, warningsOf } from '../support/kafka.js';
 import { nodeScript } from '../support/process.js';
@@ -158,6 +161,37 @@ describe('a member', () => {
       ]);
     },
   );
+
+  testBothProtocols('heartbeats and commits while its broker holds a fetch', async ({ options, api }) => {
+    const [{ topic, group }, proxy] = [await newGroup(1, options), await startProxy(brokers)];
+    const kafka = newKafka({ brokers: proxy.brokers });
+    const member = new Member({ ...group, kafka, fetchMaxWaitMs: 600_000, sessionTimeoutMs: undefined });
+    const heldFetches = () => proxy.exchanges(Fetch).filter(({ response }) => !response);
+    const heartbeats = () => proxy.responses<Api>(api).length;
+    await expect.poll(() => heldFetches().map(({ request }) => request.maxWaitMs)).toEqual([600_000]);
+    const [held, before] = [heldFetches(), heartbeats()];
+
+    await member.consumer.commit([{ topic, partition: 0, offset: 0n }]);
+
+    await expect.poll(heartbeats).toBeGreaterThan(before + 1);
+    expect(heldFetches()).toEqual(held);
+  });
+
+  testBothProtocols('goes on heartbeating after one is cut, one fails and one times out', async ({ options, api }) => {
+    const [{ group }, proxy] = [await newGroup(1, options), await startProxy(brokers)];
+    const kafka = newKafka({ brokers: proxy.brokers, requestTimeoutMs: 1_000, retryBackoffMs: 5 });
+    const member = new Member({ ...group, kafka, sessionTimeoutMs: undefined });
+    await balanced([member], 1);
+    let heartbeats = 0;
+
+    proxy.onResponse<Api>(api, ({ response }) => {
+      if (++heartbeats === 2) response.errorCode = ErrorCode.COORDINATOR_LOAD_IN_PROGRESS;
+      return ({ 1: 'cut', 3: 'drop' } as const)[heartbeats];
+    });
+
+    await expect.poll(() => heartbeats).toBeGreaterThan(4);
+    expect(member.calls).toEqual(['assigned 0']);
+  });
 
   testBothProtocols(
     'that is cut off from its coordinator for a session stops delivering, and comes back',

@@ -4,6 +4,7 @@ import type { Api } from '../../src/protocol/api.js';
 import { ApiVersions } from '../../src/protocol/apis/api-versions.js';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { FindCoordinator } from '../../src/protocol/apis/find-coordinator.js';
+import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
 import { ListOffsets } from '../../src/protocol/apis/list-offsets.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
@@ -11,6 +12,7 @@ import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { advertise } from '../support/fronts.js';
 import { brokers, createTopic, newKafka, warningsOf } from '../support/kafka.js';
 import { startProxy, type Answered } from '../support/proxy.js';
+import { ways } from '../support/records.js';
 import { blockEventLoop } from '../support/servers.js';
 import { startTraffic } from '../support/traffic.js';
 
@@ -194,6 +196,18 @@ test('when every advertised address dies, the seeds give the new ones', async ()
   expect(seeds.requests(Fetch)).not.toEqual([]);
 });
 
+test('when the seeds die, the brokers that they named are asked', async () => {
+  const { topic, proxy: seeds, kafka } = await setUp();
+  const known = await startProxy(brokers);
+  advertise(seeds, known.brokers);
+  const consumer = kafka.consumer();
+  await consumer.partitionsFor(topic);
+
+  await seeds.close();
+
+  expect(await consumer.partitionsFor(topic)).toHaveLength(PARTITIONS);
+});
+
 test('a broker that asks for a new bootstrap sends the client back to the seeds', async () => {
   const { topic, proxy: seeds, kafka } = await setUp();
   const stale = await startProxy(brokers);
@@ -220,6 +234,20 @@ test('a consumer that finds another cluster at its address fails, and says why',
   const message = expect.stringContaining('now reaches cluster another-cluster');
   expect(await running).toMatchObject({ code: 'CLUSTER_ID_CHANGED', retriable: false, message });
   expect(consumer.health()).toMatchObject({ live: false, reason: message });
+});
+
+test.each(ways)('under $way, a passing error stays inside, and a fatal one reaches the caller', async ({ read }) => {
+  const { topic, proxy, kafka } = await setUp({ retryBackoffMs: 5 });
+  const errors = ['COORDINATOR_LOAD_IN_PROGRESS', 'NOT_COORDINATOR', 'GROUP_AUTHORIZATION_FAILED'] as const;
+  for (const error of errors) {
+    proxy.onResponse(Heartbeat, ({ response }) => ({ reply: { ...response, errorCode: ErrorCode[error] } }), {
+      times: 1,
+    });
+  }
+  const consumer = kafka.consumer({ groupId: topic, topics: [topic], heartbeatIntervalMs: 50 });
+
+  await expect(read(consumer, () => undefined)).rejects.toMatchObject({ code: 'GROUP_AUTHORIZATION_FAILED' });
+  expect(consumer.health()).toMatchObject({ live: false, ready: false });
 });
 
 test('an answer that arrived while the event loop was blocked beats its deadline', async () => {

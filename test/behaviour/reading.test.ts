@@ -1,11 +1,12 @@
 import { getEventListeners, once } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { inspect } from 'node:util';
-import { serde } from 'drover-kafka';
+import { serde, type Consumer } from 'drover-kafka';
 import { describe, expect, test } from 'vitest';
 import { deferred } from '../../src/base/wait.js';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
-import { createTopic, newKafka } from '../support/kafka.js';
+import { brokers, createTopic, newKafka } from '../support/kafka.js';
+import { nodeScript } from '../support/process.js';
 import { assigned, collect, counted, inNewGroup, loops, offsetsOf, partitionsOf, pollFor } from '../support/records.js';
 import { range, readCount, readToEnd, throughProxy, topicWith, ways, write } from '../support/records.js';
 
@@ -57,6 +58,78 @@ describe.each(ways)('$way', ({ read }) => {
   test('says so when there is nothing to read', async () => {
     await expect(read(newKafka().consumer(), () => undefined)).rejects.toThrow(/call subscribe\(\) or assign\(\)/);
   });
+});
+
+test('a batch of 40,000 tiny records overflows no stack, though nothing in it waits', async () => {
+  const count = 40_000;
+  const orders = await topicWith([]);
+  await write(orders.topic, Array(count).fill(''), { batchSize: 4_000_000, compressionType: 'gzip' });
+  const failure = new Error('Skip it.');
+  const all = { untilEnd: true };
+  const readers: ((consumer: Consumer, visit: () => unknown) => Promise<unknown>)[] = [
+    ...loops.map(
+      ({ read }) =>
+        (consumer, visit) =>
+          read(consumer, visit, all),
+    ),
+    (consumer, visit) => consumer.runBatches((records) => records.forEach(visit), { ...all, maxRecords: count }),
+    (consumer, visit) =>
+      consumer
+        .on('skip', () => undefined)
+        .run(
+          ({ offset }) => {
+            visit();
+            if (offset < 20_000n) throw failure;
+          },
+          { ...all, concurrency: Infinity, onFailure: 'skip' },
+        ),
+  ];
+
+  for (const read of readers) {
+    let visits = 0;
+    await read(assigned(orders, { maxPollRecords: count }), () => visits++);
+    expect(visits).toBe(count);
+  }
+});
+
+test('idle consumers gather no promises, in any way of reading', async () => {
+  const { topic } = await topicWith([]);
+
+  const { lines, stderr } = await nodeScript(`
+    import { setTimeout as sleep } from 'node:timers/promises';
+    import { promiseHooks, setFlagsFromString } from 'node:v8';
+    import { runInNewContext } from 'node:vm';
+    import { Kafka } from 'drover-kafka';
+    const [brokers, topic] = process.argv.slice(1);
+    const kafka = new Kafka({ brokers });
+    const { signal } = new AbortController();
+    const busily = { fetchMaxWaitMs: 1, heartbeatIntervalMs: 5, autoCommitIntervalMs: 5, metadataMaxAgeMs: 5, retryBackoffMs: 5 };
+    const consumers = [
+      (consumer) => consumer.run(() => {}, { signal }),
+      (consumer) => consumer.records({ signal }).next(),
+      async (consumer) => { for (;;) await consumer.poll({ timeoutMs: 1, signal }); },
+    ].map((read, index) => {
+      const consumer = kafka.consumer({ groupId: topic + index, topics: [topic], ...busily });
+      void read(consumer);
+      return consumer;
+    });
+    const fetched = async (count) => {
+      while (consumers.some((consumer) => consumer.metrics().fetchTotal < count)) await sleep(10);
+    };
+    await fetched(1);
+    const made = [];
+    const stopWatching = promiseHooks.onInit((promise) => made.push(new WeakRef(promise)));
+    const most = () => Math.max(...consumers.map((consumer) => consumer.metrics().fetchTotal));
+    await fetched(most() + 100);
+    stopWatching();
+    await fetched(most() + 10);
+    setFlagsFromString('--expose-gc');
+    runInNewContext('gc')();
+    console.log(made.filter((promise) => promise.deref()).length);
+    process.exit();`).run([brokers.join(), topic]);
+
+  // A few may still be in use. One for each fetch of one consumer would be 100.
+  expect(Number(lines[0]), stderr).toBeLessThan(50);
 });
 
 test('the event loop turns between records even when bad ones are skipped among them', async () => {

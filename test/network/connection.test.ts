@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { createServer, type Socket } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { createServer, Socket } from 'node:net';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { splitAddress } from '../../scripts/kafka/ports.js';
 import { INT32_MAX } from '../../src/base/options.js';
 import { deferred } from '../../src/base/wait.js';
@@ -102,6 +102,24 @@ test('a connection closes when idle, but not while it waits for an answer', asyn
 
   expect(String(await ask('a'))).toBe('a');
   await closed;
+});
+
+test('no request is left waiting by a throttle that ends between two readings of the clock', async () => {
+  const { ask } = await connect((answer) => answer({ throttleTimeMs: 1 }));
+  const read = performance.now.bind(performance);
+  let [lead, stride] = [0, 0];
+  vi.spyOn(performance, 'now').mockImplementation(() => read() + (lead += stride));
+
+  for (stride = 0.05; stride < 1.2; stride += 0.05) expect(String(await ask('a'))).toBe('a');
+});
+
+test('a socket probes a peer that stays quiet', async () => {
+  const setKeepAlive = vi.spyOn(Socket.prototype, 'setKeepAlive');
+  const { ask } = await connect((answer) => answer());
+
+  await ask('a');
+
+  expect(setKeepAlive).toHaveBeenCalledWith(true, 30_000);
 });
 
 test('the time for which a broker throttles does not count against the requests already sent', async () => {

@@ -112,6 +112,10 @@ describe('a session', () => {
     expect([session.next(dueAt - 1, undefined), session.next(dueAt + 1, undefined)]).toEqual(['write', 'renew']);
   });
 
+  test('however short, is not renewed within a second of its start', () => {
+    expect(lasting(50).renewableAt).toBe(1_000);
+  });
+
   test('without an end holds nothing back', () => {
     expect([lasting(0).next(1e12, undefined), lasting(0).next(1e12, 2e12)]).toEqual(['write', 'write']);
   });
