@@ -7,6 +7,7 @@ import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { balanced, committedOffsets, fill, handledOnce, Member, quickGroup } from '../support/group.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { startProxy } from '../support/proxy.js';
+import { assigned, inNewGroup, topicWith, ways } from '../support/records.js';
 
 async function setUp(count: number, options = {}) {
   const topic = await createTopic();
@@ -68,6 +69,24 @@ describe('automatic commits', () => {
     gate.resolve();
 
     await eventually(async () => expect(await committedOffsets(groupId, topic)).toEqual([5n]));
+  });
+
+  test.each(ways)('pass a marker that comes after the last record, under $way', async ({ read }) => {
+    const [orders, group, stop] = [await topicWith([]), inNewGroup(), new AbortController()];
+    const consumer = assigned(orders, { ...group, isolationLevel: 'read_uncommitted', autoCommitIntervalMs: 10 });
+    const reading = read(consumer, () => undefined, { signal: stop.signal }).catch(() => undefined);
+    const committed = () => committedOffsets(group.groupId, orders.topic);
+
+    await newKafka()
+      .producer({ transactionalId: uniqueName('writer') })
+      .transaction(async (tx) => {
+        await tx.send({ ...orders, value: 'last' });
+        await expect.poll(committed).toEqual([1n]);
+      });
+
+    await expect.poll(committed).toEqual([2n]);
+    stop.abort();
+    await Promise.all([consumer.close(), reading]);
   });
 
   test('store a reset position at once, so that a crash does not reset again', async () => {

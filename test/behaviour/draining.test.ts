@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
-import { balanced, handledOnce, Member, placeOf } from '../support/group.js';
-import { eventually } from '../support/kafka.js';
+import { balanced, committedOffsets, handledOnce, Member, placeOf, quickGroup } from '../support/group.js';
+import { eventually, newKafka } from '../support/kafka.js';
 import { newGroup, protocols } from '../support/protocols.js';
 import { assigned, inNewGroup, offsetsOf, range, readToEnd, throughProxy } from '../support/records.js';
-import { topicWith, write } from '../support/records.js';
-import { eventsOf, Gates, keyed, nameOf, rejectOnAbort } from '../support/running.js';
+import { pollFor, topicWith, write } from '../support/records.js';
+import { commitOf, eventsOf, Gates, keyed, nameOf, rejectOnAbort } from '../support/running.js';
 
 /** In each of two partitions, four records can run and two wait for their keys. */
 const entries = [0, 1].flatMap((partition) => keyed('abcdab', { partition }));
@@ -42,6 +42,40 @@ describe('a revocation', () => {
       expect(gates.aborted).toEqual([]);
     },
   );
+
+  test('that is undone takes no notice of a handler from before, and the partition is read to its end', async () => {
+    const { topic, group } = await newGroup(1);
+    await write(topic, keyed('aab'));
+    const [former, present] = [new Gates(), new Gates()];
+    let gates = former;
+    const member = new Member({
+      ...group,
+      handler: (record, context) => gates.handler(record, context),
+      drainTimeoutMs: 20,
+      run: { concurrency: 5 },
+    });
+    await expect.poll(() => former.running).toEqual(['a0', 'b2']);
+    await member.consumer.unsubscribe();
+    const between = newKafka().consumer({ ...group, ...quickGroup, maxPollRecords: 1 });
+    await pollFor(between, 1);
+    await between.commit();
+    await between.close();
+    gates = present;
+    member.consumer.subscribe([topic]);
+    await member.consumer.ready();
+
+    former.open();
+
+    await expect.poll(() => present.running).toEqual(['a1', 'b2']);
+    await member.consumer.commit();
+    expect(await commitOf(group.groupId, { topic, partition: 0 })).toMatchObject({ offset: 1n, metadata: '' });
+    present.open();
+    await expect.poll(() => member.consumer.commit().then(() => committedOffsets(group.groupId, topic))).toEqual([3n]);
+    expect([former.started, present.started.toSorted()]).toEqual([
+      ['a0', 'b2'],
+      ['a1', 'b2'],
+    ]);
+  });
 
   test('aborts only its own handlers after drainTimeoutMs, and the next owner gets what is unfinished', async () => {
     const { topic, group } = await newGroup(2);

@@ -1,6 +1,7 @@
 import type { Consumer, TopicPartition } from 'drover-kafka';
 import { expect, test } from 'vitest';
 import { OffsetCommit } from '../../src/protocol/apis/offset-commit.js';
+import { transact } from '../lag/groups.js';
 import { newKafka, warningsOf } from '../support/kafka.js';
 import { assigned, counted, inNewGroup, offsetsOf, range, readCount, readToEnd } from '../support/records.js';
 import { pollFor, throughProxy, topicWith, ways, write, type Way } from '../support/records.js';
@@ -51,6 +52,19 @@ test.each(allWays)('the next owner, under $way, gets only what is unfinished', a
   const records = await readCount(read, newKafka().consumer({ ...group, topics: [orders.topic] }), 4);
 
   expect(offsetsOf(records)).toEqual([2, 5, 6, 10]);
+});
+
+test('markers and aborted records among finished work are no unfinished work', async () => {
+  const [orders, group] = [await topicWith([]), inNewGroup()];
+  const three = Array(3).fill({});
+  for (const ending of ['commit', 'abort', 'commit'] as const) await transact(orders, three, ending);
+  const [first, next] = [assigned(orders, group), assigned(orders, group)];
+
+  await leaveUnfinished(first, [2, 9], 6);
+
+  expect(offsetsOf(await readToEnd(next))).toEqual([2, 9]);
+  await next.close();
+  expect(await commitOf(group.groupId, orders)).toMatchObject({ offset: 12n, metadata: '' });
 });
 
 test('an owner that finishes the rest commits the end', async () => {

@@ -72,6 +72,44 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
     expect(await committedValues(topic)).toEqual(['a']);
   });
 
+  test.each(['onRequest', 'onResponse'] as const)(
+    'a commit that meets a server error %s is unknown, and no later one takes it along',
+    async (stage) => {
+      const { topic, proxy, write } = await transactional(isImplicit);
+      proxy[stage](EndTxn, () => answer('UNKNOWN_SERVER_ERROR'), { times: 1 });
+
+      expect(await failureOf(write('a'))).toMatchObject({ outcome: 'unknown' });
+      await write('b');
+
+      expect(await committedValues(topic)).toEqual(stage === 'onRequest' ? ['b'] : ['a', 'b']);
+    },
+  );
+
+  test('a send that times out aborts, though the broker has it and the callback catches it', async () => {
+    const { topic, proxy, producer, write } = await transactional(isImplicit, {
+      requestTimeoutMs: 1000,
+      deliveryTimeoutMs: 1500,
+    });
+    await producer.initTransactions();
+    const mend = proxy.onResponse(Produce, () => 'cut');
+
+    const failure = await failureOf(producer.transaction((tx) => failureOf(tx.send({ topic, value: 'a' }))));
+    mend();
+    await write('b');
+
+    expect(failure).toMatchObject({ outcome: 'aborted' });
+    expect(await committedValues(topic)).toEqual(['b']);
+  });
+
+  test('a batch that a former leader wrote before it refused is written once', async () => {
+    const { topic, proxy, write } = await transactional(isImplicit);
+    proxy.onResponse(Produce, (exchange) => refusal(exchange, 'NOT_LEADER_OR_FOLLOWER'), { times: 1 });
+
+    await write('a', 'b');
+
+    expect(await committedValues(topic)).toEqual(['a', 'b']);
+  });
+
   test('a commit that the coordinator refuses is aborted', async () => {
     const { topic, proxy, write } = await transactional(isImplicit);
     proxy.onRequest(EndTxn, () => answer('TRANSACTION_ABORTABLE'), { times: 1 });
