@@ -1,12 +1,17 @@
 import { LagMonitor } from 'drover-kafka/lag';
 import { expect, test } from 'vitest';
+import { splitAddress } from '../../scripts/kafka/ports.js';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { ListOffsets } from '../../src/protocol/apis/list-offsets.js';
+import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
+import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { commit, dated, groupAt, watch } from '../lag/groups.js';
+import { advertise } from '../support/fronts.js';
 import { balanced, Member } from '../support/group.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { newGroup, protocols } from '../support/protocols.js';
+import { startProxy } from '../support/proxy.js';
 import { partitionsOf, range, throughProxy, topicWith, write } from '../support/records.js';
 
 test.for(protocols)('partitions name their owners, and a move is noted: $protocol', async ({ options }) => {
@@ -92,6 +97,58 @@ test('through an outage the figures stay, with their time, and that time makes n
   expect(statuses[0]).toBe('OK');
   await monitor.close();
   await running;
+});
+
+test('a group that reads on during a sample is not taken to be beyond the end', async () => {
+  const { proxy, kafka } = await throughProxy();
+  const partition = await topicWith(dated(2));
+  const groupId = await groupAt(partition, 1);
+  const readOn = async () => {
+    await write(partition.topic, dated(5));
+    await commit(groupId, partition, 6);
+  };
+  proxy.onRequest(OffsetFetch, readOn, { times: 1 });
+
+  expect(await watch(groupId, {}, kafka).row()).toMatchObject({ committedOffset: 6n, endOffset: 7n, lag: 1 });
+});
+
+test('a look at the oldest unread record that is never answered costs only its age', async () => {
+  const { proxy, kafka } = await throughProxy();
+  const { row } = watch(await groupAt(await topicWith(dated(10)), 4), { timeoutMs: 1000 }, kafka);
+  proxy.holdRequests(Fetch);
+
+  await expect.poll(row).toMatchObject({ lag: 6, lagBasis: 'raw', lagSeconds: null, error: null });
+});
+
+test('end offsets are asked of the new leader once the old one refuses', async () => {
+  const { proxy, kafka } = await throughProxy();
+  const partition = await topicWith(dated(10));
+  const { row } = watch(await groupAt(partition, 4), {}, kafka);
+  const consumer = kafka.consumer();
+  const former = await startProxy(brokers);
+  advertise(former, proxy.brokers);
+  const deposed = { ...splitAddress(former.brokers[0]), nodeId: 99, rack: null };
+  former.onResponse(ListOffsets, ({ response }) => {
+    for (const answer of response.topics.flatMap(({ partitions }) => partitions))
+      answer.errorCode = ErrorCode.NOT_LEADER_OR_FOLLOWER;
+  });
+  const nameFormerLeaderOnce = () =>
+    proxy.onResponse(
+      Metadata,
+      ({ response }) => {
+        response.brokers.push(deposed);
+        for (const { name, partitions } of response.topics) if (name === partition.topic) partitions[0].leaderId = 99;
+      },
+      { times: 1 },
+    );
+
+  nameFormerLeaderOnce();
+  expect(await consumer.endOffsets([partition])).toMatchObject([{ offset: 10n }]);
+  expect(former.requests(ListOffsets)).toHaveLength(1);
+  nameFormerLeaderOnce();
+  await row();
+  expect(await row()).toMatchObject({ endOffset: 10n, lag: 6, error: null });
+  expect(former.requests(ListOffsets).length).toBeGreaterThan(1);
 });
 
 test('requests are batched by broker, and groups that stand still cost no further fetch', async () => {

@@ -6,6 +6,7 @@ import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { ListOffsets } from '../../src/protocol/apis/list-offsets.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
 import type { Change } from '../../src/streams/state/disk.js';
+import { transact } from '../lag/groups.js';
 import { change, newStateDir, openFolder, rowFileIn, rowsOf } from '../streams/folders.js';
 import { createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
 import { range, throughProxy, write } from '../support/records.js';
@@ -94,6 +95,41 @@ test.each([
 
   expect(rowsOf(await restoring)).toEqual(rows);
   expect(events.at(-1)).toMatchObject({ phase: 'end', offset: 4n, endOffset: 4n });
+});
+
+test('a restore gets the rows that were committed behind a transaction that is still open', async () => {
+  const topic = await createTopic();
+  const { restore, events } = await openFolder(newStateDir());
+  let restoring: ReturnType<typeof restore> | undefined;
+
+  const abandoned = newKafka()
+    .producer({ transactionalId: uniqueName('owner') })
+    .transaction(async ({ send }) => {
+      await send({ topic, key: 'a', value: '1::1' });
+      await append(topic, [change('b', '2')]);
+      restoring = restore(topic);
+      await expect.poll(() => events[0]).toMatchObject({ phase: 'start', endOffset: 2n });
+      throw new Error('Abandoned.');
+    });
+
+  await expect(abandoned).rejects.toThrow('Abandoned.');
+  expect(restoring && rowsOf(await restoring)).toEqual({ b: '1::2' });
+});
+
+test.each([
+  { left: 'nothing', start: 3n },
+  { left: 'only a marker', start: 2n },
+])('a restore ends when retention has left $left', async ({ start }) => {
+  const changelog = { topic: await createTopic(), partition: 0 };
+  await transact(changelog, [{ key: 'a' }, { key: 'b' }], 'commit');
+  await newKafka()
+    .admin()
+    .deleteRecords([{ ...changelog, offset: start }]);
+
+  const { rows, ...outcome } = await restoreAgain(newStateDir(), changelog.topic);
+
+  expect(rows).toEqual({});
+  expect(outcome).toMatchObject({ phase: 'end', offset: 3n, warnings: [] });
 });
 
 test('an aborted restore keeps its batches, and one that is started at once goes on from there', async () => {
