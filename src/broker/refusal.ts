@@ -6,6 +6,9 @@ export interface Failure {
   readonly errorMessage: string | null;
 }
 
+/** A message may quote the request, and must still fit in a string of the response. */
+const MAX_MESSAGE_LENGTH = 2048;
+
 export const NO_FAILURE: Failure = { errorCode: ErrorCode.NONE, errorMessage: null };
 
 /** Thrown to answer a request, or one entry of it, with one of Kafka's errors. */
@@ -14,7 +17,7 @@ export class Refusal extends Error {
 
   constructor(error: ErrorName, errorMessage: string | null = null) {
     super(errorMessage ?? error);
-    this.failure = { errorCode: ErrorCode[error], errorMessage };
+    this.failure = { errorCode: ErrorCode[error], errorMessage: errorMessage?.slice(0, MAX_MESSAGE_LENGTH) ?? null };
   }
 }
 
