@@ -51,6 +51,8 @@ export class PartitionQueue implements TopicPartition {
   #acknowledgedAt = -Infinity;
   #leader: number | undefined;
   #topicId = ZERO_UUID;
+  /** A leader that had taken our records has since said that there is no such partition. */
+  #isDisowned = false;
 
   constructor({ topic, partition }: TopicPartition, owner: QueueOwner) {
     this.topic = topic;
@@ -77,7 +79,9 @@ export class PartitionQueue implements TopicPartition {
   /** A topic that was made anew knows nothing of our sequence. One that is only missing from the metadata still does. */
   noteTopic({ topicId, partitions }: TopicMetadata): void {
     if (partitions.length === 0) return;
-    const isRecreated = isOtherTopic(this.#topicId, topicId);
+    // Without topic ids, it takes the leader's word too: metadata alone may come from a broker that lags.
+    const isGone = topicId === ZERO_UUID && this.#isDisowned && this.partition >= partitions.length;
+    const isRecreated = isGone || isOtherTopic(this.#topicId, topicId);
     if (topicId !== ZERO_UUID) this.#topicId = topicId;
     if (!isRecreated) return;
     this.#isBroken = true;
@@ -112,6 +116,7 @@ export class PartitionQueue implements TopicPartition {
   acknowledge(batch: Batch, baseOffset: bigint, time: number): void {
     if (!this.#remove(batch)) return;
     this.#acknowledgedAt = time;
+    this.#isDisowned = false;
     this.lastError = undefined;
     batch.succeed(baseOffset);
   }
@@ -126,6 +131,7 @@ export class PartitionQueue implements TopicPartition {
     // Its error may only follow from an earlier batch's. It is judged when it is the oldest.
     if (batch !== this.oldest) return 'retry';
     this.lastError = error;
+    this.#isDisowned ||= codeOf(error) === 'UNKNOWN_TOPIC_OR_PARTITION' && this.#acknowledgedAt > -Infinity;
 
     switch (codeOf(error)) {
       case 'OUT_OF_ORDER_SEQUENCE_NUMBER':

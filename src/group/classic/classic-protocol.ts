@@ -9,9 +9,16 @@ import type { GroupSettings } from '../settings.js';
 import { AssignmentExchange } from './assignment-exchange.js';
 import { assignorMismatch } from './assignor-mismatch.js';
 import { ClassicMembership } from './classic-membership.js';
-import type { ClassicAnswer, ClassicRequest, HeartbeatRequest, JoinRequest, SyncRequest } from './messages.js';
+import type {
+  ClassicAnswer,
+  ClassicRequest,
+  Generation,
+  HeartbeatRequest,
+  JoinRequest,
+  SyncRequest,
+} from './messages.js';
 import { sendHeartbeat, sendLeave } from './requests.js';
-import { whatChangedMeanwhile } from './static-return.js';
+import { isPredecessor, subscriptionsOf, whatChangedMeanwhile } from './static-return.js';
 
 /** The coordinator holds a join for up to the rebalance time-out, and then needs a moment to answer. */
 const JOIN_MARGIN_MS = 5_000;
@@ -68,6 +75,7 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
     const { groupId, groupInstanceId, sessionTimeoutMs, rebalanceTimeoutMs } = this.#settings;
     if (groupInstanceId !== null && (request.generationId === NO_GENERATION || this.#returningWith))
       this.#returningWith = request.topics;
+    const protocols = this.#exchange.offers(request);
     const response = await this.#coordinator.send(
       JoinGroup,
       {
@@ -77,12 +85,12 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
         rebalanceTimeoutMs,
         memberId: request.memberId,
         protocolType: CONSUMER_PROTOCOL_TYPE,
-        protocols: this.#exchange.offers(request),
+        protocols,
         reason: request.why.slice(0, MAX_REASON_LENGTH),
       },
       this.#held,
     );
-    const { errorCode, memberId, generationId, leader, skipAssignment } = response;
+    const { errorCode, memberId, generationId, leader } = response;
     if (errorCode === ErrorCode.MEMBER_ID_REQUIRED) return { type: 'memberIdGiven', request, memberId };
     if (errorCode === ErrorCode.INCONSISTENT_GROUP_PROTOCOL) {
       throw await assignorMismatch(
@@ -91,7 +99,13 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
       );
     }
     this.#coordinator.check(errorCode, `join group '${groupId}'`);
-    const members = leader === memberId ? response.members : null;
+    let { skipAssignment } = response;
+    let members: Generation['members'] = leader === memberId ? response.members : null;
+    if (!members && this.#returningWith && isPredecessor(leader, groupInstanceId)) {
+      const own = protocols.slice(0, 1).map(({ metadata }) => ({ memberId, groupInstanceId, metadata }));
+      members = await subscriptionsOf(this.#coordinator, own);
+      skipAssignment = true;
+    }
     return {
       type: 'joined',
       request,

@@ -1,5 +1,6 @@
 import { withoutPartitions, type TopicPartition } from '../../base/partitions.js';
 import type { Coordinator } from '../../cluster/coordinator.js';
+import type { ResponseOf } from '../../protocol/api.js';
 import { DescribeGroups } from '../../protocol/apis/describe-groups.js';
 import { decodeAssignment, decodeSubscription } from '../../protocol/consumer-protocol.js';
 import type { RebalanceReason } from '../membership.js';
@@ -7,6 +8,30 @@ import type { Generation } from './messages.js';
 
 /** Less than the shortest session that a broker allows by default. */
 const PATIENCE_MS = 5_000;
+/** A static member's id is its instance id and this. */
+const MEMBER_ID_SUFFIX = /-[\da-f-]{36}$/;
+
+type DescribedMember = ResponseOf<typeof DescribeGroups>['groups'][number]['members'][number];
+type Members = NonNullable<Generation['members']>;
+
+/**
+ * Before Kafka 3.2 (KIP-814), a leader that is back is told that its predecessor leads. It would take itself for a
+ * follower, and nobody would watch for new partitions.
+ */
+export function isPredecessor(leader: string, groupInstanceId: string | null): boolean {
+  return leader.replace(MEMBER_ID_SUFFIX, '') === groupInstanceId;
+}
+
+/** What such a leader is not told. If the group cannot be described, it can at least watch its `own` topics. */
+export async function subscriptionsOf(coordinator: Coordinator, own: Members): Promise<Members> {
+  const members = await stableMembers(coordinator).catch(() => undefined);
+  if (!members) return own;
+  return members.map(({ memberId, groupInstanceId, memberMetadata: metadata }) => ({
+    memberId,
+    groupInstanceId,
+    metadata,
+  }));
+}
 
 /**
  * The coordinator gives a static member its predecessor's assignment, whatever topics it now wants and whatever
@@ -35,13 +60,17 @@ export async function whatChangedMeanwhile(
   return unread.length > 0 ? 'metadata-changed' : undefined;
 }
 
+async function allAssigned(coordinator: Coordinator): Promise<TopicPartition[] | undefined> {
+  const members = await stableMembers(coordinator);
+  return members?.flatMap(({ memberAssignment }) => decodeAssignment(memberAssignment).partitions);
+}
+
 /** Undefined if the group is rebalancing anyway. */
-function allAssigned(coordinator: Coordinator): Promise<TopicPartition[] | undefined> {
+function stableMembers(coordinator: Coordinator): Promise<DescribedMember[] | undefined> {
   const action = `describe group '${coordinator.groupId}'`;
   return coordinator.cluster.retry(action, { timeoutMs: PATIENCE_MS }, async (signal) => {
     const [group] = (await coordinator.send(DescribeGroups, { groups: [coordinator.groupId] }, { signal })).groups;
     if (group) coordinator.check(group.errorCode, action);
-    if (group?.groupState !== 'Stable') return undefined;
-    return group.members.flatMap(({ memberAssignment }) => decodeAssignment(memberAssignment).partitions);
+    return group?.groupState === 'Stable' ? group.members : undefined;
   });
 }

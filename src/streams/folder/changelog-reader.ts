@@ -44,12 +44,13 @@ export class ChangelogReader {
     this.#consumer.seek({ topic, partition, offset });
   }
 
-  /** May go beyond `endOffset`, and may be empty. */
-  async read(endOffset: bigint, signal: AbortSignal): Promise<Batch> {
+  /** May be empty. It may go beyond `endOffset`; with `exact`, the records from there on are dropped. */
+  async read(endOffset: bigint, signal: AbortSignal, { exact = false } = {}): Promise<Batch> {
     const changes = new Map<string, RowChange>();
     const deadline = now() + BATCH_MS;
     for (let records = 0, bytes = 0; ;) {
       for (const record of await this.#consumer.poll({ timeoutMs: POLL_MS, signal })) {
+        if (exact && record.offset >= endOffset) break;
         const change = changeOf(record);
         changes.set(change.key.toString('latin1'), change);
         bytes += change.key.length + (change.value?.length ?? 0);

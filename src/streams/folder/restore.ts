@@ -10,12 +10,14 @@ import { describeChangelog, misfitOf, offsetOf, type Changelog } from './changel
 import type { Checkpoint } from './entries.js';
 import type { PartitionFiles } from './partition-files.js';
 import type { RestoreEvent, RestoreReason } from './restore-event.js';
-import type { RowFile } from './row-file.js';
+import type { RowChange, RowFile } from './row-file.js';
 import type { Turns } from './turns.js';
 
 const backoff = exponentialBackoff(100, 1_000);
 /** A broker may not have heard yet of a topic that another instance has just created. */
 const RETRIES_FOR_MISSING_TOPIC = 4;
+/** Without topic ids, the records at this many offsets before a checkpoint show whose log it is. */
+const WITNESS_OFFSETS = 1_000n;
 /** How a consumer says that its topic was replaced, or that its log was cut at either end. */
 const LOST_POSITION = new Set<unknown>(['NO_OFFSET', 'OFFSET_OUT_OF_RANGE', 'LOG_TRUNCATION']);
 
@@ -110,7 +112,36 @@ export class Restore {
     const checkpoint = found.checkpoint();
     if (!checkpoint) return this.#startAfresh('missing', changelog);
     const misfit = misfitOf(checkpoint, changelog) ?? (this.#isTruncated ? 'out-of-range' : undefined);
-    return misfit ? this.#startAfresh(misfit, changelog) : { rows: found, checkpoint, reason: 'resumed' };
+    if (misfit) return this.#startAfresh(misfit, changelog);
+    if (changelog.topicId === null) {
+      const witnesses = await this.#lastBefore(checkpoint, changelog);
+      // With no record before the checkpoint, starting afresh reads no more than resuming would.
+      if (witnesses.length === 0) return this.#startAfresh('resumed', changelog);
+      if (!witnesses.every((change) => holds(found, change))) return this.#startAfresh('topic-changed', changelog);
+    }
+    return { rows: found, checkpoint, reason: 'resumed' };
+  }
+
+  /** Each key's last change among those just before the checkpoint. Rows that come from this log hold them all. */
+  async #lastBefore(checkpoint: Checkpoint, { startOffset }: Changelog): Promise<RowChange[]> {
+    const last = new Map<string, RowChange>();
+    // Compaction may have emptied any stretch.
+    for (let end = checkpoint.offset, span = WITNESS_OFFSETS; last.size === 0 && end > startOffset; span *= 2n) {
+      const start = end - span > startOffset ? end - span : startOffset;
+      const reader = new ChangelogReader(this.#context.kafka, { ...this.#where, offset: start });
+      try {
+        for (let offset = start; offset < end;) {
+          const { changes, nextOffset } = await reader.read(end, this.#signal, { exact: true });
+          if (nextOffset === offset) await this.#checkLog(checkpoint, end);
+          for (const change of changes) last.set(change.key.toString('latin1'), change);
+          offset = nextOffset;
+        }
+      } finally {
+        await reader.close();
+      }
+      end = start;
+    }
+    return [...last.values()];
   }
 
   async #startAfresh(reason: RestoreReason, changelog: Changelog): Promise<Restored & { reason: RestoreReason }> {
@@ -166,6 +197,11 @@ export class Restore {
     const message = `${partitionName(this.#where)} was replaced or cut short while it was being read.`;
     throw new KafkaError('CHANGELOG_CHANGED', message, { retriable: true });
   }
+}
+
+function holds(rows: RowFile, { key, value }: RowChange): boolean {
+  const row = rows.get(key);
+  return row && value ? row.equals(value) : !row && !value;
 }
 
 function canGoOnAfter(error: unknown, failures: number): boolean {
