@@ -8,6 +8,7 @@ import { ListGroups } from '../../src/protocol/apis/list-groups.js';
 import { OffsetCommit } from '../../src/protocol/apis/offset-commit.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
+import { needs } from '../support/features.js';
 import { balanced, Member } from '../support/group.js';
 import { idleGroup } from '../support/groups.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
@@ -74,6 +75,7 @@ describe.each(['classic', 'consumer'] as const)('an active %s group', (type) => 
 });
 
 test('many groups take one look-up, and one request a broker', async () => {
+  needs('many groups in a request');
   const { proxy, ids, admin } = await manyGroups(20);
 
   expect(await admin.describeGroups(ids)).toMatchObject(ids.map((groupId) => ({ groupId, state: 'Empty' })));
@@ -128,10 +130,11 @@ test('of several groups, each gets its own retry, error or time-out', async () =
     [forbidden, ErrorCode.GROUP_AUTHORIZATION_FAILED],
     [loading, ErrorCode.COORDINATOR_LOAD_IN_PROGRESS],
   ] as const);
-  proxy.onResponse(OffsetFetch, ({ response }) => {
-    for (const group of response.groups) {
-      group.errorCode = errors.get(group.groupId) ?? group.errorCode;
-      if (group.groupId === moved) errors.delete(moved);
+  proxy.onResponse(OffsetFetch, ({ request, response }) => {
+    for (const group of response.groups.length > 0 ? response.groups : [response]) {
+      const { groupId } = 'groupId' in group ? group : request;
+      group.errorCode = errors.get(groupId) ?? group.errorCode;
+      if (groupId === moved) errors.delete(moved);
     }
   });
 

@@ -6,6 +6,7 @@ import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { ZERO_UUID } from '../../src/protocol/schema.js';
 import { numbered, proxied, readValues } from '../producer/support.js';
+import { brokerHas } from '../support/features.js';
 import { brokers, createTopic, newKafka, uniqueName } from '../support/kafka.js';
 
 describe('topics', () => {
@@ -21,8 +22,9 @@ describe('topics', () => {
       leader: expect.any(Number),
       replicas: expect.arrayContaining([expect.any(Number)]),
     });
+    const topicId = brokerHas('topic ids') ? expect.stringMatching(/^[\w-]{22}$/) : null;
     expect(await admin.describeTopics([topic, plain])).toMatchObject([
-      { topic, topicId: expect.stringMatching(/^[\w-]{22}$/), isInternal: false, partitions: [led(0), led(1)] },
+      { topic, topicId, isInternal: false, partitions: [led(0), led(1)] },
       { topic: plain, partitions: [{ partition: 0 }] },
     ]);
 

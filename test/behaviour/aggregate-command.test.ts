@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { needsWhatIsChosen } from '../support/features.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
 import { drover, program } from '../support/process.js';
 import { guarantees, newStateDir, readJson, sendJson } from '../support/streams.js';
@@ -118,6 +119,7 @@ describe('in memory', () => {
 
 describe('as a job', () => {
   test.each(guarantees)('commits on a signal, and goes on without its folder: %s', async (guarantee) => {
+    needsWhatIsChosen({ processingGuarantee: guarantee });
     const [topic, job] = [await createTopic({ partitions: 2 }), await newJob()];
     const flags = () => `${AVERAGES} --json --processing-guarantee ${guarantee} ${job.flags()}`;
     await rate(topic, 10);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
+import { brokerHas } from '../support/features.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
 import { drover } from '../support/process.js';
 import { startProxy } from '../support/proxy.js';
@@ -19,7 +20,8 @@ test('a topic is created, widened, described and deleted', async () => {
   expect(await topics(alter)).toMatchObject({ exitCode: 0, stdout: '' });
 
   const [described] = await admin.describeTopics([topic]);
-  expect(JSON.parse((await topics(`--describe --topic-id=${described?.topicId} --json`)).stdout)).toMatchObject([
+  const which = brokerHas('topic ids') ? `--topic-id=${described?.topicId}` : `--topic ${topic}`;
+  expect(JSON.parse((await topics(`--describe ${which} --json`)).stdout)).toMatchObject([
     {
       topic,
       partitionCount: 3,

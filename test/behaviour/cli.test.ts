@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { OffsetCommit } from '../../src/protocol/apis/offset-commit.js';
+import { brokerHas } from '../support/features.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
 import { drover, node, program } from '../support/process.js';
 import { startProxy } from '../support/proxy.js';
@@ -79,7 +80,8 @@ describe('drover consume', () => {
     const [link, file] = [scratchFile('kafka-console-consumer.sh'), scratchFile()];
     const [inFile, onLine] = [uniqueName('group'), uniqueName('group')];
     symlinkSync(resolve('dist/bin/drover.js'), link);
-    writeFileSync(file, `\ufeffgroup.id = ${inFile} \r\nauto.offset.reset=earliest\r\ngroup.protocol=consumer\r\n`);
+    const protocol = brokerHas('the broker-side protocol') ? 'consumer' : 'classic';
+    writeFileSync(file, `\ufeffgroup.id = ${inFile} \r\nauto.offset.reset=earliest\r\ngroup.protocol=${protocol}\r\n`);
     const flags = `--whitelist ${topic}.* --consumer.config ${file} --consumer-property group.id=${onLine} --until-end`;
     const { lines, stderr } = await node.run([link, '--broker-list', brokers.join(), ...flags.split(' ')]);
     expect(lines).toEqual(['a', 'b']);

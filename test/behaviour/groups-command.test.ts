@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
+import { brokerHas } from '../support/features.js';
 import { balanced, Member } from '../support/group.js';
 import { groups, idleGroup, scratchFile } from '../support/groups.js';
 import { brokers, uniqueName } from '../support/kafka.js';
@@ -112,7 +113,8 @@ test('a reset of all topics fails for a mistyped group, and goes on for the othe
 test('of two groups, the active one is refused and the other is reset', async () => {
   const { groupId, topic, committed } = await idleGroup();
   const active = uniqueName('active');
-  await balanced([new Member({ groupId: active, topics: [topic], groupProtocol: 'consumer' })], 3);
+  const groupProtocol = brokerHas('the broker-side protocol') ? 'consumer' : 'classic';
+  await balanced([new Member({ groupId: active, topics: [topic], groupProtocol })], 3);
 
   const outcome = await groups(
     '--reset-offsets',

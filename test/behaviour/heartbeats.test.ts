@@ -9,6 +9,7 @@ import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
 import { JoinGroup } from '../../src/protocol/apis/join-group.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
+import { brokerHas } from '../support/features.js';
 import { balanced, committedOffsets, fill, handledOnce, Member } from '../support/group.js';
 import { brokers, eventually, newKafka, warningsOf } from '../support/kafka.js';
 import { nodeScript } from '../support/process.js';
@@ -70,7 +71,7 @@ async function blockingMember(options: object) {
 /** Side by side, since each spends its time waiting for sessions to pass. */
 function testBothProtocols(name: string, body: (kind: typeof classic | typeof brokerSide) => Promise<void>): void {
   test(name, async () => {
-    const kinds = [classic, brokerSide];
+    const kinds = brokerHas('the broker-side protocol') ? [classic, brokerSide] : [classic];
     for (const [index, outcome] of (await Promise.allSettled(kinds.map(body))).entries()) {
       if (outcome.status === 'rejected')
         throw new Error(`Under the ${kinds[index].protocol} protocol.`, { cause: outcome.reason });

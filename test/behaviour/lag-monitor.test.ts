@@ -7,6 +7,7 @@ import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { commit, dated, groupAt, watch } from '../lag/groups.js';
+import { brokerHas } from '../support/features.js';
 import { advertise } from '../support/fronts.js';
 import { balanced, Member } from '../support/group.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
@@ -169,9 +170,11 @@ test('requests are batched by broker, and groups that stand still cost no furthe
   expect(groups.map(({ lag }) => lag)).toEqual(range(0, 20).map((index) => 12 * (30 - index)));
   const fetches = proxy.requests(Fetch).length;
   expect(fetches).toBeLessThanOrEqual(brokers.length);
-  expect(proxy.requests(OffsetFetch).length).toBeLessThanOrEqual(brokers.length);
+  // Older brokers take each group's look-up and offsets apart.
+  const apart = brokerHas('many groups in a request') ? 0 : 20;
+  expect(proxy.requests(OffsetFetch).length).toBeLessThanOrEqual(apart || brokers.length);
   expect(proxy.requests(ListOffsets).length).toBeLessThanOrEqual(3 * brokers.length);
-  expect(proxy.exchanges().length).toBeLessThanOrEqual(4 + 9 * brokers.length);
+  expect(proxy.exchanges().length).toBeLessThanOrEqual(4 + 9 * brokers.length + 2 * apart);
   await monitor.sample();
   expect(proxy.requests(Fetch)).toHaveLength(fetches);
 });

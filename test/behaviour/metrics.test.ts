@@ -4,6 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { deferred } from '../../src/base/wait.js';
 import { SyncGroup } from '../../src/protocol/apis/sync-group.js';
 import { ConsumerGroupHeartbeat } from '../../src/protocol/apis/consumer-group-heartbeat.js';
+import { needsWhatIsChosen } from '../support/features.js';
 import { createTopic, newKafka, uniqueName } from '../support/kafka.js';
 import { nodeScript } from '../support/process.js';
 import { assigned, counted, inNewGroup, pollFor, readToEnd, throughProxy, topicWith } from '../support/records.js';
@@ -41,6 +42,7 @@ describe("a consumer's metrics", () => {
     { options: { groupProtocol: 'classic', heartbeatIntervalMs: 50 }, api: SyncGroup, syncTotal: 1 },
     { options: { groupProtocol: 'consumer' }, api: ConsumerGroupHeartbeat, syncTotal: 0 },
   ] as const)('count rebalances, failures and heartbeats: $options.groupProtocol', async (given) => {
+    needsWhatIsChosen(given.options);
     const [topic, { proxy, kafka }] = await Promise.all([createTopic(), throughProxy()]);
     proxy.onRequest(given.api, () => 'cut', { times: 1 });
     const consumer = kafka.consumer({ ...inNewGroup(), ...given.options, topics: [topic] });

@@ -2,6 +2,7 @@ import type { Assignor, ConsumerOptions } from 'drover-kafka';
 import { describe, expect, test } from 'vitest';
 import { deferred } from '../../src/base/wait.js';
 import { JoinGroup } from '../../src/protocol/apis/join-group.js';
+import { needs } from '../support/features.js';
 import { balanced, fill, handledOnce, Member } from '../support/group.js';
 import { brokers, eventually, newKafka } from '../support/kafka.js';
 import { newGroup, protocols } from '../support/protocols.js';
@@ -46,6 +47,7 @@ describe('a live group', () => {
   test.each(['range', 'cooperative-sticky'] as const)(
     'goes from %s to the broker-side protocol and back',
     async (assignor) => {
+      needs('the broker-side protocol');
       const classic = { partitionAssignmentStrategy: [assignor] };
 
       await roll([classic, { groupProtocol: 'consumer' }, classic]);

@@ -1,9 +1,10 @@
 import { NoOffsetError, OffsetOutOfRangeError } from 'drover-kafka';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { FindCoordinator } from '../../src/protocol/apis/find-coordinator.js';
 import { ListOffsets } from '../../src/protocol/apis/list-offsets.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
+import { needs } from '../support/features.js';
 import { createTopic, newKafka, warningsOf } from '../support/kafka.js';
 import {
   assigned,
@@ -108,7 +109,7 @@ describe('an error in a look-up is never taken for a missing offset', () => {
     proxy.onResponse(
       OffsetFetch,
       ({ response }) => {
-        for (const group of response.groups) {
+        for (const group of [response, ...response.groups]) {
           if (level === 'group') Object.assign(group, { errorCode, topics: [] });
           for (const partition of group.topics.flatMap(({ partitions }) => partitions))
             Object.assign(partition, { errorCode, committedOffset: -1n });
@@ -180,6 +181,8 @@ describe('an error in a look-up is never taken for a missing offset', () => {
 });
 
 describe('a topic that is deleted and made anew', () => {
+  beforeEach(() => needs('topic ids'));
+
   async function remade(autoOffsetReset: 'latest' | 'none') {
     const orders = await topicWith(counted(2));
     const consumer = assigned(orders, { ...QUICK_RETRIES, autoOffsetReset, allowAutoCreateTopics: false });

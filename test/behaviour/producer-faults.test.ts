@@ -117,7 +117,10 @@ describe('after a batch has failed', () => {
     { lost: 'request', values: ['first', 'next'] },
   ])('by time-out with its $lost lost, the next is not taken for a repeat of it', async ({ lost, values }) => {
     const { topic, proxy, send } = await underWay(SHORT_DEADLINES);
-    const mend = lost === 'answer' ? proxy.onResponse(Produce, () => 'cut') : proxy.onRequest(Produce, () => 'cut');
+    // A last try may still be on its way when the time is up, so the request stays lost.
+    const when = ({ request }) => request.topicData[0].partitionData[0].records.includes('in doubt');
+    if (lost === 'request') proxy.onRequest(Produce, () => 'cut', { when });
+    const mend = proxy.onResponse(Produce, () => 'cut');
 
     expect(await failureOf(send('in doubt'))).toMatchObject({
       code: 'TIMEOUT',

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { deferred } from '../../src/base/wait.js';
 import { EndTxn } from '../../src/protocol/apis/end-txn.js';
 import { InitProducerId } from '../../src/protocol/apis/init-producer-id.js';
@@ -7,12 +7,17 @@ import { ErrorCode, type ErrorName } from '../../src/protocol/error-codes.js';
 import { errorOf, Wire } from '../broker/wire.js';
 import { failureOf, refusal } from '../producer/support.js';
 import { committedValues, flows, transactional } from '../producer/transactions.js';
+import { needs } from '../support/features.js';
 import { newKafka } from '../support/kafka.js';
 
 const answer = (error: ErrorName) => ({ reply: { throttleTimeMs: 0, errorCode: ErrorCode[error] } });
 const FENCED = { retriable: false, cause: { code: 'PRODUCER_FENCED' } };
 
 describe.each(flows)('under $flow', ({ isImplicit }) => {
+  beforeEach(() => {
+    if (isImplicit) needs('an epoch for each transaction');
+  });
+
   test('a commit whose answer is lost is repeated, and counts once', async () => {
     const { topic, proxy, write } = await transactional(isImplicit);
     proxy.onResponse(EndTxn, () => 'cut', { times: 1 });

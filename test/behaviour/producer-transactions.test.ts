@@ -1,17 +1,23 @@
 import { serde, TransactionError, type Transaction } from 'drover-kafka';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { deferred } from '../../src/base/wait.js';
 import { AddPartitionsToTxn } from '../../src/protocol/apis/add-partitions-to-txn.js';
+import { ApiVersions } from '../../src/protocol/apis/api-versions.js';
 import { EndTxn } from '../../src/protocol/apis/end-txn.js';
 import { InitProducerId } from '../../src/protocol/apis/init-producer-id.js';
 import { Produce } from '../../src/protocol/apis/produce.js';
 import { batchesOf, failureOf, numbered, readTopic, readValues } from '../producer/support.js';
 import { committedValues, endsOf, flows, transactional } from '../producer/transactions.js';
+import { needs } from '../support/features.js';
 import { newKafka, uniqueName } from '../support/kafka.js';
 
 const never = new Promise<never>(() => undefined);
 
 describe.each(flows)('under $flow', ({ isImplicit }) => {
+  beforeEach(() => {
+    if (isImplicit) needs('an epoch for each transaction');
+  });
+
   test('a transaction shows its records only once it commits, and gives its result', async () => {
     const { topic, producer } = await transactional(isImplicit, {}, { partitions: 3 });
 
@@ -38,7 +44,8 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
       { isTransactional: true, producerEpoch: isImplicit ? 1 : 0, baseSequence: isImplicit ? 0 : 1 },
     ]);
     expect(written.map(({ header }) => header.version >= 12)).toEqual([isImplicit, isImplicit]);
-    expect(proxy.exchanges(EndTxn).at(-1)?.header.version).toBe(isImplicit ? 5 : 4);
+    const offered = proxy.responses(ApiVersions)[0]?.apiKeys.find(({ apiKey }) => apiKey === EndTxn.key);
+    expect(proxy.exchanges(EndTxn).at(-1)?.header.version).toBe(isImplicit ? 5 : Math.min(4, offered?.maxVersion));
     expect(proxy.requests(AddPartitionsToTxn).length > 0).toBe(!isImplicit);
   });
 
@@ -73,6 +80,7 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
     { code: 'MESSAGE_TOO_LARGE', value: 'x'.repeat(5000) },
     { code: 'INVALID_OPTION', value: 7 as unknown as string },
   ])('a send that fails with $code aborts, though nobody awaits it', async ({ code, value }) => {
+    if (code === 'MESSAGE_TOO_LARGE') needs('new producer epochs');
     const { topic, producer, write } = await transactional(
       isImplicit,
       {},

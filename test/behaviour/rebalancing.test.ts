@@ -4,6 +4,7 @@ import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
 import { JoinGroup } from '../../src/protocol/apis/join-group.js';
 import { SyncGroup } from '../../src/protocol/apis/sync-group.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
+import { brokerHas } from '../support/features.js';
 import { balanced, committedOffsets, fill, handledOnce, Member, numbers, quickGroup } from '../support/group.js';
 import { brokers, eventually, newKafka, warningsOf } from '../support/kafka.js';
 import { newGroup } from '../support/protocols.js';
@@ -326,6 +327,6 @@ describe('membership', () => {
 
     await eventually(() => expect(member.rebalances.map(({ reason }) => reason)).toEqual(['joined', 'enforced']));
     expect(member.consumer.groupMetadata()).toEqual({ ...before, generationId: before.generationId + 1 });
-    expect(proxy.requests(JoinGroup).at(-1)?.reason).toBe('new weights');
+    expect(proxy.requests(JoinGroup).at(-1)?.reason).toBe(brokerHas('reasons for joining') ? 'new weights' : null);
   });
 });

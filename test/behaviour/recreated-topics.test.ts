@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { ApiVersions } from '../../src/protocol/apis/api-versions.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetCommit } from '../../src/protocol/apis/offset-commit.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
+import { needs } from '../support/features.js';
 import { committedOffsets, fill, handledOnce, Member } from '../support/group.js';
 import { createTopic, eventually, newKafka } from '../support/kafka.js';
 import { newGroup, protocols } from '../support/protocols.js';
@@ -11,6 +12,8 @@ import { assigned, counted, inNewGroup, offsetsOf, pollFor, readToEnd, resetsOf 
 import { throughProxy, topicWith, write } from '../support/records.js';
 
 const options = { allowAutoCreateTopics: false, retryBackoffMs: 5, retryBackoffMaxMs: 50 };
+
+beforeEach(() => needs('topic ids'));
 
 async function remove(topic: string) {
   const admin = newKafka().admin();

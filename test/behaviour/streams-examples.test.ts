@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { needs } from '../support/features.js';
 import { brokers, createTopic, uniqueName } from '../support/kafka.js';
 import { node } from '../support/process.js';
 import { newStateDir, readJson, sendJson } from '../support/streams.js';
@@ -33,6 +34,7 @@ test.each([
     outputs: [[['7', { id: 7, cents: 300 }]], []],
   },
 ])('the example $example writes its results, and ends on a signal', async ({ example, inputs, outputs }) => {
+  needs('offsets in transactions');
   const read = await Promise.all(
     inputs.map(async (records) => {
       const topic = await createTopic({ partitions: 3 });

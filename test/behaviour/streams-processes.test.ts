@@ -8,6 +8,7 @@ import { LeaveGroup } from '../../src/protocol/apis/leave-group.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetFetch } from '../../src/protocol/apis/offset-fetch.js';
 import { Produce } from '../../src/protocol/apis/produce.js';
+import { needsWhatIsChosen } from '../support/features.js';
 import { committedOffsets } from '../support/group.js';
 import { brokers, createTopic, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { nodeScript, type Child } from '../support/process.js';
@@ -47,6 +48,7 @@ const counter = nodeScript(`
 `);
 
 async function newJob(given: Partial<StreamsOptions> = {}) {
+  needsWhatIsChosen(given);
   const [input, output] = await Promise.all([createTopic(), createTopic()]);
   const options = { applicationId: uniqueName('app'), stateDir: newStateDir(), commitIntervalMs: 600_000, ...given };
   return {

@@ -8,6 +8,7 @@ import { Metadata } from '../../src/protocol/apis/metadata.js';
 import type { Change } from '../../src/streams/state/disk.js';
 import { transact } from '../lag/groups.js';
 import { change, newStateDir, openFolder, rowFileIn, rowsOf } from '../streams/folders.js';
+import { brokerHas } from '../support/features.js';
 import { createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
 import { range, throughProxy, write } from '../support/records.js';
 
@@ -58,7 +59,8 @@ test('a restart reads only what follows the last write, and fetches nothing if n
   const { proxy, kafka } = await throughProxy();
   const { folder, restore } = await openFolder(stateDir, { kafka });
   const disk = await restore(topic);
-  expect(proxy.requests(Fetch)).toEqual([]);
+  // Without ids, only its records show which topic it is.
+  expect(proxy.requests(Fetch).length > 0).toBe(!brokerHas('topic ids'));
   await append(topic, [change('a', '3'), change('b', null)]);
   await disk.write([change('a', '3')], 3n);
   expect(disk.get(Buffer.from('a'))?.toString()).toBe('1::3');

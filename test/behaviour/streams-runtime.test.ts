@@ -132,7 +132,7 @@ describe('a stream is joined with a table', () => {
     const { proxy, kafka } = await throughProxy();
     const [table] = await kafka.admin().describeTopics([prices]);
     const release = proxy.onResponse(Fetch, ({ response }) => {
-      const ofTable = response.responses.filter(({ topicId }) => topicId === table?.topicId);
+      const ofTable = response.responses.filter(({ topic, topicId }) => topic === prices || topicId === table?.topicId);
       for (const partition of ofTable.flatMap(({ partitions }) => partitions))
         Object.assign(partition, { records: Buffer.alloc(0) });
     });

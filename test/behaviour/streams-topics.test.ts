@@ -9,6 +9,7 @@ import { TaskAssignor } from '../../src/streams/assignment/task-assignor.js';
 import { prepareTopics } from '../../src/streams/topics/internal-topics.js';
 import { Purger } from '../../src/streams/topics/purger.js';
 import { planOf, subtopology } from '../streams/plans.js';
+import { brokerHas } from '../support/features.js';
 import { brokers, createTopic, newKafka, uniqueName } from '../support/kafka.js';
 import { startProxy } from '../support/proxy.js';
 import { counted, inNewGroup, range, topicWith } from '../support/records.js';
@@ -65,7 +66,7 @@ describe('internal topics', () => {
     expect(own).toEqual([
       {
         ...common,
-        'message.timestamp.after.max.ms': '9223372036854775807',
+        ...(brokerHas('message.timestamp.after.max.ms') && { 'message.timestamp.after.max.ms': '9223372036854775807' }),
         'cleanup.policy': 'delete',
         'retention.ms': '-1',
         'segment.bytes': '52428800',

@@ -4,6 +4,7 @@ import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { ListOffsets } from '../../src/protocol/apis/list-offsets.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetForLeaderEpoch } from '../../src/protocol/apis/offset-for-leader-epoch.js';
+import { needs } from '../support/features.js';
 import { brokers, createTopic, newKafka, uniqueName } from '../support/kafka.js';
 import { startProxy } from '../support/proxy.js';
 
@@ -61,6 +62,7 @@ test('a truncation commits none of the records before it that are still unfinish
 });
 
 test('a leader that is older than the position is not believed when it lacks the offset', async () => {
+  needs('topic ids');
   const { partition, consumer, resets } = await setUp();
 
   // As from a commit that was made under a leader of whom this broker has not heard.

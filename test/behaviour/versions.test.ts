@@ -1,5 +1,6 @@
 import { createServer } from 'node:net';
 import { expect, test } from 'vitest';
+import { probe } from '../../scripts/kafka/probe.js';
 import { defineApi, type Api } from '../../src/protocol/api.js';
 import { ApiVersions } from '../../src/protocol/apis/api-versions.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
@@ -7,37 +8,16 @@ import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { decodeRequestHeader, decodeResponse, encodeResponse, type RequestHeader } from '../../src/protocol/frames.js';
 import { Field, string, type FieldType, type Shape } from '../../src/protocol/schema.js';
 import { declaredApis } from '../support/apis.js';
+import { brokerHas } from '../support/features.js';
 import { startFronts } from '../support/fronts.js';
 import { brokers, createTopic, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
+import { brokerWithout, KAFKA_2_4 } from '../support/old-broker.js';
 import { startProxy } from '../support/proxy.js';
 import { framed, onFrames } from '../support/servers.js';
 import { startTraffic } from '../support/traffic.js';
 
-/** The newest version of each API in Kafka 2.4. */
-const KAFKA_2_4: Record<string, number> = {
-  Produce: 8,
-  Fetch: 11,
-  ListOffsets: 5,
-  Metadata: 9,
-  OffsetCommit: 8,
-  OffsetFetch: 6,
-  FindCoordinator: 3,
-  JoinGroup: 6,
-  Heartbeat: 4,
-  LeaveGroup: 4,
-  SyncGroup: 4,
-  ApiVersions: 3,
-  CreateTopics: 5,
-  InitProducerId: 2,
-};
-
 test('with the versions of Kafka 2.4, a topic is made, written, read in a group and committed', async () => {
-  const proxy = await startProxy(brokers);
-  proxy.onResponse(ApiVersions, ({ response }) => {
-    response.apiKeys = declaredApis.flatMap(({ name, key }) =>
-      name in KAFKA_2_4 ? { apiKey: key, minVersion: 0, maxVersion: KAFKA_2_4[name] ?? 0 } : [],
-    );
-  });
+  const proxy = await brokerWithout('offsets in transactions');
   const kafka = newKafka({ brokers: proxy.brokers });
   const topic = uniqueName('topic');
 
@@ -46,7 +26,9 @@ test('with the versions of Kafka 2.4, a topic is made, written, read in a group 
   await kafka.close();
 
   const used = new Set(proxy.exchanges().map(({ api, header }) => `${api.name} ${header.version}`));
-  expect(used).toEqual(new Set(Object.entries(KAFKA_2_4).map((entry) => entry.join(' '))));
+  const apis =
+    'Produce Fetch ListOffsets Metadata OffsetCommit OffsetFetch FindCoordinator JoinGroup Heartbeat LeaveGroup SyncGroup ApiVersions CreateTopics InitProducerId';
+  expect(used).toEqual(new Set(apis.split(' ').map((name) => `${name} ${KAFKA_2_4[name]}`)));
   expect(warningsOf(kafka)).toEqual([]);
 });
 
@@ -56,6 +38,9 @@ test('a broker that is newer than Drover is spoken to in the newest versions tha
     for (const range of response.apiKeys) range.maxVersion = 500;
     response.apiKeys.push({ apiKey: 999, minVersion: 0, maxVersion: 1 });
   });
+  // The broker behind it may be too old to answer.
+  const reply = await probe(brokers[0]);
+  proxy.onRequest(Metadata, () => ({ reply }));
 
   await newKafka({ brokers: proxy.brokers }).ping();
 
@@ -105,7 +90,8 @@ test('tagged fields that Drover does not know, in every header and struct, are s
 
   await startTraffic(kafka, topic, 2).finish();
 
-  const essential = ['ApiVersions', 'Metadata', 'Produce', 'JoinGroup', 'ListOffsets', 'Fetch', 'OffsetCommit'];
+  const essential = ['ApiVersions', 'Metadata', 'JoinGroup', 'OffsetCommit'];
+  if (brokerHas('tagged fields in every API')) essential.push('Produce', 'ListOffsets', 'Fetch');
   expect([...tagged]).toEqual(expect.arrayContaining(essential));
   expect(warningsOf(kafka)).toEqual([]);
 });

@@ -9,6 +9,7 @@ import type {
   TopicPartition,
 } from 'drover-kafka';
 import { expect } from 'vitest';
+import { needsWhatIsChosen } from './features.js';
 import { eventually, newKafka } from './kafka.js';
 
 /** Short heartbeats, so that a member hears of a rebalance soon; a session that a busy machine can keep. */
@@ -72,6 +73,7 @@ export class Member {
     run: runOptions,
     ...options
   }: MemberOptions) {
+    needsWhatIsChosen(options);
     this.kafka = kafka;
     const timing = options.groupProtocol === 'consumer' ? { autoOffsetReset: quickGroup.autoOffsetReset } : quickGroup;
     this.consumer = kafka.consumer({ ...timing, ...options });

@@ -1,6 +1,7 @@
 import type { ConsumerOptions } from 'drover-kafka';
 import { ConsumerGroupHeartbeat } from '../../src/protocol/apis/consumer-group-heartbeat.js';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
+import { needsWhatIsChosen } from './features.js';
 import { createTopic, uniqueName } from './kafka.js';
 
 /** The tests' brokers give a KIP-848 member this long. */
@@ -14,6 +15,7 @@ export const protocols = [
 
 /** A fresh topic, and the options that join a fresh group on it. */
 export async function newGroup(partitions: number, options: ConsumerOptions = {}) {
+  needsWhatIsChosen(options);
   const topic = await createTopic({ partitions });
   return { topic, group: { ...options, groupId: uniqueName('group'), topics: [topic] } };
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { serde, type Kafka } from 'drover-kafka';
 import { count, Streams, type StreamsOptions } from 'drover-kafka/streams';
 import { onTestFinished } from 'vitest';
+import { needsWhatIsChosen } from './features.js';
 import { newKafka, uniqueName } from './kafka.js';
 import { assigned, range, readToEnd } from './records.js';
 
@@ -17,6 +18,7 @@ export function newStateDir(): string {
 
 /** With an id and a state folder of its own, unless told otherwise. It is closed when the test finishes. */
 export function newStreams(options: Partial<StreamsOptions> = {}, kafka: Kafka = newKafka()): Streams {
+  needsWhatIsChosen(options);
   const app = new Streams(kafka, {
     applicationId: uniqueName('app'),
     stateDir: options.stateDir ?? newStateDir(),

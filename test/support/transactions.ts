@@ -1,6 +1,7 @@
 import { serde, type ConsumerOptions, type ProducerOptions } from 'drover-kafka';
 import { TxnOffsetCommit } from '../../src/protocol/apis/txn-offset-commit.js';
 import { committedValues } from '../producer/transactions.js';
+import { needs } from './features.js';
 import { committedOffsets, quickGroup } from './group.js';
 import { createTopic, uniqueName } from './kafka.js';
 import type { KafkaProxy } from './proxy.js';
@@ -8,6 +9,7 @@ import { inNewGroup, throughProxy, topicWith, type Entry } from './records.js';
 
 /** An input topic with these records, an empty output topic, and a group that works between them behind a proxy. */
 export async function newPipeline(entries: readonly Entry[], partitions = 1) {
+  needs('offsets in transactions');
   const [input, output, { proxy, kafka }] = await Promise.all([
     topicWith(entries, partitions),
     createTopic(),

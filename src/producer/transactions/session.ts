@@ -35,7 +35,7 @@ export interface CommitFailure {
 /** An end that the coordinator has yet to confirm. No transaction begins before it has. */
 type Debt =
   | { readonly type: 'commit'; isInDoubt: boolean; readonly tell: (failure: CommitFailure | undefined) => void }
-  | { readonly type: 'abort'; readonly after: () => Promise<unknown>; readonly isClean?: boolean };
+  | { readonly type: 'abort'; readonly after: () => Promise<unknown>; readonly isClean: boolean };
 
 /** A producer's hold on its transactional id, from one transaction to the next. */
 export class Session {
@@ -169,7 +169,7 @@ export class Session {
       debt.isInDoubt ||= !NOT_COMMITTED.has(codeOf(cause) ?? '');
       if (signal.aborted || isRetriable(cause)) throw cause;
       // The answer to an abort tells a fenced producer from one whose transaction timed out.
-      this.#debt = { type: 'abort', after: () => Promise.resolve() };
+      this.#debt = { type: 'abort', after: () => Promise.resolve(), isClean: true };
       debt.tell({ outcome: debt.isInDoubt ? 'unknown' : 'aborted', cause });
       return;
     }
@@ -183,7 +183,7 @@ export class Session {
     try {
       this.#epoch = await this.#coordinator.end(epoch, false, this.isImplicit, signal);
       // Sequences may have gaps now, and only a new epoch starts them again. Where there is none, the old one may do.
-      const mayKeepEpoch = !this.#offers?.newEpochs && debt.isClean === true && !this.#hasUnanswered();
+      const mayKeepEpoch = !this.#offers?.newEpochs && debt.isClean && !this.#hasUnanswered();
       this.#needsEpoch = !this.isImplicit && !mayKeepEpoch;
     } catch (error) {
       // Nothing is open: the transaction never began there, or is over, or the id has expired.
