@@ -70,20 +70,6 @@ describe('metadata is ignored', () => {
       SEEDED,
     );
   });
-
-  test('or gives a sound map, no larger than its bytes allow, whatever they are', () => {
-    fc.assert(
-      fc.property(fc.nat(3), fc.array(fc.nat(255), { maxLength: 40 }), fc.boolean(), (tag, body, isFramed) => {
-        const map = decodeCommitMetadata(envelope(5, tag, ...(isFramed ? [body.length] : []), ...body), 5n);
-        if (!map) return;
-        const bounds = [...map.unfinished, map.end];
-        expect(bounds[0]).toBe(5n);
-        expect(bounds.slice(1).every((offset, index) => offset > (bounds[index] ?? offset))).toBe(true);
-        expect(map.unfinished.length).toBeLessThanOrEqual(body.length * 8);
-      }),
-      { ...SEEDED, numRuns: 2_000 },
-    );
-  });
 });
 
 test('a map that is too long loses its tail, and never calls unfinished work finished', () => {

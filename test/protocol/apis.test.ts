@@ -73,23 +73,4 @@ describe.each(cases)('%s %s', (_, direction, api) => {
       }
     }
   });
-
-  test('gives a message or a KafkaError when it is damaged', () => {
-    const changes = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });
-    const errors = [];
-    for (const version of versions) {
-      for (const message of samples(version, 3)) {
-        for (const damage of fc.sample(changes, { seed: version, numRuns: 20 })) {
-          const payload = encode(api, version, message);
-          for (const [at, byte] of damage) payload[at % payload.length] = byte;
-          try {
-            decode(api, version, payload);
-          } catch (error) {
-            errors.push(error);
-          }
-        }
-      }
-    }
-    expect(errors.filter((error) => !(error instanceof KafkaError))).toEqual([]);
-  });
 });

@@ -1,4 +1,3 @@
-import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { KafkaError } from '../../src/base/errors.js';
 import { HeaderField, readBatchHeader, scanBatches } from '../../src/records/batch-header.js';
@@ -113,39 +112,3 @@ test.each(COMPRESSION_TYPES)('the CRC finds a flipped bit in any byte of %s reco
     expect(() => readerOf(flipped(whole, at, 1 << (at % 8))).read(1)).toThrow(CorruptBatchError);
   }
 });
-
-test.each(COMPRESSION_TYPES.flatMap((compression) => [true, false].map((checkCrcs) => ({ compression, checkCrcs }))))(
-  'damage to a $compression log gives records or a KafkaError (checkCrcs: $checkCrcs)',
-  ({ compression, checkCrcs }) => {
-    const log = Buffer.concat([
-      batch(0n, sample, { compression }),
-      transactional(6n, 2, 1n, { compression }),
-      marker(8n, 1n, 'abort'),
-      batch(9n, sample, { compression }),
-    ]);
-    const position = fc.nat(log.length - 1);
-    const changes = fc.array(fc.tuple(fc.noBias(position), fc.integer({ min: 1, max: 255 })), {
-      minLength: 1,
-      maxLength: 4,
-    });
-    let errors = 0;
-    fc.assert(
-      fc.property(changes, fc.option(position, { freq: 2 }), fc.nat(10), (changes, cut, offset) => {
-        const damaged = changes
-          .reduce<Buffer>((bytes, [at, bits]) => flipped(bytes, at, bits), log)
-          .subarray(0, cut ?? undefined);
-        const abortedTransactions = [{ producerId: 1n, firstOffset: 6n }];
-        const reader = readerOf(damaged, { checkCrcs, abortedTransactions, offset: BigInt(offset) });
-
-        const error = thrownBy(() => drain(reader, 4).map((record) => record.toJSON()));
-
-        if (error !== undefined || scanBatches(damaged).damaged) expect(error).toBeInstanceOf(KafkaError);
-        expect(reader.position).toBeGreaterThanOrEqual(offset);
-        if (error) errors++;
-      }),
-      { seed: 3, numRuns: 1000 },
-    );
-    expect(errors).toBeGreaterThan(100);
-    expect(drain(readerOf(log))).toHaveLength(14);
-  },
-);

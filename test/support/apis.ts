@@ -1,9 +1,11 @@
-/// <reference types="vite/types/importMeta.d.ts" />
+import { readdirSync } from 'node:fs';
 import type { Api } from '../../src/protocol/api.js';
 
-const modules = import.meta.glob<Record<string, unknown>>('../../src/protocol/apis/*.ts', { eager: true });
+const folder = new URL('../../src/protocol/apis/', import.meta.url);
+const files = readdirSync(folder).sort();
+const modules = await Promise.all(files.map((file) => import(new URL(file, folder).href) as Promise<object>));
 
 /** Every API that is declared in src/protocol/apis. */
-export const declaredApis: readonly Api[] = Object.values(modules)
-  .flatMap((exports) => Object.values(exports))
+export const declaredApis: readonly Api[] = modules
+  .flatMap((exports): unknown[] => Object.values(exports))
   .filter((value): value is Api => typeof value === 'object' && value !== null && 'requestCodec' in value);

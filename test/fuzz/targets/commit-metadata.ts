@@ -1,0 +1,40 @@
+import assert from 'node:assert';
+import {
+  decodeCommitMetadata,
+  decodeStreamTime,
+  encodeCommitMetadata,
+  encodeStreamTime,
+} from '../../../src/processing/commit-metadata.js';
+import { FinishedMap } from '../../../src/processing/finished-map.js';
+import { mutated } from '../mutate.js';
+import type { Target } from '../target.js';
+
+const PREFIX = 'drover:1:';
+
+export const target: Target = (random, show) => {
+  const base = random.pick([0n, 5n, 2n ** 62n]);
+  const widestGap = random.pick([2, 100_000]);
+  let last = base;
+  const unfinished = [base, ...random.list(0, 30, () => (last += BigInt(1 + random.below(widestGap))))];
+  const valid = random.oneIn(3)
+    ? encodeStreamTime(base, 1_700_000_000_000)
+    : encodeCommitMetadata(new FinishedMap(unfinished, last + 2n), 4096);
+  const envelope = mutated(random, Buffer.from(valid.slice(PREFIX.length), 'base64url'));
+  const bytes = random.oneIn(5)
+    ? mutated(random, Buffer.from(valid))
+    : Buffer.from(PREFIX + envelope.toString('base64url'));
+  const metadata = show(`Metadata of offset ${base}`, bytes).toString();
+
+  const time = decodeStreamTime(metadata, base);
+  assert(Number.isSafeInteger(time) && time >= -1, `${time} is no stream time.`);
+  const map = decodeCommitMetadata(metadata, base);
+  if (!map) return time >= 0;
+  const bounds = [...map.unfinished, map.end];
+  assert(bounds[0] === base, 'The map does not start at the committed offset.');
+  assert(
+    bounds.every((offset, index) => offset > (bounds[index - 1] ?? -1n)),
+    'The map is out of order.',
+  );
+  assert(map.unfinished.length <= metadata.length * 6, 'The map is larger than its bytes allow.');
+  return true;
+};
