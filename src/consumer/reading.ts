@@ -1,9 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { now } from '../base/clock.js';
+import { partitionName } from '../base/partitions.js';
 import { Sensor } from '../base/sensor.js';
 import type { Limits, WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Position } from '../fetch/partition-buffer.js';
+import type { PartitionState } from '../fetch/partition-state.js';
 import type { FetchedRecord } from '../records/record.js';
 import type { Assignment, AssignedPartition } from './assignment.js';
 import type { Delivery } from './delivery.js';
@@ -53,6 +55,7 @@ export class Reading {
   #lastWay: Way | undefined;
   /** Set while the reader is to stop at these offsets. */
   #ends: Map<string, bigint> | undefined;
+  #isCheckingEnds = false;
   #mustRewind = false;
   #time = 0;
   #yieldAt = 0;
@@ -103,6 +106,14 @@ export class Reading {
     } catch (error) {
       if (!signal?.aborted && !lifecycle.isClosing) throw error;
     }
+  }
+
+  /** Without topic ids, an end that has gone back may be the only sign of a new log. Or a replica lags, so this asks. */
+  noteEnd(state: PartitionState): void {
+    const end = this.#ends?.get(partitionName(state));
+    if (end === undefined || (state.endOffset ?? end) >= end || this.#isCheckingEnds) return;
+    this.#isCheckingEnds = true;
+    void this.lowerEnds().then(() => (this.#isCheckingEnds = false));
   }
 
   /** A log that was cut or made anew may never again reach the end that it had. */

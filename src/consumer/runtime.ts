@@ -181,6 +181,7 @@ export class Runtime {
       onChange: (state) => {
         const partition = assigned(state);
         if (partition) this.delivery.offer(partition);
+        this.reading.noteEnd(state);
       },
       onJump: (state, keptBelow) => assigned(state)?.jumped(keptBelow),
       onCommittedOffset: (state, offset, metadata) => assigned(state)?.resumeFrom(offset, metadata),
