@@ -20,6 +20,8 @@ export interface ClusterOptions extends Launch {
   readonly port?: number;
   /** Settings for every node, or a function that gives those of one broker. */
   readonly properties?: Properties | ((id: number) => Properties);
+  /** Settings for a controller that is a process of its own. */
+  readonly controllerProperties?: Properties;
   /** More listeners for a single broker, as in `SECURE://127.0.0.1:9093`. */
   readonly extraListeners?: readonly string[];
   /** Where data and logs are kept, for the next start too. Default: a temporary directory, removed on close. */
@@ -68,6 +70,7 @@ export class KafkaCluster implements AsyncDisposable {
       const given = typeof properties !== 'function' ? properties : node.port === undefined ? {} : properties(node.id);
       const usual = serverProperties(node, controller, this.brokers.length, release);
       const all = { ...usual, listeners: [usual.listeners, ...extraListeners].join(), ...given };
+      if (node.port === undefined) Object.assign(all, options.controllerProperties);
       this.#servers.set(node.id, new Server(home, all, options));
     }
   }
