@@ -51,7 +51,7 @@ test.each([
     logLevel: 'silent',
   });
   expect(errors).toEqual([]);
-  expect(Object.keys(metafile.inputs)).toContain('dist/index.js');
+  expect(Object.keys(metafile.inputs)).toContain('dist/lib/index.js');
   const topics = await Promise.all([createTopic(), createTopic()]);
 
   const { lines, stderr, exitCode } = await node.run([outfile, brokers.join(), join(folder, 'state'), ...topics]);

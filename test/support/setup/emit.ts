@@ -8,7 +8,7 @@ export default function setup(project: TestProject): void {
   const node = (...args: string[]) => spawnSync(process.execPath, args, { cwd: project.config.root, stdio: 'inherit' });
   const emit = (): void => {
     node(tsc, '-p', 'tsconfig.build.json', '--noCheck');
-    node('--import', 'tsx', 'scripts/bundle-command.ts');
+    node('--import', 'tsx', 'scripts/bundle.ts');
     node('--import', 'tsx', 'scripts/bundle-page.ts');
   };
   emit();
