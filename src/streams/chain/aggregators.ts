@@ -20,20 +20,36 @@ export type NumberResult<Given> = Given extends number ? number : null;
 
 type MaybeNumber = number | null | undefined;
 
+/** What a numeric aggregator takes from each record. */
+export type NumberReader<R = never> = (record: R) => number | null;
+
+const readers = new WeakMap<object, NumberReader>();
+
+/** Undefined unless it is `count`, `sum`, `min`, `max` or `avg`. */
+export function readerOf(aggregator: object): NumberReader | undefined {
+  return readers.get(aggregator);
+}
+
 export function count(): Aggregator<unknown, number, number> {
-  return { kind: 'count', init: () => 0, add: (n) => n + 1, merge: (a, b) => a + b, result: (n) => n };
+  return numeric(() => 1, {
+    kind: 'count',
+    init: () => 0,
+    add: (n) => n + 1,
+    merge: (a, b) => a + b,
+    result: (n) => n,
+  });
 }
 
 /** This and the other numeric aggregators pass over null and undefined, as SQL's do. */
 export function sum<R>(of: (record: R) => number | null | undefined): Aggregator<R, number, number> {
   const read = numbersOf('sum', of);
-  return {
+  return numeric(read, {
     kind: 'sum',
     init: () => 0,
     add: (total, record) => total + (read(record) ?? 0),
     merge: (a, b) => a + b,
     result: (total) => total,
-  };
+  });
 }
 
 export function min<R, Given extends number | null | undefined>(
@@ -66,7 +82,7 @@ export function avg<R, Given extends number | null | undefined>(
     merge: (a, b) => [a[0] + b[0], a[1] + b[1]],
     result: ([total, n]) => (n === 0 ? null : total / n),
   };
-  return average as Aggregator<R, NumberResult<Given>>;
+  return numeric(read, average) as Aggregator<R, NumberResult<Given>>;
 }
 
 /** Of the record that was processed first. */
@@ -125,13 +141,22 @@ function extreme<R>(
   const read = numbersOf(kind, of);
   const merge = (a: number | null, b: number | null): number | null =>
     a === null || b === null ? (a ?? b) : pick(a, b);
-  return {
+  return numeric<R, number | null, number | null>(read, {
     kind,
     init: () => null,
     add: (state, record) => merge(state, read(record)),
     merge,
     result: (state) => state,
-  };
+  });
+}
+
+/** Frozen, since an `add` that was put in later would be passed over. */
+function numeric<R, Result, State>(
+  read: NumberReader<R>,
+  made: Aggregator<R, Result, State>,
+): Aggregator<R, Result, State> {
+  readers.set(Object.freeze(made), read);
+  return made;
 }
 
 /** One `NaN` or string would spoil a key's figure for good. */

@@ -5,6 +5,7 @@ import type { AnyRecord } from '../record.js';
 import { copyOf } from '../state/encoding.js';
 import type { Aggregator } from './aggregators.js';
 import { atOnce, checkFunction } from './callbacks.js';
+import { flattened } from './flat-fold.js';
 
 const aggregatorRule = withMethods('an aggregator, such as count() or aggregator({ ... })', 'init', 'add', 'result');
 /** The state of each is a number or two. */
@@ -18,7 +19,7 @@ export function foldOfAggregators(given: object, windowKind?: string): Fold {
   const aggregators = entries.map(([, aggregator]) => aggregator);
   const fields = entries.map(([name, { kind = 'custom' }]) => `${name}:${kind}`);
   const isNumeric = aggregators.every(({ kind }) => NUMERIC_KINDS.has(kind));
-  return {
+  const fold: Fold = {
     fixedLength: isNumeric ? fields.join().length + fields.length * NUMERIC_STATE_LENGTH : undefined,
     init: () => aggregators.map((aggregator) => aggregator.init()),
     add(states: unknown[], record) {
@@ -37,6 +38,7 @@ export function foldOfAggregators(given: object, windowKind?: string): Fold {
     fromStored: (stored: Record<string, unknown>) =>
       fields.map((field, index) => (Object.hasOwn(stored, field) ? stored[field] : aggregators[index]?.init())),
   };
+  return flattened(fold, aggregators) ?? fold;
 }
 
 /** The state is a list that is empty, or holds the value. */
