@@ -1,3 +1,4 @@
+import { now } from '../base/clock.js';
 import { partitionName } from '../base/partitions.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Fetcher } from '../fetch/fetcher.js';
@@ -28,10 +29,13 @@ export interface Turn {
 export class Delivery {
   /** For records that cannot be deserialized. */
   policy: Policy;
+  /** How long a partition keeps its turn while it has records. At 0, it has one slice. */
+  turnMs = 0;
   readonly #parts: DeliveryParts;
   readonly #queue = new Set<AssignedPartition>();
   #ends: ReadonlyMap<string, bigint> | undefined;
   #isNoticeDue = false;
+  #longTurn: { readonly partition: AssignedPartition; readonly until: number } | undefined;
 
   constructor(parts: DeliveryParts) {
     this.#parts = parts;
@@ -40,7 +44,7 @@ export class Delivery {
 
   /** Call when a partition may have something new to deliver. */
   offer(partition: AssignedPartition): void {
-    // A dropped slice would keep its response alive, outside the budget, for as long as the partition rests.
+    // A dropped slice would keep its records alive, outside the budget, for as long as the partition rests.
     if (partition.deserializer?.slice !== partition.state.buffer?.slice) partition.deserializer = undefined;
     this.#queue.add(partition);
     if (this.#isNoticeDue) return;
@@ -83,6 +87,7 @@ export class Delivery {
     for (const partition of this.#parts.fetcher.budget.room < 0 ? this.#inflatedFirst() : this.#queue) {
       const outcome = this.#look(partition, mayThrow);
       if (outcome === 'later') return undefined;
+      if (outcome && 'slice' in outcome && this.#keepsTurn(partition)) return outcome;
       this.#queue.delete(partition);
       if (!outcome) continue;
       this.#queue.add(partition);
@@ -90,6 +95,13 @@ export class Delivery {
       return outcome;
     }
     return undefined;
+  }
+
+  #keepsTurn(partition: AssignedPartition): boolean {
+    if (this.turnMs === 0) return false;
+    if (this.#longTurn?.partition !== partition) this.#longTurn = { partition, until: now() + this.turnMs };
+    else if (now() >= this.#longTurn.until) this.#longTurn = undefined;
+    return this.#longTurn !== undefined;
   }
 
   /** Over budget, a batch that is already inflated is finished before another is. */
@@ -133,9 +145,11 @@ export class Delivery {
     try {
       const { inherited } = partition.work;
       const isWanted = inherited && (({ offset }: { offset: bigint }): boolean => !inherited.isFinished(offset));
+      const { settings } = this.#parts;
+      const hasSerdes = settings.serdesOf(state.topic) !== undefined;
       const slice = this.isAtEnd(partition)
         ? undefined
-        : state.buffer?.peek(this.#parts.settings.maxPollRecords, isWanted);
+        : state.buffer?.peek(settings.maxPollRecords, hasSerdes, isWanted);
       if (!slice) partition.deserializer = undefined;
       return this.isAtEnd(partition) ? undefined : slice;
     } catch (error) {

@@ -27,7 +27,7 @@ export class DeserializationError extends KafkaError {
     this.partition = record.partition;
     this.offset = record.offset;
     this.part = part;
-    // A copy, since a view would keep the whole response alive.
+    // A copy, since a view would keep many records alive.
     Object.defineProperty(this, 'raw', { value: raw && Buffer.from(raw) });
   }
 }

@@ -34,9 +34,10 @@ export class Handout {
     return record;
   }
 
+  /** More than half of `max` is enough: topping it up would decode a slice that then waits, and burdens the collector. */
   takeMany(max: number): FetchedRecord[] | undefined {
     let records: FetchedRecord[] | undefined;
-    for (let room = max, turn; room > 0 && (turn = this.#delivery.next(!records));) {
+    for (let room = max, turn; room > max / 2 && (turn = this.#delivery.next(!records));) {
       const { partition, slice, end } = turn;
       const taken = slice.records.slice(slice.next, Math.min(end, slice.next + room));
       const [first, last] = [taken[0], taken.at(-1)];

@@ -7,7 +7,8 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { Slice } from '../fetch/partition-buffer.js';
 import type { Resolution } from '../processing/failure-policy.js';
 import type { FetchedRecord } from '../records/record.js';
-import { parserOf, type Parser } from '../records/serde.js';
+import type { LazyRecord } from '../records/lazy-record.js';
+import { asText, parserOf, type Parser } from '../records/serde.js';
 import { TextWindow } from '../records/text.js';
 import { DeserializationError } from './errors.js';
 import type { TopicSerdes } from './options.js';
@@ -36,6 +37,8 @@ type Verdict = (() => void) | { readonly error: unknown };
 export class SliceDeserializer {
   readonly slice: Slice;
   readonly #host: DeserializerHost;
+  readonly #records: readonly LazyRecord[];
+  readonly #isKeyText: boolean;
   readonly #parse: Parser | undefined;
   readonly #texts = new TextWindow();
   /** The records before this index can be delivered. */
@@ -52,6 +55,8 @@ export class SliceDeserializer {
   constructor(slice: Slice, host: DeserializerHost) {
     this.slice = slice;
     this.#host = host;
+    this.#records = slice.records as readonly LazyRecord[];
+    this.#isKeyText = host.serdes.key !== undefined && parserOf(host.serdes.key) === asText;
     this.#parse = host.serdes.value && parserOf(host.serdes.value);
     this.ready = slice.next;
     this.#run();
@@ -117,7 +122,7 @@ export class SliceDeserializer {
   }
 
   #run(): void {
-    for (let record; (record = this.slice.records[this.ready]); this.ready++) {
+    for (let record; (record = this.#records[this.ready]); this.ready++) {
       try {
         const pending = this.#key(record);
         if (pending) return void this.#await(record, pending);
@@ -129,9 +134,14 @@ export class SliceDeserializer {
   }
 
   /** Goes on to the value. Returns a promise only if a serde does. */
-  #key(record: FetchedRecord): PromiseLike<unknown> | undefined {
+  #key(record: LazyRecord): PromiseLike<unknown> | undefined {
     const serde = this.#host.serdes.key;
+    if (this.#isKeyText && record.keyLength >= 0) {
+      record.key = record.keyText(this.#texts);
+      return this.#value(record);
+    }
     const { rawKey, topic, headers } = record;
+    record.key = rawKey;
     if (!serde || rawKey === null) return this.#value(record);
     this.#part = 'key';
     const key = serde.deserialize(rawKey, { topic, headers, isKey: true });
@@ -145,18 +155,24 @@ export class SliceDeserializer {
     return this.#value(record);
   }
 
-  #value(record: FetchedRecord): PromiseLike<unknown> | undefined {
-    const serde = this.#host.serdes.value;
-    const { rawValue, topic, headers } = record;
-    if (!serde || (rawValue === null && serde.nullable)) return undefined;
-    if (rawValue === null) throw new DeserializationError(record, 'value', null, undefined);
+  #value(record: LazyRecord): PromiseLike<unknown> | undefined {
     this.#part = 'value';
-    const value = this.#parse
-      ? this.#parse(this.#texts.read(rawValue), rawValue)
-      : serde.deserialize(rawValue, { topic, headers, isKey: false });
+    const parse = this.#parse;
+    const value =
+      parse && record.valueLength >= 0
+        ? parse(record.valueText(this.#texts, parse === asText), record.valueLength)
+        : this.#fromBytes(record);
     if (isPromiseLike(value)) return value.then((awaited) => (record.value = awaited));
     record.value = value;
     return undefined;
+  }
+
+  #fromBytes(record: LazyRecord): unknown {
+    const serde = this.#host.serdes.value;
+    const { rawValue, topic, headers } = record;
+    if (!serde || (rawValue === null && serde.nullable)) return rawValue;
+    if (rawValue === null) throw new DeserializationError(record, 'value', null, undefined);
+    return serde.deserialize(rawValue, { topic, headers, isKey: false });
   }
 
   async #await(record: FetchedRecord, pending: PromiseLike<unknown>): Promise<void> {
@@ -176,6 +192,8 @@ export class SliceDeserializer {
     const { cluster } = this.#host;
     if (!isRetriable(error)) {
       this.#failures = 0;
+      // The policy sees as bytes what could not be read.
+      record.value = record.rawValue;
       const raw = this.#part === 'key' ? record.rawKey : record.rawValue;
       const isTombstone = error instanceof DeserializationError && error.raw === null;
       this.fault = isTombstone ? error : new DeserializationError(record, this.#part, raw, error);

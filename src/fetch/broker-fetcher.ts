@@ -15,6 +15,7 @@ import { setBack, type FetchContext } from './context.js';
 import { applyFetched, failAtBatch, type FetchedPartition } from './fetch-response.js';
 import { FetchSession, type SessionEntry, type SessionRequest } from './fetch-session.js';
 import type { PartitionState } from './partition-state.js';
+import type { PrefetchBudget } from './prefetch-budget.js';
 
 const LAST_VERSION_WITH_NAMES = 12;
 const NO_BYTES = Buffer.alloc(0);
@@ -37,12 +38,14 @@ type Asked = ReadonlyMap<string, { readonly state: PartitionState; readonly epoc
 export class BrokerFetcher {
   readonly #context: FetchContext;
   readonly #nodeId: number;
+  readonly #budget: PrefetchBudget;
   readonly #sensors: FetchSensors;
   readonly #session = new FetchSession();
   isFetching = false;
   lastFetchedAt = 0;
 
-  constructor(context: FetchContext, nodeId: number, sensors: FetchSensors) {
+  constructor(context: FetchContext, nodeId: number, budget: PrefetchBudget, sensors: FetchSensors) {
+    this.#budget = budget;
     this.#context = context;
     this.#nodeId = nodeId;
     this.#sensors = sensors;
@@ -73,7 +76,7 @@ export class BrokerFetcher {
       const codecs = new Set(fetched.flatMap(({ scan }) => scan.unloadedCodecs));
       if (codecs.size > 0) await Promise.all(Array.from(codecs, loadCodec));
       for (const state of states) state.mustFetchAlone = false;
-      for (const part of fetched) if (isCurrent(part.state)) applyFetched(this.#context, part);
+      this.#apply(fetched, isCurrent);
       // A throttled fetch comes back empty, whatever was asked.
       if (response.throttleTimeMs === 0) this.#confirm(states.filter((state) => !state.isInLog && isCurrent(state)));
       this.#record(response, fetched, startedAt);
@@ -141,6 +144,17 @@ export class BrokerFetcher {
       }
     }
     return fetched;
+  }
+
+  #apply(fetched: readonly FetchedPartition[], isCurrent: (state: PartitionState) => boolean): void {
+    const bytes = fetched.find(({ isFirstWithBytes }) => isFirstWithBytes)?.bytes;
+    // A partition that dropped its part at once must not give the memory away under those that follow.
+    if (bytes) this.#budget.hold(bytes);
+    try {
+      for (const part of fetched) if (isCurrent(part.state)) applyFetched(this.#context, part);
+    } finally {
+      if (bytes) this.#budget.release(bytes);
+    }
   }
 
   /** A session says nothing of a partition with no news, so no complaint is all the proof there is. */

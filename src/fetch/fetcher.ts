@@ -172,7 +172,8 @@ export class Fetcher {
 
   #broker(nodeId: number): BrokerFetcher {
     let broker = this.#brokers.get(nodeId);
-    if (!broker) this.#brokers.set(nodeId, (broker = new BrokerFetcher(this.#context, nodeId, this.sensors)));
+    if (!broker)
+      this.#brokers.set(nodeId, (broker = new BrokerFetcher(this.#context, nodeId, this.budget, this.sensors)));
     return broker;
   }
 }

@@ -64,10 +64,10 @@ export class PartitionBuffer {
   }
 
   /** The records that are due next, decoding up to `max` when none is. Throws at a bad batch. */
-  peek(max: number, isWanted?: (record: FetchedRecord) => boolean): Slice | undefined {
+  peek(max: number, isLazy = false, isWanted?: (record: FetchedRecord) => boolean): Slice | undefined {
     for (let chunk; !this.#slice && (chunk = this.#chunks[0]);) {
       try {
-        const read = chunk.reader.read(max);
+        const read = chunk.reader.read(max, isLazy);
         const records = isWanted ? read.filter(isWanted) : read;
         if (records.length > 0) this.#slice = { records, next: 0 };
       } finally {

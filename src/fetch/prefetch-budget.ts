@@ -1,7 +1,9 @@
+import { recycleFrame } from '../protocol/frame-pool.js';
+
 /** What the objects around a response cost, so that a flood of tiny ones is bounded too. */
 const RESPONSE_OVERHEAD_BYTES = 1024;
 
-/** Counts the memory that prefetching keeps alive. A view of one record holds its whole response, so that is what counts. */
+/** Counts the memory that prefetching keeps alive. One partition's bytes hold their whole response, so that is what counts. */
 export class PrefetchBudget {
   readonly limit: number;
   readonly #onRelease: () => void;
@@ -32,6 +34,7 @@ export class PrefetchBudget {
     this.#holders.set(buffer, holders + 1);
   }
 
+  /** After the last holder's, the memory takes another response. */
   release({ buffer }: Buffer): void {
     const holders = (this.#holders.get(buffer) ?? 0) - 1;
     if (holders > 0) {
@@ -39,6 +42,7 @@ export class PrefetchBudget {
     } else {
       this.#holders.delete(buffer);
       this.#used -= buffer.byteLength + RESPONSE_OVERHEAD_BYTES;
+      recycleFrame(buffer);
     }
     this.#onRelease();
   }

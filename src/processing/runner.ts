@@ -7,7 +7,7 @@ import { Attempt, Context, type Prepare } from './attempt.js';
 import { Chain } from './chain.js';
 import { Task, type Job, type Source } from './task.js';
 
-/** While any handler has run longer than this, records are copied first: each would keep a whole response alive. */
+/** While any handler has run longer than this, records are copied first: each would keep a whole slice alive. */
 const SLOW_MS = 50;
 
 export interface RunnerSettings {

@@ -76,7 +76,7 @@ export class Task extends Work implements Job {
     return false;
   }
 
-  /** Copies the record out of its response, which it would otherwise keep alive while it waits. */
+  /** Copies the record out of its slice, whose bytes it would otherwise keep alive while it waits. */
   detach(): void {
     if (this.#isDetached) return;
     this.#isDetached = true;
@@ -131,8 +131,8 @@ export function partOf({ attempts, isSealed, offsets }: Job, tasks: readonly Tas
   return { tasks, attempts, isSealed, offsets };
 }
 
-export function bytesOf({ rawKey, rawValue, headers }: FetchedRecord): number {
-  return TASK_OVERHEAD_BYTES + (rawKey?.length ?? 0) + (rawValue?.length ?? 0) + headers.encoded.length;
+export function bytesOf({ keyLength, valueLength, headers }: FetchedRecord): number {
+  return TASK_OVERHEAD_BYTES + Math.max(keyLength, 0) + Math.max(valueLength, 0) + headers.encoded.length;
 }
 
 export function isOpen({ state }: Source): boolean {

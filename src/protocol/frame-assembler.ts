@@ -1,3 +1,4 @@
+import { allocateFrame } from './frame-pool.js';
 import { SIZE_BYTES } from './frames.js';
 
 const SCRATCH_BYTES = 16 * 1024;
@@ -52,8 +53,7 @@ export class FrameAssembler {
     if (this.#target === this.#size) {
       const size = this.#size.readUInt32BE();
       this.#checkSize(size);
-      // Never from Node's shared pool: a view must keep alive only the frame that budgets count.
-      this.#target = Buffer.allocUnsafeSlow(size);
+      this.#target = allocateFrame(size);
       if (size > 0) return;
     }
     const payload = this.#target;

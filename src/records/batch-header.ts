@@ -121,6 +121,17 @@ export function scanBatches(bytes: Buffer): BatchScan {
   };
 }
 
+/** Where the uncompressed batches from `first` on end, as far as they stay within both limits. It always includes `first`. */
+export function uncompressedRunEnd(bytes: Buffer, first: BatchHeader, maxRecords: number, maxBytes: number): number {
+  let room = maxRecords - first.recordCount;
+  for (let at = first.end; ;) {
+    const end = batchEnd(bytes, at);
+    if (end < 0 || end - first.start > maxBytes || attributesAt(bytes, at) & Attribute.compression) return at;
+    if ((room -= int32At(bytes, at + HeaderField.recordCount)) < 0) return at;
+    at = end;
+  }
+}
+
 /** Past the whole batch at `at`. */
 export function nextOffsetAt(bytes: Buffer, at: number): bigint {
   return bigInt64At(bytes, at) + BigInt(int32At(bytes, at + HeaderField.lastOffsetDelta) + 1);

@@ -1,10 +1,12 @@
 import type { PartitionOffset } from '../base/partitions.js';
 import { AbortedTransactions, type AbortedTransaction } from './aborted-transactions.js';
+import { bodyOf, type BatchBody } from './batch-body.js';
 import { BATCH_HEADER_BYTES, batchEnd, HeaderField, isLegacyMessage, nextOffsetAt } from './batch-header.js';
-import { readBatchHeader, STUMP, type BatchHeader } from './batch-header.js';
+import { readBatchHeader, STUMP, uncompressedRunEnd, type BatchHeader } from './batch-header.js';
 import { crc32c } from './crc32c.js';
 import { BatchFault, corrupt, CorruptBatchError } from './errors.js';
-import { RecordCursor, type BatchSource } from './record-cursor.js';
+import { Memory } from './memory.js';
+import { RecordCursor } from './record-cursor.js';
 import type { FetchedRecord } from './record.js';
 
 /** One call opens no further batch once it has inflated this much. */
@@ -18,11 +20,15 @@ export interface BatchReaderOptions extends PartitionOffset {
   readonly maxInflatedBatchBytes: number;
 }
 
-/** Turns one partition's bytes of one fetch into records, from `offset` on. Keys and values are views, not copies. */
+/**
+ * Turns one partition's bytes of one fetch into records, from `offset` on. They point into a copy of their batches, never
+ * into those bytes. So a response's memory can take the next response, and the copies die young, which saves far more
+ * than copying costs.
+ */
 export class BatchReader {
-  readonly #source: BatchSource;
+  readonly #options: BatchReaderOptions;
+  readonly #source: Memory;
   readonly #startOffset: bigint;
-  readonly #checkCrcs: boolean;
   readonly #aborted: AbortedTransactions | undefined;
   /** The first batch that is not yet passed. */
   #at = 0;
@@ -32,13 +38,14 @@ export class BatchReader {
   #position: bigint;
   #leaderEpoch = -1;
   #inflatedBytes = 0;
+  /** The uncompressed batches of this call, and where they lie in the source. */
+  #copy: BatchBody | undefined;
 
   constructor(bytes: Buffer, options: BatchReaderOptions) {
-    const { topic, partition, offset, abortedTransactions, maxInflatedBatchBytes } = options;
-    const { buffer: memory, byteOffset } = bytes;
-    this.#source = { topic, partition, bytes, memory, byteOffset, maxInflatedBatchBytes };
+    const { offset, abortedTransactions } = options;
+    this.#options = options;
+    this.#source = new Memory(bytes);
     this.#position = this.#startOffset = offset;
-    this.#checkCrcs = options.checkCrcs;
     this.#aborted = abortedTransactions?.length ? new AbortedTransactions(abortedTransactions) : undefined;
   }
 
@@ -57,7 +64,7 @@ export class BatchReader {
     return this.#leaderEpoch;
   }
 
-  /** The size of the decompressed buffers that the last call's records, or this reader, point into. */
+  /** The size of the copies, decompressed or not, that the last call's records, or this reader, point into. */
   get inflatedBytes(): number {
     return this.#inflatedBytes;
   }
@@ -66,22 +73,23 @@ export class BatchReader {
    * Up to `max` records; none only when `done`. No record of a bad batch is returned: the call that has nothing
    * left before it throws, and so does every later one.
    */
-  read(max: number): FetchedRecord[] {
+  read(max: number, isLazy = false): FetchedRecord[] {
     const records: FetchedRecord[] = [];
     this.#inflatedBytes = 0;
     if (!this.#failure) {
       try {
-        this.#fill(records, max);
+        this.#fill(records, max, isLazy);
       } catch (error) {
         this.#failure = { error: error instanceof BatchFault ? this.#locate(error) : error };
       }
+      this.#copy = undefined;
     }
     if (this.#failure && records.length === 0) throw this.#failure.error;
     return records;
   }
 
-  #fill(records: FetchedRecord[], max: number): void {
-    if (this.#cursor) this.#take(this.#cursor, records, max);
+  #fill(records: FetchedRecord[], max: number, isLazy: boolean): void {
+    if (this.#cursor) this.#take(this.#cursor, records, max, isLazy);
     const inflatedBefore = this.#inflatedBytes;
     while (!this.#cursor) {
       // Also when the call is full, so that a commit lands past a trailing marker.
@@ -90,23 +98,43 @@ export class BatchReader {
       // A batch that would straddle two calls has to be walked twice, so it starts the next one instead.
       if (records.length > 0 && header.recordCount > max - records.length) return;
       this.#check(header);
-      const cursor = new RecordCursor(this.#source, header, this.#startOffset);
+      const cursor = new RecordCursor(
+        this.#options,
+        header,
+        this.#open(header, max - records.length),
+        this.#startOffset,
+      );
       // A batch that ends within this call can be taken back if it proves bad. A longer one cannot.
       if (header.recordCount > max - records.length) cursor.verify();
-      this.#take(cursor, records, max);
+      this.#take(cursor, records, max, isLazy);
     }
   }
 
-  #take(cursor: RecordCursor, records: FetchedRecord[], max: number): void {
+  /** One copy serves as many uncompressed batches as `room` records fill: a producer may send one record in each. */
+  #open(header: BatchHeader, room: number): BatchBody {
+    if (header.compression !== 'none') return bodyOf(this.#source, header, this.#options.maxInflatedBatchBytes);
+    if (!this.#copy || header.end > this.#copy.end) {
+      const { start } = header;
+      const { bytes } = this.#source;
+      const end = uncompressedRunEnd(bytes, header, room, INFLATED_BYTES_PER_READ);
+      const copy = Buffer.allocUnsafeSlow(end - start);
+      bytes.copy(copy, 0, start, end);
+      this.#copy = { memory: new Memory(copy), start, end };
+    }
+    const { memory, start } = this.#copy;
+    return { memory, start: header.start + BATCH_HEADER_BYTES - start, end: header.end - start };
+  }
+
+  #take(cursor: RecordCursor, records: FetchedRecord[], max: number, isLazy: boolean): void {
     const before = records.length;
     try {
-      cursor.readInto(records, max);
+      cursor.readInto(records, max, isLazy);
     } catch (error) {
       records.length = before;
       throw error;
     }
     const last = records.length > before ? records[records.length - 1] : undefined;
-    if (last || !cursor.exhausted) this.#inflatedBytes += cursor.inflatedBytes;
+    if (last || !cursor.exhausted) this.#inflatedBytes += cursor.body.end - cursor.body.start;
     if (cursor.exhausted) return this.#pass(cursor.header);
     this.#cursor = cursor;
     this.#leaderEpoch = cursor.header.partitionLeaderEpoch;
@@ -159,7 +187,8 @@ export class BatchReader {
     // The cleaner may leave a marker's header without its record.
     if (header.recordCount === 0) return false;
     const records: FetchedRecord[] = [];
-    new RecordCursor(this.#source, header, 0n).readInto(records, 1);
+    const body = bodyOf(this.#source, header, this.#options.maxInflatedBatchBytes);
+    new RecordCursor(this.#options, header, body, 0n).readInto(records, 1);
     // The key is a version, then a type.
     const key = records[0]?.rawKey;
     if (!key || key.length < 4) throw corrupt('its control record has no type');
@@ -167,7 +196,7 @@ export class BatchReader {
   }
 
   #check({ start, end }: BatchHeader): void {
-    if (!this.#checkCrcs) return;
+    if (!this.#options.checkCrcs) return;
     const { bytes } = this.#source;
     const stored = bytes.readUInt32BE(start + HeaderField.crc);
     if (crc32c(bytes, start + HeaderField.attributes, end) !== stored) throw corrupt('its CRC does not match');
@@ -182,7 +211,8 @@ export class BatchReader {
   }
 
   #locate(fault: BatchFault): CorruptBatchError {
-    const { bytes, topic, partition } = this.#source;
+    const { bytes } = this.#source;
+    const { topic, partition } = this.#options;
     const stated = bytes.readBigInt64BE(this.#at);
     let nextOffset = null;
     if (batchEnd(bytes, this.#at) >= 0) nextOffset = nextOffsetAt(bytes, this.#at);

@@ -1,6 +1,7 @@
 import type { inspect as nodeInspect, InspectOptions } from 'node:util';
 import { toJsonValue } from '../base/errors.js';
 import { RecordHeaders } from './headers.js';
+import { NULL_LENGTH } from './varint.js';
 
 /** One record, as a consumer reads it. Its properties are its own, so it can be spread, logged and compared. */
 export interface ConsumerRecord<Key = Buffer | null, Value = Buffer | null, Topic extends string = string> {
@@ -18,19 +19,65 @@ export interface ConsumerRecord<Key = Buffer | null, Value = Buffer | null, Topi
   toJSON(): Record<string, unknown>;
 }
 
-/** The class behind `ConsumerRecord`. Its fields are only declared, so that each is written once. */
-export class FetchedRecord implements ConsumerRecord<unknown, unknown> {
-  declare readonly topic: string;
-  declare readonly partition: number;
-  declare readonly offset: bigint;
-  declare readonly timestamp: number;
-  declare readonly timestampType: ConsumerRecord['timestampType'];
-  declare readonly leaderEpoch: number | null;
-  /** Bytes, until the consumer puts the deserialized key here. */
+/**
+ * The class behind `ConsumerRecord`. Its fields are only declared, so that each is written once. Each subclass writes
+ * them itself: V8 makes a record twice as fast when there is no second constructor to call.
+ */
+export abstract class FetchedRecord implements ConsumerRecord<unknown, unknown> {
+  declare topic: string;
+  declare partition: number;
+  declare offset: bigint;
+  declare timestamp: number;
+  declare timestampType: ConsumerRecord['timestampType'];
+  declare leaderEpoch: number | null;
   declare key: unknown;
-  /** Bytes, until the consumer puts the deserialized value here. */
   declare value: unknown;
-  declare readonly headers: RecordHeaders;
+  declare headers: RecordHeaders;
+
+  /** As they were read, whatever has become of `key` and `value`. */
+  abstract get rawKey(): Buffer | null;
+  abstract get rawValue(): Buffer | null;
+  /** Negative for null. */
+  abstract get keyLength(): number;
+  abstract get valueLength(): number;
+
+  /** The same record in memory of its own, so that it keeps no other record's bytes alive. */
+  copy(allocate: (size: number) => Buffer): FetchedRecord {
+    const headerBytes = this.headers === RecordHeaders.EMPTY ? null : this.headers.encoded;
+    const { rawKey, rawValue } = this;
+    const memory = allocate((rawKey?.length ?? 0) + (rawValue?.length ?? 0) + (headerBytes?.length ?? 0));
+    let at = 0;
+    const move = (bytes: Buffer | null): Buffer | null => {
+      if (bytes === null) return null;
+      memory.set(bytes, at);
+      return memory.subarray(at, (at += bytes.length));
+    };
+    const [key, value, encoded] = [move(rawKey), move(rawValue), move(headerBytes)];
+    const headers = encoded ? new RecordHeaders(encoded) : RecordHeaders.EMPTY;
+    const { topic, partition, offset, timestamp, timestampType, leaderEpoch } = this;
+    const copy = new BytesRecord(topic, partition, offset, timestamp, timestampType, leaderEpoch, key, value, headers);
+    if (this.key !== rawKey) copy.key = this.key;
+    if (this.value !== rawValue) copy.value = this.value;
+    return copy;
+  }
+
+  toJSON(): Record<string, unknown> {
+    const fields = Object.entries(this).map(([name, value]): [string, unknown] => [name, toJsonValue(value)]);
+    return { ...Object.fromEntries(fields), headers: this.headers.toJSON() };
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](
+    depth: number | null,
+    options: InspectOptions,
+    inspect: typeof nodeInspect,
+  ): string {
+    if (depth !== null && depth < 0) return '[ConsumerRecord]';
+    return `ConsumerRecord ${inspect(Object.fromEntries(Object.entries(this)), { ...options, depth })}`;
+  }
+}
+
+/** A record whose key and value start out as bytes. */
+export class BytesRecord extends FetchedRecord {
   readonly #rawKey: Buffer | null;
   readonly #rawValue: Buffer | null;
 
@@ -45,6 +92,7 @@ export class FetchedRecord implements ConsumerRecord<unknown, unknown> {
     value: Buffer | null,
     headers: RecordHeaders,
   ) {
+    super();
     this.#rawKey = key;
     this.#rawValue = value;
     this.topic = topic;
@@ -66,46 +114,11 @@ export class FetchedRecord implements ConsumerRecord<unknown, unknown> {
     return this.#rawValue;
   }
 
-  /** The same record in memory of its own, so that it keeps no response alive. */
-  copy(allocate: (size: number) => Buffer): FetchedRecord {
-    const headerBytes = this.headers === RecordHeaders.EMPTY ? null : this.headers.encoded;
-    const memory = allocate((this.#rawKey?.length ?? 0) + (this.#rawValue?.length ?? 0) + (headerBytes?.length ?? 0));
-    let at = 0;
-    const move = (bytes: Buffer | null): Buffer | null => {
-      if (bytes === null) return null;
-      memory.set(bytes, at);
-      return memory.subarray(at, (at += bytes.length));
-    };
-    const [key, value, encoded] = [move(this.#rawKey), move(this.#rawValue), move(headerBytes)];
-    const headers = encoded ? new RecordHeaders(encoded) : RecordHeaders.EMPTY;
-    const { topic, partition, offset, timestamp, timestampType, leaderEpoch } = this;
-    const copy = new FetchedRecord(
-      topic,
-      partition,
-      offset,
-      timestamp,
-      timestampType,
-      leaderEpoch,
-      key,
-      value,
-      headers,
-    );
-    if (this.key !== this.#rawKey) copy.key = this.key;
-    if (this.value !== this.#rawValue) copy.value = this.value;
-    return copy;
+  get keyLength(): number {
+    return this.#rawKey?.length ?? NULL_LENGTH;
   }
 
-  toJSON(): Record<string, unknown> {
-    const fields = Object.entries(this).map(([name, value]): [string, unknown] => [name, toJsonValue(value)]);
-    return { ...Object.fromEntries(fields), headers: this.headers.toJSON() };
-  }
-
-  [Symbol.for('nodejs.util.inspect.custom')](
-    depth: number | null,
-    options: InspectOptions,
-    inspect: typeof nodeInspect,
-  ): string {
-    if (depth !== null && depth < 0) return '[ConsumerRecord]';
-    return `ConsumerRecord ${inspect(Object.fromEntries(Object.entries(this)), { ...options, depth })}`;
+  get valueLength(): number {
+    return this.#rawValue?.length ?? NULL_LENGTH;
   }
 }

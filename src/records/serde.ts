@@ -3,7 +3,6 @@ import { checkValue, withMethods, type Rule } from '../base/options.js';
 import { isPromiseLike } from '../base/wait.js';
 import type { RecordHeaders } from './headers.js';
 import { SchemaMismatchError, type SchemaResult, type StandardSchema } from './standard-schema.js';
-import { textOf } from './text.js';
 
 export interface SerdeContext {
   readonly topic: string;
@@ -22,8 +21,10 @@ export interface Serde<T> {
 
 export const serdeRule: Rule = withMethods('a serde, such as serde.string or serde.json()', 'serialize', 'deserialize');
 
-/** Reads a field that is already text, and keeps no part of that text. `encoded` is for errors. */
-export type Parser<T = unknown> = (text: string, encoded: Buffer) => T | PromiseLike<T>;
+/** Reads a field that is already text. Only `asText` keeps any part of it. Its size in bytes is for errors. */
+export type Parser<T = unknown> = (text: string, size: number) => T | PromiseLike<T>;
+
+export const asText: Parser<string> = (text) => text;
 
 const parsers = new WeakMap<object, Parser>();
 
@@ -37,8 +38,8 @@ function cannotWrite(name: string, expected: string): KafkaError {
   return new KafkaError('SERIALIZATION_FAILED', `serde.${name} can only write ${expected}.`);
 }
 
-function cannotRead(name: string, bytes: Buffer, expected: string): KafkaError {
-  return new KafkaError('DESERIALIZATION_FAILED', `serde.${name} got ${bytes.length} bytes that are not ${expected}.`);
+function cannotRead(name: string, size: number, expected: string): KafkaError {
+  return new KafkaError('DESERIALIZATION_FAILED', `serde.${name} got ${size} bytes that are not ${expected}.`);
 }
 
 const bytes: Serde<Buffer> = {
@@ -49,13 +50,16 @@ const bytes: Serde<Buffer> = {
   deserialize: (encoded) => encoded,
 };
 
-const string: Serde<string> = {
-  serialize(value: unknown) {
-    if (typeof value !== 'string') throw cannotWrite('string', 'a string');
-    return Buffer.from(value);
+const string = withParser<string>(
+  {
+    serialize(value: unknown) {
+      if (typeof value !== 'string') throw cannotWrite('string', 'a string');
+      return Buffer.from(value);
+    },
+    deserialize: (encoded) => encoded.toString(),
   },
-  deserialize: textOf,
-};
+  asText,
+);
 
 interface NumberFormat<T> {
   readonly name: string;
@@ -75,7 +79,8 @@ function bigEndian<T>(format: NumberFormat<T>): Serde<T> {
       return encoded;
     },
     deserialize(encoded) {
-      if (encoded.length !== format.width) throw cannotRead(format.name, encoded, `the ${format.width} that it reads`);
+      if (encoded.length !== format.width)
+        throw cannotRead(format.name, encoded.length, `the ${format.width} that it reads`);
       return format.read(encoded);
     },
   };
@@ -127,7 +132,7 @@ const uuid: Serde<string> = {
   },
   deserialize(encoded) {
     const text = encoded.toString();
-    if (!UUID.test(text)) throw cannotRead('uuid', encoded, 'a UUID, as 36 characters');
+    if (!UUID.test(text)) throw cannotRead('uuid', encoded.length, 'a UUID, as 36 characters');
     return text.toLowerCase();
   },
 };
@@ -141,11 +146,11 @@ function writeJson(value: unknown): Buffer {
   }
 }
 
-function readJson(text: string, encoded: Buffer): unknown {
+function readJson(text: string, size: number): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw cannotRead('json', encoded, 'JSON');
+    throw cannotRead('json', size, 'JSON');
   }
 }
 
@@ -160,15 +165,18 @@ function json<T = unknown>(schema?: StandardSchema<T>): Serde<T> {
   if (typeof standard?.validate !== 'function') {
     throw new InvalidOptionError('serde.json takes a Standard Schema, such as one of zod or valibot, or nothing.');
   }
-  return jsonBy((text, encoded) => {
-    const result = standard.validate(readJson(text, encoded));
+  return jsonBy((text, size) => {
+    const result = standard.validate(readJson(text, size));
     return isPromiseLike(result) ? result.then(outputOf) : outputOf(result);
   });
 }
 
 function jsonBy<T>(parse: Parser<T>): Serde<T> {
   // What is written is not validated: a schema that transforms would refuse its own output.
-  return withParser<T>({ serialize: writeJson, deserialize: (encoded) => parse(encoded.toString(), encoded) }, parse);
+  return withParser<T>(
+    { serialize: writeJson, deserialize: (encoded) => parse(encoded.toString(), encoded.length) },
+    parse,
+  );
 }
 
 function nullable<T>(inner: Serde<T>): Serde<T | null> {

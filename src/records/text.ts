@@ -1,43 +1,50 @@
-/** Bytes to text. Each `toString` is a call into Node's C++, which costs more than decoding a short field does. */
-import { viewOf } from './view.js';
-
-const MAX_SHORT_BYTES = 16;
-const MAX_WINDOWED_BYTES = 128;
+/** V8 copies a slice this short. A longer one points into the string that it came from. */
+const MAX_COPIED_SLICE = 12;
+/** Past this, looking for bytes that are not ASCII costs more than a call into Node does. */
+const MAX_WINDOWED_BYTES = 192;
 const WINDOW_BYTES = 8 * 1024;
+const NO_BYTES = Buffer.alloc(0);
 
-/** A list of each length, to be filled with the codes of a short string. */
-const codeLists = Array.from({ length: MAX_SHORT_BYTES + 1 }, (_, length) => Array.from({ length }, () => 0));
-
-/** As `bytes.toString()`. */
-export function textOf(bytes: Buffer): string {
-  const codes = bytes.length <= MAX_SHORT_BYTES ? codeLists[bytes.length] : undefined;
-  if (!codes || !isAscii(bytes)) return bytes.toString();
-  for (let index = 0; index < codes.length; index++) codes[index] = bytes[index] ?? 0;
-  return String.fromCharCode(...codes);
-}
-
-/** Decodes fields that lie one behind another in memory that does not change, many with one call. */
+/**
+ * Decodes fields that lie one behind another in bytes that do not change, as `toString` would. Each `toString` is a
+ * call into Node's C++, which costs more than decoding a short field does, so one call serves many.
+ */
 export class TextWindow {
-  #memory: ArrayBufferLike | undefined;
+  #bytes: Buffer = NO_BYTES;
+  #words: DataView = new DataView(NO_BYTES.buffer);
   #start = 0;
   #text = '';
 
-  /** As `bytes.toString()`, but the result keeps the whole window alive: parse it, and let it go. */
-  read(bytes: Buffer): string {
-    if (bytes.length > MAX_WINDOWED_BYTES || !isAscii(bytes)) return bytes.toString();
-    const { buffer: memory, byteOffset: start, length } = bytes;
-    if (memory !== this.#memory || start < this.#start || start + length > this.#start + this.#text.length) {
-      this.#memory = memory;
-      this.#start = start;
-      // One character a byte, whatever lies between the fields.
-      this.#text = viewOf(memory, start, Math.min(WINDOW_BYTES, memory.byteLength - start)).toString('latin1');
-    }
-    return this.#text.slice(start - this.#start, start - this.#start + length);
+  /** For text that may live long. */
+  keep(bytes: Buffer, start: number, length: number): string {
+    return length <= MAX_COPIED_SLICE
+      ? this.borrow(bytes, start, length)
+      : bytes.toString(undefined, start, start + length);
   }
-}
 
-function isAscii(bytes: Buffer): boolean {
-  let bits = 0;
-  for (let left = bytes.length; left > 0;) bits |= bytes[--left] ?? 0;
-  return bits < 0x80;
+  /** The result keeps the whole window alive: parse it, and let it go. */
+  borrow(bytes: Buffer, start: number, length: number): string {
+    const end = start + length;
+    if (length > MAX_WINDOWED_BYTES) return bytes.toString(undefined, start, end);
+    if (bytes !== this.#bytes || start < this.#start || end > this.#start + this.#text.length) this.#move(bytes, start);
+    if (!this.#isAscii(start, end)) return bytes.toString(undefined, start, end);
+    return this.#text.slice(start - this.#start, end - this.#start);
+  }
+
+  #move(bytes: Buffer, start: number): void {
+    if (bytes !== this.#bytes) this.#words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.#bytes = bytes;
+    this.#start = start;
+    // One character a byte, whatever lies between the fields.
+    this.#text = bytes.toString('latin1', start, start + WINDOW_BYTES);
+  }
+
+  #isAscii(start: number, end: number): boolean {
+    const words = this.#words;
+    let bits = 0;
+    let at = start;
+    for (; at + 4 <= end; at += 4) bits |= words.getInt32(at, true);
+    for (; at < end; at++) bits |= words.getUint8(at);
+    return (bits & 0x80808080) === 0;
+  }
 }

@@ -15,11 +15,12 @@ export class VarintReader {
 
   /** Exact for every safe integer. */
   read(): number {
-    const first = this.#bytes[this.at++] ?? 0;
-    if (first < 0x80) return (first >> 1) ^ -(first & 1);
-    const second = this.#bytes[this.at++] ?? 0;
-    const low = (first & 0x7f) | ((second & 0x7f) << 7);
-    return second < 0x80 ? (low >> 1) ^ -(low & 1) : this.#readRest(low);
+    const bytes = this.#bytes;
+    let at = this.at;
+    let low = bytes[at++] ?? 0;
+    if (low >= 0x80) low += ((bytes[at++] ?? 0) << 7) - 0x80;
+    this.at = at;
+    return low < 0x4000 ? (low >> 1) ^ -(low & 1) : this.#readRest(low & 0x3fff);
   }
 
   #readRest(low: number): number {

@@ -6,7 +6,7 @@ import { partitionForKey } from '../producer/partitioner.js';
 import type { ProducerRecord } from '../producer/record.js';
 import { applySerde } from '../producer/serializer.js';
 import { RecordHeaders } from '../records/headers.js';
-import { FetchedRecord, type ConsumerRecord } from '../records/record.js';
+import { BytesRecord, type FetchedRecord, type ConsumerRecord } from '../records/record.js';
 import type { Field } from '../records/varint.js';
 import { StreamsBuilder } from './chain/builder.js';
 import type { Outgoing } from './operators/operator.js';
@@ -214,7 +214,7 @@ async function fetched(given: Outgoing, partition: number, offset: bigint, serde
   const [key = null, value = null] = [given.key, given.value].map((field) =>
     field === null ? null : Buffer.from(field),
   );
-  const record = new FetchedRecord(topic, partition, offset, timestamp, 'CreateTime', null, key, value, headers);
+  const record = new BytesRecord(topic, partition, offset, timestamp, 'CreateTime', null, key, value, headers);
   if (key) record.key = await serdes.key.deserialize(key, { topic, headers, isKey: true });
   if (value) record.value = await serdes.value.deserialize(value, { topic, headers, isKey: false });
   return record;

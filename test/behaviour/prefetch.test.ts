@@ -223,3 +223,14 @@ describe('byte limits', () => {
     expect(records.map(({ value }) => value?.length)).toEqual(Array(8).fill(200 * KIB));
   });
 });
+
+test('records that are kept stay as they were read, while later responses take the same memory', async () => {
+  const values = range(0, 1200).map(() => randomBytes(4 * KIB));
+  const partition = await topicWith(values.map((value) => ({ value })));
+
+  const records = await readToEnd(assigned(partition, { maxPartitionFetchBytes: 512 * KIB }));
+
+  expect(records.map(({ value }, index) => value?.equals(values[index] ?? Buffer.of()))).toEqual(
+    values.map(() => true),
+  );
+});

@@ -97,12 +97,34 @@ test('a batch with no leader epoch gives its records none', () => {
   expect(drain(readerOf(batch(0n, 1, { leaderEpoch: -1 })))).toMatchObject([{ leaderEpoch: null }]);
 });
 
-test('keys and values are views of the response', () => {
+test("keys and values outlive the response's memory", () => {
   const response = Buffer.concat([Buffer.alloc(13), batch(0n, [{ key: 'abc', value: 'xyz' }])]).subarray(13);
   const [record] = drain(readerOf(response));
-  response.write('A', response.lastIndexOf('abc'));
-  response.write('X', response.lastIndexOf('xyz'));
-  expect([record?.key, record?.value]).toStrictEqual([Buffer.from('Abc'), Buffer.from('Xyz')]);
+  response.fill(0);
+  expect([record?.key, record?.value]).toStrictEqual([Buffer.from('abc'), Buffer.from('xyz')]);
+});
+
+test("a record keeps alive one call's batches, and no more", () => {
+  const batches = [0n, 1n, 2n, 3n, 4n].map((offset) => batch(offset, [{ value: 'x'.repeat(100) }]));
+  const reader = readerOf(batches);
+  const memories = [...reader.read(3), ...reader.read(3)].map(({ rawValue }) => rawValue?.buffer);
+  expect(new Set(memories).size).toBe(2);
+  expect(memories.map((memory) => Number(memory?.byteLength) / Number(batches[0]?.length))).toEqual([3, 3, 3, 2, 2]);
+});
+
+test('a record that is read for a serde has the same bytes, and makes them once', () => {
+  const log = batch(0n, [
+    { key: 'abc', value: 'xyz' },
+    { key: '', value: null },
+    { key: null, value: '' },
+  ]);
+  const rawOf = (isLazy: boolean) =>
+    readerOf(log)
+      .read(3, isLazy)
+      .map(({ rawKey, rawValue, keyLength, valueLength }) => [rawKey, rawValue, keyLength, valueLength]);
+  expect(rawOf(true)).toStrictEqual(rawOf(false));
+  const [record] = readerOf(log).read(3, true);
+  expect(record?.rawValue).toBe(record?.rawValue);
 });
 
 describe('transactions', () => {
@@ -188,8 +210,8 @@ describe('inflating', () => {
     ]);
   });
 
-  test('uncompressed records count for nothing', () => {
+  test('the copy of uncompressed records counts too', () => {
     const reader = readerOf(batch(0n, records));
-    expect([reader.read(1).length, reader.inflatedBytes]).toEqual([1, 0]);
+    expect([reader.read(1).length, reader.inflatedBytes]).toEqual([1, size]);
   });
 });

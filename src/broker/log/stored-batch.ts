@@ -44,7 +44,7 @@ export class StoredBatch {
 
   /** Throws a `KafkaError` if they are damaged. Keys and values are copies, so a caller cannot change the log. */
   records({ topic, partition }: TopicPartition, offset = this.header.baseOffset): ConsumerRecord[] {
-    const reader = new BatchReader(Buffer.from(this.bytes), {
+    const reader = new BatchReader(this.bytes, {
       topic,
       partition,
       offset,

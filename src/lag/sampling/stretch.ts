@@ -2,7 +2,9 @@ import type { TopicPartition } from '../../base/partitions.js';
 import { AbortedTransactions, type AbortedTransaction } from '../../records/aborted-transactions.js';
 import { readBatchHeader, type BatchHeader } from '../../records/batch-header.js';
 import { DEFAULT_MAX_INFLATED_BATCH_BYTES } from '../../records/compression/codecs.js';
-import { RecordCursor, type BatchSource } from '../../records/record-cursor.js';
+import { bodyOf } from '../../records/batch-body.js';
+import { Memory } from '../../records/memory.js';
+import { RecordCursor } from '../../records/record-cursor.js';
 import type { FetchedRecord } from '../../records/record.js';
 
 /** One partition's bytes of one fetch, walked once for all the groups that stand in them. */
@@ -11,12 +13,13 @@ export class Stretch {
   readonly batches: BatchHeader[] = [];
   /** Past the last whole batch, or -1. */
   readonly nextOffset: bigint = -1n;
-  readonly #source: BatchSource;
+  readonly #partition: TopicPartition;
+  readonly #source: Memory;
 
   /** Throws for a header that makes no sense. */
   constructor({ topic, partition }: TopicPartition, bytes: Buffer, abortedTransactions: readonly AbortedTransaction[]) {
-    const [{ buffer: memory, byteOffset }, maxInflatedBatchBytes] = [bytes, DEFAULT_MAX_INFLATED_BATCH_BYTES];
-    this.#source = { topic, partition, bytes, memory, byteOffset, maxInflatedBatchBytes };
+    this.#partition = { topic, partition };
+    this.#source = new Memory(bytes);
     const aborted = new AbortedTransactions(abortedTransactions);
     for (let batch = readBatchHeader(bytes, 0); batch; batch = readBatchHeader(bytes, batch.end)) {
       const isAborted = (batch.isTransactional || batch.isControl) && aborted.covers(batch);
@@ -31,7 +34,8 @@ export class Stretch {
   open(batch: BatchHeader, offset: bigint): { record: FetchedRecord | undefined; count: number } {
     const isCompacted = batch.recordCount <= batch.lastOffsetDelta;
     const records: FetchedRecord[] = [];
-    new RecordCursor(this.#source, batch, offset).readInto(records, isCompacted ? batch.recordCount : 1);
+    const body = bodyOf(this.#source, batch, DEFAULT_MAX_INFLATED_BATCH_BYTES);
+    new RecordCursor(this.#partition, batch, body, offset).readInto(records, isCompacted ? batch.recordCount : 1);
     const [record] = records;
     return { record, count: record && !isCompacted ? Number(batch.nextOffset - record.offset) : records.length };
   }

@@ -104,7 +104,7 @@ function scalar(type: string): Shape {
       write: (value) => new Halves(toLong(value, signed)),
     };
   }
-  // protobufjs gives a view, which would keep the whole response alive.
+  // protobufjs gives a view, which would keep many records alive.
   if (type === 'bytes') return { read: (raw) => Buffer.from(raw as Uint8Array), write: toBytes };
   return { read: same, write: type === 'string' ? toText : type === 'bool' ? toBoolean : toFloat };
 }

@@ -73,7 +73,7 @@ function changeOf(record: ConsumerRecord): RowChange {
   if (!key) throw unreadable(record, 'has no key');
   if (key.length > MAX_KEY_BYTES) throw unreadable(record, `has a key of ${key.length} bytes, over ${MAX_KEY_BYTES}`);
   if (value && dueAtOf(value) === undefined) throw unreadable(record, 'is not in a format that this version knows');
-  // Copies, since a view keeps its whole response alive.
+  // Copies, since a view keeps many records alive.
   return { key: Buffer.from(key), value: value && Buffer.from(value) };
 }
 

@@ -9,7 +9,7 @@ import { ProcessingError } from '../task/processing-error.js';
 import type { Source } from '../topology/topology.js';
 import type { Lateness } from './task-sensors.js';
 
-/** Records that wait this long are copied out of their response. */
+/** Records that wait this long are copied out of their slice. */
 const COPY_AFTER_MS = 1_000;
 
 /** One partition of a task, and those of its records that have been polled but not processed. */

@@ -24,6 +24,8 @@ import { Writer } from './writer.js';
 
 /** Positions pass markers, and restores end, without a record to say so. */
 const LOOK_EVERY_MS = 100;
+/** Staying with one partition keeps its state in the processor's cache. */
+const TURN_MS = 20;
 /** Each tick costs requests and up to a commit a repartition topic. */
 const TICK_AT_MOST_EVERY_MS = 500;
 /** After a halt, leaving only spares the group the wait for a session to end. */
@@ -74,6 +76,7 @@ export class Instance {
     this.consumer = consumer;
     this.assignor = parts.assignor;
     this.partitionCounts = partitionCounts;
+    consumer.runtime.delivery.turnMs = TURN_MS;
     const cache = (this.cache = new Cache(settings.statestoreCacheMaxBytes));
     const writer = (this.#writer = new Writer(kafka, consumer, settings, folder?.processId ?? randomUUID()));
     this.tasks = new Tasks({

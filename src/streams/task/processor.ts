@@ -64,7 +64,7 @@ export class Processor implements TaskContext {
 
   /** `forward` is the flow of the record's source, in this task. */
   process(record: FetchedRecord, forward: Forward): void {
-    // Bytes that no serde has read are a view of a whole response, which state must not keep alive.
+    // Bytes that no serde has read are a view of many records, which state must not keep alive.
     const isView = this.stores.length > 0 && (ArrayBuffer.isView(record.value) || ArrayBuffer.isView(record.key));
     this.#record = isView ? record.copy((size) => Buffer.allocUnsafe(size)) : record;
     this.processedTotal++;

@@ -38,7 +38,7 @@ export function repartition(
   const topic = topology.addRepartition(name, [...new Set(flows.flatMap(({ traits }) => traits.topics))]);
   for (const flow of flows) {
     flow.into((task) => {
-      // A copy, since the record's bytes are a view of a whole response.
+      // A copy, since the record's bytes are a view of many records.
       const asRead = (): Field => task.rawValue && Buffer.from(task.rawValue);
       const encoded = ({ value }: AnyRecord): Field => (value === null ? null : encodeValue(value));
       const write = sink(task, topic, keySerde, readBy ? asRead : encoded);
