@@ -18,6 +18,8 @@ const shortTimers: Properties = {
   'group.consumer.min.heartbeat.interval.ms': 200,
   'group.consumer.heartbeat.interval.ms': 500,
   'log.cleaner.backoff.ms': 500,
+  // The default, but in Kafka 2.4, where that is a minute.
+  'transaction.abort.timed.out.transaction.cleanup.interval.ms': 10_000,
 };
 
 export function serverProperties(

@@ -114,7 +114,7 @@ describe('a producer that cannot get a new epoch', () => {
   test('names Kafka 2.5 after a failed write', async () => {
     const { proxy, topic, commit, epochsTaken } = await newWriter();
     proxy.onRequest(Produce, (exchange) => refusal(exchange, 'INVALID_RECORD'), { times: 1 });
-    expect(await failureOf(commit('a'))).toMatchObject({ outcome: 'aborted', cause: { code: 'INVALID_RECORD' } });
+    expect(await failureOf(commit('a'))).toMatchObject({ code: 'INVALID_RECORD' });
 
     expect(await failureOf(commit('b'))).toMatchObject(naming('2.5'));
     expect([await committedValues(topic), epochsTaken()]).toEqual([[], 1]);

@@ -19,6 +19,7 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
   });
 
   test('a commit whose answer is lost is repeated, and counts once', async () => {
+    needs('new producer epochs');
     const { topic, proxy, write } = await transactional(isImplicit);
     proxy.onResponse(EndTxn, () => 'cut', { times: 1 });
 
@@ -29,6 +30,7 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
   });
 
   test('a commit that arrives late cannot commit part of the next transaction', async () => {
+    needs('new producer epochs');
     const { topic, proxy, producer, write } = await transactional(isImplicit);
     proxy.onRequest(EndTxn, () => 'cut', { times: 1 });
     await write('a');
@@ -51,6 +53,7 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
   test.each(['onRequest', 'onResponse'] as const)(
     'a commit that is cut %s for too long is unknown, and the producer settles it unasked',
     async (stage) => {
+      needs('new producer epochs');
       const { topic, proxy, producer, write } = await transactional(isImplicit, { maxBlockMs: 2000 });
       await producer.initTransactions();
       const mend = proxy[stage](EndTxn, () => 'cut');
@@ -80,6 +83,7 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
   test.each(['onRequest', 'onResponse'] as const)(
     'a commit that meets a server error %s is unknown, and no later one takes it along',
     async (stage) => {
+      if (stage === 'onResponse') needs('new producer epochs');
       const { topic, proxy, write } = await transactional(isImplicit);
       proxy[stage](EndTxn, () => answer('UNKNOWN_SERVER_ERROR'), { times: 1 });
 
@@ -91,6 +95,7 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
   );
 
   test('a send that times out aborts, though the broker has it and the callback catches it', async () => {
+    needs('new producer epochs');
     const { topic, proxy, producer, write } = await transactional(isImplicit, {
       requestTimeoutMs: 1000,
       deliveryTimeoutMs: 1500,
@@ -183,6 +188,7 @@ describe.each(flows)('under $flow', ({ isImplicit }) => {
   test.each(['OUT_OF_ORDER_SEQUENCE_NUMBER', 'UNKNOWN_PRODUCER_ID', 'TRANSACTION_ABORTABLE'] as const)(
     'a send that meets %s aborts, even if the callback catches it',
     async (code) => {
+      needs('new producer epochs');
       const { topic, proxy, producer, write } = await transactional(isImplicit);
 
       const failure = await failureOf(
