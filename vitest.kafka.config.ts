@@ -1,5 +1,10 @@
 import { defineConfig, mergeConfig } from 'vitest/config';
+import { NEWEST } from './scripts/kafka/releases.js';
+import { release } from './test/support/setup/release.js';
 import { common } from './vitest.config.js';
+
+/** An older broker gets the behaviour tests alone: the others compare with the newest one, or start their own. */
+const isNewest = release === NEWEST;
 
 export default defineConfig({
   test: {
@@ -9,10 +14,11 @@ export default defineConfig({
       mergeConfig(common, {
         test: {
           name: 'kafka',
-          include: ['test/{behaviour,interop,broker/conformance}/**/*.test.ts'],
+          include: [`test/${isNewest ? '{behaviour,interop,broker/conformance}' : 'behaviour'}/**/*.test.ts`],
           globalSetup: 'test/support/setup/shared-broker.ts',
           testTimeout: 120_000,
-          maxWorkers: 3,
+          // Behaviour tests mostly wait. The others start JVMs.
+          maxWorkers: isNewest ? 3 : 6,
           isolate: false,
           sequence: { groupOrder: 1 },
         },
@@ -20,7 +26,7 @@ export default defineConfig({
       mergeConfig(common, {
         test: {
           name: 'cluster',
-          include: ['test/cluster/**/*.test.ts'],
+          include: isNewest ? ['test/cluster/**/*.test.ts'] : [],
           // Each file starts a cluster of its own.
           provide: { brokers: [] },
           testTimeout: 240_000,
