@@ -140,12 +140,15 @@ test('a static member is not fenced by a join of its own that arrives late', asy
   };
   const late = proxy.holdRequests(JoinGroup, { times: 1 });
   await rejoin();
-  const delayed = await late.reached;
+  await late.reached;
   await rejoin();
   await consumer.ready();
 
+  const { generationId } = consumer.groupMetadata();
   late.release();
-  await expect.poll(() => delayed.response).toBeDefined();
+  // The coordinator rebalances at any join of the leader.
+  await expect.poll(() => consumer.groupMetadata().generationId).toBeGreaterThan(generationId);
+  await consumer.ready();
   await fill(topic, 1, 1);
 
   expect(await consumer.poll({ timeoutMs: 30_000 })).toHaveLength(1);
