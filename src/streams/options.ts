@@ -2,38 +2,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidOptionError } from '../base/errors.js';
 import { checkOptions, integer, oneOf, text, withDefaults, type Rule, type Rules } from '../base/options.js';
+import { CONSUMER_OPTIONS, PRODUCER_OPTIONS } from '../base/streams-client-options.js';
 import { consumerRules, type ConsumerOptions } from '../consumer/options.js';
 import { producerRules, type ProducerOptions } from '../producer/options.js';
 import { nameRule } from './topology/topology.js';
-
-const CONSUMER_OPTIONS = [
-  'autoOffsetReset',
-  'checkCrcs',
-  'clientRack',
-  'fetchMaxBytes',
-  'fetchMaxWaitMs',
-  'fetchMinBytes',
-  'groupInstanceId',
-  'heartbeatIntervalMs',
-  'isolationLevel',
-  'maxInflatedBatchBytes',
-  'maxPartitionFetchBytes',
-  'maxPollIntervalMs',
-  'maxPollRecords',
-  'onDeserializationError',
-  'prefetchMaxBytes',
-  'sessionTimeoutMs',
-] as const;
-const PRODUCER_OPTIONS = [
-  'batchSize',
-  'bufferMemory',
-  'compressionType',
-  'deliveryTimeoutMs',
-  'lingerMs',
-  'maxBlockMs',
-  'maxRequestSize',
-  'transactionTimeoutMs',
-] as const;
 
 /**
  * These defaults differ from a plain consumer's and producer's, as in Java: `autoOffsetReset` is `'earliest'`,

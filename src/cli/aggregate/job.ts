@@ -1,6 +1,7 @@
 /** Aggregating as a Streams program, whose state outlives the process. */
 import { createHash } from 'node:crypto';
 import { InvalidOptionError } from '../../base/errors.js';
+import { CONSUMER_OPTIONS, PRODUCER_OPTIONS } from '../../base/streams-client-options.js';
 import { abortable } from '../../base/wait.js';
 import type { Admin, ParsedOptions } from '../../index.js';
 import { first, Streams, tumbling, type Stream, type StreamsOptions, type Window } from '../../streams.js';
@@ -19,14 +20,10 @@ const NEVER_MS = 2 ** 46;
 const FURTHEST_AHEAD_MS = 55 * 60_000;
 const CHANGELOG = /^(.+)-(aggregate-v1-[\da-f]{8})-changelog$/;
 
-// prettier-ignore
-/** The properties that a job takes from the user. It sets the others itself. */
-const PASSED_ON: ReadonlySet<string> = new Set<keyof StreamsOptions>([
-  'autoOffsetReset', 'batchSize', 'bufferMemory', 'checkCrcs', 'clientRack', 'compressionType', 'deliveryTimeoutMs',
-  'fetchMaxBytes', 'fetchMaxWaitMs', 'fetchMinBytes', 'groupInstanceId', 'heartbeatIntervalMs', 'isolationLevel',
-  'lingerMs', 'maxBlockMs', 'maxInflatedBatchBytes', 'maxPartitionFetchBytes', 'maxPollIntervalMs', 'maxPollRecords',
-  'maxRequestSize', 'prefetchMaxBytes', 'sessionTimeoutMs', 'transactionTimeoutMs',
-]);
+/** A job counts the records that it cannot read, whatever the properties say. */
+const PASSED_ON: ReadonlySet<string> = new Set(
+  [...CONSUMER_OPTIONS, ...PRODUCER_OPTIONS].filter((name) => name !== 'onDeserializationError'),
+);
 
 type JobFlags = AggregateFlags & { readonly applicationId: string; readonly to: string };
 type Result = Readonly<Record<string, unknown>> & { readonly window?: Window };
