@@ -23,6 +23,7 @@ export async function startBrokers(
     nodes: BROKERS.length,
     port: first,
     directory,
+    controllerProperties: { 'broker.session.timeout.ms': timing.brokerSessionMs },
     properties(id) {
       const { direct, behind, proxied } = portsOf(id);
       return {

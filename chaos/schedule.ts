@@ -59,20 +59,22 @@ export function consumerNames(count: number): string[] {
 /** The steps of each round. The same options give the same schedule. */
 export function schedule({ seed, rounds, decks, consumers, gapMs, timing }: ScheduleOptions): Step[][] {
   const dice = new Dice(seed);
+  const nextConsumer = dice.dealer(consumerNames(consumers));
   const kinds = Object.entries(DECK).flatMap(([kind, count]) =>
     Array<string>(count * decks).fill(kind),
   ) as Fault['kind'][];
   return Array.from({ length: rounds }, () =>
     dice.shuffled([...BROKER_RESTARTS, ...kinds]).map((kind) => ({
       afterMs: dice.between(0, 2 * gapMs),
-      fault: faultOf(kind, dice, consumerNames(consumers), timing),
+      fault: faultOf(kind, dice, nextConsumer, timing),
     })),
   );
 }
 
-function faultOf(kind: Fault['kind'], dice: Dice, consumers: readonly string[], { longestFaultMs }: Timing): Fault {
-  // Either side of the time-outs for requests, sessions and transactions.
-  const forMs = dice.pick([dice.between(300, longestFaultMs / 3), dice.between(longestFaultMs / 3, longestFaultMs)]);
+function faultOf(kind: Fault['kind'], dice: Dice, nextConsumer: () => string, { longestFaultMs }: Timing): Fault {
+  // Most are over before any time-out. The others straddle those for requests, sessions and transactions.
+  const isLong = dice.between(0, 3) === 0;
+  const forMs = isLong ? dice.between(longestFaultMs / 3, longestFaultMs) : dice.between(300, longestFaultMs / 6);
   switch (kind) {
     case 'kill-broker':
     case 'stop-broker':
@@ -85,7 +87,7 @@ function faultOf(kind: Fault['kind'], dice: Dice, consumers: readonly string[], 
     case 'pause-consumer':
       return {
         kind,
-        client: dice.pick(consumers),
+        client: nextConsumer(),
         forMs,
         losesState: kind !== 'pause-consumer' && dice.between(0, 3) === 0,
       };
@@ -93,7 +95,7 @@ function faultOf(kind: Fault['kind'], dice: Dice, consumers: readonly string[], 
     case 'pause-producer':
       return { kind, client: PRODUCER, forMs, losesState: false };
     case 'black-hole': {
-      const [client, broker] = [dice.pick([...consumers, PRODUCER]), dice.pick(BROKERS)];
+      const [client, broker] = [dice.between(0, 4) === 0 ? PRODUCER : nextConsumer(), dice.pick(BROKERS)];
       const between = dice.pick([{ client }, { broker }, { client, broker }]);
       return { kind, forMs, mode: dice.pick(['split', 'stall', 'deaf', 'drop'] as const), ...between };
     }
@@ -118,6 +120,15 @@ class Dice {
 
   pick<T>(choices: readonly T[]): T {
     return choices[this.between(0, choices.length)] as T;
+  }
+
+  /** Gives every item once before it gives any again, so that faults do not queue up at one process. */
+  dealer<T>(items: readonly T[]): () => T {
+    const left: T[] = [];
+    return () => {
+      if (left.length === 0) left.push(...this.shuffled(items));
+      return left.pop() as T;
+    };
   }
 
   shuffled<T>(items: readonly T[]): T[] {

@@ -7,6 +7,7 @@ export function timing(slowdown: number) {
     commitIntervalMs: 500 * slowdown,
     heartbeatIntervalMs: 1_000 * slowdown,
     connectTimeoutMs: 3_000 * slowdown,
+    brokerSessionMs: 4_000 * slowdown,
     requestTimeoutMs: 5_000 * slowdown,
     sessionTimeoutMs: 6_000 * slowdown,
     transactionTimeoutMs: 10_000 * slowdown,
