@@ -1,20 +1,36 @@
 import { availableParallelism, cpus } from 'node:os';
-import { Argument, Command } from 'commander';
+import { resolve } from 'node:path';
+import { Argument, Command, Option } from 'commander';
 import { wholeNumberUpTo } from '../scripts/arguments.js';
-import type { Scenario, Settings } from './scenario.js';
+import { compare } from './compare.js';
+import { contenders } from './contenders.js';
+import { RESULTS_FILE } from './results.js';
+import type { Comparison, Scenario, Settings } from './scenario.js';
 import { assignors } from './scenarios/assignors.js';
 import { consoleConsumer } from './scenarios/console.js';
-import { consume } from './scenarios/consume.js';
+import { compressed, consume, json, partitions, tls } from './scenarios/consume.js';
 import { groups } from './scenarios/groups.js';
 import { lag } from './scenarios/lag.js';
+import { latency } from './scenarios/latency.js';
 import { manyKeys } from './scenarios/many-keys.js';
+import { produce } from './scenarios/produce.js';
 import { ratings } from './scenarios/ratings.js';
 import { rebalance } from './scenarios/rebalance.js';
 import { slowHandlers } from './scenarios/slow-handlers.js';
 import { stuckRecord } from './scenarios/stuck-record.js';
+import { CODECS } from './workloads.js';
+
+const comparisons: Record<string, Comparison> = {
+  consume,
+  json,
+  ...Object.fromEntries(CODECS.map((codec) => [`events-${codec}`, compressed(codec)])),
+  partitions,
+  tls,
+  latency,
+  produce,
+};
 
 const scenarios: Record<string, Scenario> = {
-  consume,
   'slow-handlers': slowHandlers,
   'stuck-record': stuckRecord,
   console: consoleConsumer,
@@ -26,16 +42,43 @@ const scenarios: Record<string, Scenario> = {
   'many-keys': manyKeys,
 };
 
+/** Stands for every comparison. */
+const COMPARE = 'compare';
+const NODE_MAJOR = '24';
+
 const command = new Command('npm run bench --')
   .description('Measures Drover beside other clients, against Apache Kafka on this machine.')
-  .addArgument(new Argument('[scenario]', 'default: all').choices(Object.keys(scenarios)))
+  .addArgument(
+    new Argument('[scenarios...]', `default: all. "${COMPARE}" is ${Object.keys(comparisons).join(', ')}`).choices([
+      COMPARE,
+      ...Object.keys(comparisons),
+      ...Object.keys(scenarios),
+    ]),
+  )
   .option('--records <count>', "default: the workload's own", wholeNumberUpTo(1e9))
-  .option('--runs <count>', 'of each reader', wholeNumberUpTo(100), 3)
+  .option('--runs <count>', 'of each reader', wholeNumberUpTo(100), 5)
+  .option('--seconds <count>', 'after which a run of a comparison may stop', wholeNumberUpTo(200), 4)
+  .addOption(new Option('--readers <names...>', 'of the comparisons. Default: all').choices(Object.keys(contenders)))
+  .option('--json <file>', "for the comparisons' results. Default: .cache/bench.json")
+  .option('--data <folder>', 'where the broker keeps the workloads. Default: in .cache/', (folder) => resolve(folder))
   .parse();
 
-console.log(
-  `Node ${process.versions.node}; ${availableParallelism()} cores (${cpus()[0]?.model}), shared with the broker.`,
-);
+const { json: file = RESULTS_FILE, ...settings } = command.opts<Settings & { json?: string }>();
+const isChosen = (name: string): boolean => command.args.length === 0 || command.args.includes(name);
+
+if (!process.versions.node.startsWith(`${NODE_MAJOR}.`)) {
+  console.warn(
+    `WARNING: this is Node ${process.versions.node}, and the benchmark is defined on Node ${NODE_MAJOR}. ` +
+      'Some peers will not load or will fail, and the figures cannot be compared with the published ones.\n',
+  );
+}
+
+const compared = Object.entries(comparisons).filter(([name]) => isChosen(name) || isChosen(COMPARE));
+if (compared.length > 0) await compare(compared, settings, file);
+else
+  console.log(
+    `Node ${process.versions.node}; ${availableParallelism()} cores (${cpus()[0]?.model}), shared with the broker.`,
+  );
 for (const [name, scenario] of Object.entries(scenarios)) {
-  if ((command.args[0] ?? name) === name) await scenario(command.opts<Settings>());
+  if (isChosen(name)) await scenario(settings);
 }

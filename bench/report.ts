@@ -1,5 +1,6 @@
 import type { Measurement } from './readers/harness.js';
-import type { Results } from './runs.js';
+
+type Measured = ReadonlyMap<{ readonly title: string }, readonly Measurement[]>;
 
 export const recordsPerSecond = ({ records, seconds }: Measurement): number => records / seconds;
 
@@ -21,12 +22,16 @@ export function formatNumber(value: number, decimals = 0): string {
 }
 
 /** A Markdown table whose cells read "median (lowest to highest)". */
-export function table(results: Results): string {
+export function table(results: Measured): string {
   const header = ['Reader', ...columns.map(({ title }) => title)];
   const rows = [...results].map(([{ title }, measurements]) => [
     title,
     ...columns.map(({ of, decimals }) => summary(measurements.map(of), decimals)),
   ]);
+  return markdownTable(header, rows);
+}
+
+export function markdownTable(header: readonly string[], rows: readonly (readonly string[])[]): string {
   const widths = header.map((_, index) => Math.max(...[header, ...rows].map((row) => row[index]?.length ?? 0)));
   return [header, widths.map((width) => '-'.repeat(width)), ...rows]
     .map((row) => `| ${row.map((cell, index) => cell.padEnd(widths[index] ?? 0)).join(' | ')} |`)

@@ -1,51 +1,35 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { CACHE, fingerprint } from '../scripts/kafka/cache.js';
-import { startKafka } from '../scripts/kafka/cluster.js';
-import { javaArguments } from '../scripts/kafka/jvm.js';
-import { run } from '../scripts/run.js';
+export const CODECS = ['lz4', 'zstd', 'snappy', 'gzip'] as const;
 
-const GENERATOR = join(import.meta.dirname, 'java/Workload.java');
+export type Codec = (typeof CODECS)[number] | 'none';
 
+/** A topic that java/Workload.java writes in batches of 16 KB, with 100,000 distinct keys of 10 bytes. */
 export interface Workload {
   readonly name: string;
   readonly partitions: number;
   readonly records: number;
+  /** Of JSON. */
   readonly valueBytes: number;
-  readonly codec: string;
+  /** Two, or none. */
+  readonly hasHeaders: boolean;
+  readonly codec: Codec;
+  readonly lingerMs: number;
 }
 
-export const small: Workload = { name: 'small', partitions: 6, records: 10_000_000, valueBytes: 100, codec: 'none' };
+export const small: Workload = {
+  name: 'small',
+  partitions: 6,
+  records: 10_000_000,
+  valueBytes: 100,
+  hasHeaders: false,
+  codec: 'none',
+  lingerMs: 50,
+};
 
-/** A topic to read, and what it holds. */
-export interface Topic {
-  readonly brokers: string[];
-  readonly topic: string;
-  readonly records: number;
-  readonly checksum: number;
+export function events(codec: Codec): Workload {
+  return { ...small, name: `events-${codec}`, records: 1_000_000, valueBytes: 1_000, hasHeaders: true, codec };
 }
 
-/** A running broker with a workload in a topic. */
-export type ServedWorkload = Topic & AsyncDisposable;
-
-/** The broker's data stays in .cache/, so a workload is written only once. */
-export async function serve({ name, partitions, records, valueBytes, codec }: Workload): Promise<ServedWorkload> {
-  const settings = [name, partitions, records, valueBytes, codec].map(String);
-  const directory = join(CACHE, ['bench', ...settings, fingerprint([GENERATOR])].join('-'));
-  // Written last, so it also says that the topic is complete.
-  const checksumFile = join(directory, 'checksum');
-  if (!existsSync(checksumFile)) rmSync(directory, { recursive: true, force: true });
-
-  const cluster = await startKafka({ directory, jvm: 'full' });
-  try {
-    if (!existsSync(checksumFile)) {
-      console.error(`Writing ${records} records with Java's producer...`);
-      writeFileSync(checksumFile, run('java', javaArguments(GENERATOR, [cluster.brokers.join(), ...settings], 'full')));
-    }
-    const checksum = Number(readFileSync(checksumFile, 'utf8'));
-    return { brokers: cluster.brokers, topic: name, records, checksum, [Symbol.asyncDispose]: () => cluster.close() };
-  } catch (error) {
-    await cluster.close();
-    throw error;
-  }
+/** The records of `small` over more partitions. The producer lingers until a batch is full, so nothing else differs. */
+export function spread(partitions: number): Workload {
+  return { ...small, name: `small-${partitions}`, partitions, lingerMs: 20_000 };
 }

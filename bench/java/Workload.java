@@ -1,7 +1,11 @@
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -12,7 +16,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** Writes the same records every time, and prints the checksum that a reader of all of them must reach. */
+/** Writes the same records every time, and a file for each partition with the checksums that its readers must reach. */
 public final class Workload {
   private static final long SEED = 1;
   private static final int DISTINCT_KEYS = 100_000;
@@ -20,40 +24,78 @@ public final class Workload {
     "order", "paid", "shipped", "returned", "basket", "coupon", "express", "gift", "invoice", "pending", "stock", "web"
   };
 
-  /** Takes brokers, topic, partitions, records, bytes a value, and codec. */
+  public record Job(
+      String brokers,
+      String topic,
+      int partitions,
+      long records,
+      int valueBytes,
+      boolean hasHeaders,
+      String codec,
+      int lingerMs,
+      String checksums) {}
+
   public static void main(String[] args) throws Exception {
-    String brokers = args[0];
-    String topic = args[1];
-    long records = Long.parseLong(args[3]);
-    int valueBytes = Integer.parseInt(args[4]);
-    try (Admin admin = Admin.create(Map.of("bootstrap.servers", brokers))) {
-      admin.createTopics(List.of(new NewTopic(topic, Integer.parseInt(args[2]), (short) 1))).all().get();
+    Job job = new ObjectMapper().readValue(args[0], Job.class);
+    try (Admin admin = Admin.create(Map.of("bootstrap.servers", job.brokers))) {
+      // What an interrupted run has left.
+      if (admin.listTopics().names().get().contains(job.topic)) admin.deleteTopics(List.of(job.topic)).all().get();
+      admin.createTopics(List.of(new NewTopic(job.topic, job.partitions, (short) 1))).all().get();
     }
 
     Map<String, Object> settings =
-        Map.of("bootstrap.servers", brokers, "batch.size", 16_384, "linger.ms", 50, "compression.type", args[5]);
+        Map.of(
+            "bootstrap.servers", job.brokers,
+            "batch.size", 16_384,
+            "linger.ms", job.lingerMs,
+            "compression.type", job.codec,
+            // A partition that is still being made must not see its second batch before its first.
+            "max.in.flight.requests.per.connection", 1);
     Random random = new Random(SEED);
     AtomicReference<Exception> failure = new AtomicReference<>();
-    int checksum = 0;
+    Checksums[] checksums = new Checksums[job.partitions];
+    for (int partition = 0; partition < job.partitions; partition++) checksums[partition] = new Checksums();
     try (var producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {
-      for (long serial = 0; serial < records && failure.get() == null; serial++) {
+      for (long serial = 0; serial < job.records && failure.get() == null; serial++) {
         byte[] key = ("key-" + padded(random.nextInt(DISTINCT_KEYS), 6)).getBytes(US_ASCII);
-        byte[] value = value(random, serial, valueBytes);
-        // As readers/harness.ts does.
-        checksum += value.length + ByteBuffer.wrap(value).order(ByteOrder.LITTLE_ENDIAN).getInt(value.length - 6);
-        producer.send(new ProducerRecord<>(topic, key, value), (written, error) -> failure.compareAndSet(null, error));
+        int amount = random.nextInt(100_000);
+        byte[] value = value(random, amount, serial, job.valueBytes);
+        var record = new ProducerRecord<>(job.topic, key, value);
+        if (job.hasHeaders) {
+          record.headers().add("content-type", "application/json".getBytes(US_ASCII));
+          record.headers().add("trace-id", Long.toHexString(random.nextLong() | Long.MIN_VALUE).getBytes(US_ASCII));
+        }
+        producer.send(record, (written, error) -> {
+          if (error == null) checksums[written.partition()].add(value, amount);
+          else failure.compareAndSet(null, error);
+        });
       }
     }
     if (failure.get() != null) throw failure.get();
-    System.out.println(checksum);
+    for (int partition = 0; partition < job.partitions; partition++) {
+      Files.write(Path.of(job.checksums, Integer.toString(partition)), checksums[partition].file.toByteArray());
+    }
   }
 
-  /** JSON of exactly `bytes` bytes, which ends with its serial number. */
-  private static byte[] value(Random random, long serial, int bytes) {
+  /** Two running sums for each offset, as checksums.ts reads them: over the values' bytes, and over their amounts. */
+  private static final class Checksums {
+    final ByteArrayOutputStream file = new ByteArrayOutputStream();
+    private int bytes;
+    private int amounts;
+
+    void add(byte[] value, int amount) {
+      bytes += value.length + ByteBuffer.wrap(value).order(ByteOrder.LITTLE_ENDIAN).getInt(value.length - 6);
+      amounts += amount;
+      file.writeBytes(ByteBuffer.allocate(8).putInt(bytes).putInt(amounts).array());
+    }
+  }
+
+  /** JSON of exactly `bytes` bytes, which ends with its serial number. It compresses about 2 to 3 times. */
+  private static byte[] value(Random random, int amount, long serial, int bytes) {
     String end = "\",\"serial\":\"" + padded(serial, 10) + "\"}";
-    StringBuilder json = new StringBuilder("{\"amount\":").append(random.nextInt(100_000)).append(",\"note\":\"");
+    StringBuilder json = new StringBuilder("{\"amount\":").append(amount).append(",\"note\":\"");
     while (json.length() < bytes - end.length()) {
-      json.append(WORDS[random.nextInt(WORDS.length)]).append(' ').append(random.nextInt(1000)).append(' ');
+      json.append(WORDS[random.nextInt(WORDS.length)]).append(' ').append(random.nextInt(100_000)).append(' ');
     }
     json.setLength(bytes - end.length());
     return json.append(end).toString().getBytes(US_ASCII);

@@ -1,11 +1,11 @@
 import { Kafka } from '../../dist/index.js';
-import { measure } from './harness.js';
+import { measure } from './tally.js';
 
 await measure(async ({ brokers, topic, groupId }, tally) => {
   const kafka = new Kafka({ brokers });
   const consumer = kafka.consumer({ groupId, topics: [topic], autoOffsetReset: 'earliest' });
   // eslint-disable-next-line @typescript-eslint/require-await -- What a promise for each record costs is the point.
-  const running = consumer.run(async (record) => tally.touch(record.value), { concurrency: 256, orderBy: 'key' });
+  const running = consumer.run(async (record) => tally.touch(record.partition, record.value));
   await Promise.race([tally.finished, running]);
   await kafka.close();
 });

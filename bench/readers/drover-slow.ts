@@ -1,5 +1,5 @@
 import { Kafka } from '../../dist/index.js';
-import { measure, slowly } from './harness.js';
+import { measure, slowly } from './tally.js';
 
 await measure(async ({ brokers, topic, groupId }, tally) => {
   const kafka = new Kafka({ brokers });
@@ -7,7 +7,7 @@ await measure(async ({ brokers, topic, groupId }, tally) => {
   const orderBy = topic === 'keyed' ? 'key' : 'none';
   await Promise.race([
     tally.finished,
-    consumer.run((record) => slowly(tally, record.value), { concurrency: 256, orderBy }),
+    consumer.run((record) => slowly(tally, record.partition, record.value), { concurrency: 256, orderBy }),
   ]);
   await kafka.close();
 });

@@ -1,13 +1,14 @@
 import { Kafka } from '../../dist/index.js';
-import { measure } from './harness.js';
+import { measureEither } from './latencies.js';
 
 // On its defaults, which check every batch's CRC.
-await measure(async ({ brokers, topic, groupId }, tally) => {
-  const kafka = new Kafka({ brokers });
-  const consumer = kafka.consumer({ groupId, topics: [topic], autoOffsetReset: 'earliest' });
+await measureEither(async ({ brokers, topic, groupId, ca }, sink, isLive) => {
+  const kafka = new Kafka({ brokers, ...(ca !== undefined && { tls: { ca } }) });
+  const consumer = kafka.consumer({ groupId, topics: [topic], autoOffsetReset: isLive ? 'latest' : 'earliest' });
   for await (const records of consumer.batches()) {
-    for (const record of records) tally.touch(record.value);
-    if (tally.done) break;
+    for (const record of records) sink.touch(record.partition, record.value);
+    if (sink.done) break;
   }
+  await consumer.commit();
   await kafka.close();
 });

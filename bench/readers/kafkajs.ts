@@ -1,17 +1,24 @@
-import { Kafka, logLevel } from 'kafkajs';
-import { measure } from './harness.js';
+import type { TopicPartitionOffset } from 'kafkajs';
+import { subscribed } from './kafkajs-consumer.js';
+import { measureEither } from './latencies.js';
 
-// On its defaults: smaller fetches make it slower, and so does eachMessage.
-await measure(async ({ brokers, topic, groupId }, tally) => {
-  const consumer = new Kafka({ brokers, logLevel: logLevel.ERROR }).consumer({ groupId });
-  await consumer.connect();
-  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+await measureEither(async (job, sink, isLive) => {
+  const consumer = await subscribed(job, isLive);
+  const offsets = new Map<number, TopicPartitionOffset>();
+  const commit = (): Promise<void> => consumer.commitOffsets([...offsets.values()]);
+  const timer = setInterval(() => void commit(), 5_000);
   await consumer.run({
+    // Its automatic commits wait for the broker after every batch, whatever their interval. Ours are as rare as the others'.
+    autoCommit: false,
     eachBatch({ batch }) {
-      for (const message of batch.messages) tally.touch(message.value);
+      const { topic, partition, messages } = batch;
+      for (const message of messages) sink.touch(partition, message.value);
+      offsets.set(partition, { topic, partition, offset: String(Number(batch.lastOffset()) + 1) });
       return Promise.resolve();
     },
   });
-  await tally.finished;
+  await sink.finished;
+  clearInterval(timer);
+  await commit();
   await consumer.disconnect();
 });

@@ -1,27 +1,20 @@
 import { Consumer } from '@platformatic/kafka';
-import { measure } from './harness.js';
+import { measureEither } from './latencies.js';
 
-// It is written for Node 22, and this is what it misses on Node 20.
-if (!('withResolvers' in Promise)) {
-  const withResolvers = (): object => {
-    const resolvers = {};
-    const promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }));
-    return Object.assign(resolvers, { promise });
-  };
-  Object.assign(Promise, { withResolvers });
-}
-
-// Small fetches and 'data' events: on its default of 50 MB a fetch it is several times slower.
-await measure(async ({ brokers, topic, groupId }, tally) => {
+await measureEither(async ({ brokers, topic, groupId, partitions, fetchBytes = 128 * 1024 }, sink, isLive) => {
   const consumer = new Consumer({ clientId: 'bench', bootstrapBrokers: brokers, groupId });
   const stream = await consumer.consume({
     topics: [topic],
-    mode: 'earliest',
+    mode: isLive ? 'latest' : 'earliest',
+    // As often as the others. By default it commits after every fetch.
     autocommit: 5000,
-    maxBytesPerPartition: 131_072,
-    maxBytes: 786_432,
+    // It decodes a whole response at once, and on its default of 50 MB is several times slower.
+    maxBytesPerPartition: fetchBytes,
+    maxBytes: fetchBytes * partitions,
   });
-  stream.on('data', (message) => tally.touch(message.value));
-  await tally.finished;
+  // Events cost less than its async iterator.
+  stream.on('data', (message) => sink.touch(message.partition, message.value));
+  await sink.finished;
+  await stream.close();
   await consumer.close(true);
 });

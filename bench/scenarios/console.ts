@@ -1,16 +1,18 @@
 import { join } from 'node:path';
 import { run } from '../../scripts/run.js';
+import { Broker } from '../broker.js';
 import { formatNumber, median, summary } from '../report.js';
 import type { Scenario } from '../scenario.js';
-import { serve, small } from '../workloads.js';
+import { small } from '../workloads.js';
 
 const DROVER = join(import.meta.dirname, '../../dist/bin/drover.js');
 const RUN_TIMEOUT_MS = 600_000;
 const LARGE_QUEUE = ['-X', 'queued.min.messages=10000000', '-X', 'queued.max.messages.kbytes=1000000'];
 
 /** `drover consume` and kcat print a whole topic to /dev/null. The wall time includes start-up. */
-export const consoleConsumer: Scenario = async ({ records = small.records, runs }) => {
-  await using workload = await serve({ ...small, records });
+export const consoleConsumer: Scenario = async ({ records = small.records, runs, data }) => {
+  await using broker = await Broker.start(data);
+  const workload = broker.topicOf(small, records);
   const [brokers, topic, count] = [workload.brokers.join(), workload.topic, String(records)];
   const flags = ['--bootstrap-server', brokers, '--topic', topic, '--from-beginning', '--max-messages', count];
   // Stopping at a count spares kcat the wait for an empty fetch.

@@ -1,32 +1,95 @@
-import manifest from '../package.json' with { type: 'json' };
-import { formatNumber, median, recordsPerSecond, table } from '../report.js';
-import { interleave, readOnce, type Reader } from '../runs.js';
-import type { Scenario } from '../scenario.js';
-import { serve, small } from '../workloads.js';
+import type { Topic } from '../broker.js';
+import { checkedRead, type ReadOptions } from '../checked-read.js';
+import { contenders, NODE_PEERS, type ContenderName } from '../contenders.js';
+import { interleave, throughputOf, type Entry } from '../interleave.js';
+import { formatNumber } from '../report.js';
+import type { Comparison } from '../scenario.js';
+import { events, small, spread, type Codec, type Workload } from '../workloads.js';
 
-const drover = { title: 'Drover, batches()', program: 'drover', target: 4 };
-const parallel = { title: 'Drover, run() in key order, concurrency 256', program: 'drover-run', target: 1.5 };
-const peers: Reader[] = [
-  { title: `@platformatic/kafka ${manifest.dependencies['@platformatic/kafka']}`, program: 'platformatic' },
-  { title: `kafkajs ${manifest.dependencies.kafkajs}, eachBatch`, program: 'kafkajs' },
-];
+const WARM_UP_SECONDS = 0.5;
+const WIDER = [60, 600];
 
-/** One member of a group reads a topic of small records, commits automatically and touches every value. */
-export const consume: Scenario = async ({ records = small.records, runs }) => {
-  await using workload = await serve({ ...small, records });
-  // Not timed: it fills the page cache and warms the broker's compiler.
-  readOnce(drover, workload);
-  const results = interleave([drover, parallel, ...peers], workload, runs);
-
-  const speedOf = (reader: Reader): number => median(results.get(reader)?.map(recordsPerSecond) ?? []);
-  const fasterPeer = peers.reduce((a, b) => (speedOf(a) >= speedOf(b) ? a : b));
-  console.log(
-    `\nconsume: ${formatNumber(records)} records of ${small.valueBytes} bytes in ${small.partitions} partitions`,
-  );
-  console.log(`Median (lowest to highest) of ${runs} runs.\n\n${table(results)}\n`);
-  for (const reader of [drover, parallel]) {
-    const ratio = speedOf(reader) / speedOf(fasterPeer);
-    const verdict = `The target of ${reader.target} is ${ratio >= reader.target ? 'met' : 'missed'}.`;
-    console.log(`${reader.title}: ${ratio.toFixed(2)} times as fast as ${fasterPeer.title}. ${verdict}`);
-  }
+/** One member of a group reads small records and touches every value. */
+export const consume: Comparison = async (broker, settings) => {
+  const topic = await warmed(broker.topicOf(small, settings.records));
+  const whole = ['limit', 'drover', 'drover-run', 'drover-keyed', 'java'] as const;
+  const { seconds } = settings;
+  const peers = ['kafkajs', 'kafkajs-each', 'crab', 'confluent'] as const;
+  const entries = [
+    ...whole.map((reader) => reading(reader, topic)),
+    // Smaller fetches cost it less CPU and memory, and more round trips. Which wins depends on the machine.
+    ...[128, 32].map((kb) => ({
+      ...reading('platformatic', topic, { seconds, fetchBytes: kb * 1024 }),
+      title: `${contenders.platformatic.title}, ${kb} KB`,
+    })),
+    ...peers.map((reader) => reading(reader, topic, { seconds })),
+  ];
+  return { description: `${describe(small, topic)}.`, rows: await interleave(entries, settings) };
 };
+
+export const json: Comparison = async (broker, settings) => {
+  const topic = await warmed(broker.topicOf(small, settings.records));
+  const options = { seconds: settings.seconds, isParsed: true };
+  const entries = [
+    { ...reading('drover', topic, options, 'drover-json'), title: 'Drover, serde.json()' },
+    ...NODE_PEERS.map((reader) => reading(reader, topic, options)),
+  ];
+  return { description: `${describe(small, topic)}, each parsed as JSON.`, rows: await interleave(entries, settings) };
+};
+
+export function compressed(codec: Codec): Comparison {
+  return async (broker, settings) => {
+    const workload = events(codec);
+    const topic = await warmed(broker.topicOf(workload, settings.records));
+    const options = { seconds: settings.seconds, codec };
+    const entries = [
+      reading('drover', topic, options),
+      reading('java', topic),
+      ...NODE_PEERS.map((reader) => reading(reader, topic, options)),
+    ];
+    const description = `${describe(workload, topic)}, with 2 headers, in ${codec}.`;
+    return { description, rows: await interleave(entries, settings) };
+  };
+}
+
+/** The limit shows how much of a change is the broker's. */
+export const partitions: Comparison = async (broker, settings) => {
+  const entries: Entry[] = [];
+  for (const workload of [small, ...WIDER.map(spread)]) {
+    const topic = await warmed(broker.topicOf(workload, settings.records));
+    entries.push(...besideTheLimit(`${workload.partitions} partitions`, topic));
+  }
+  return { description: 'The records of `consume`, in more partitions.', rows: await interleave(entries, settings) };
+};
+
+export const tls: Comparison = async (broker, settings) => {
+  const topic = await warmed(broker.topicOf(small, settings.records), broker.secured);
+  const entries = [...besideTheLimit('plaintext', topic), ...besideTheLimit('TLS', topic, broker.secured)];
+  const description = 'The records of `consume` over TLS, which the broker encrypts on the same cores.';
+  return { description, rows: await interleave(entries, settings) };
+};
+
+function besideTheLimit(variant: string, topic: Topic, options?: ReadOptions): Entry[] {
+  return (['limit', 'drover'] as const).map((reader) => ({ ...reading(reader, topic, options), variant }));
+}
+
+function reading(reader: ContenderName, topic: Topic, options?: ReadOptions, program: string = reader): Entry {
+  return {
+    reader,
+    async run() {
+      const read = await checkedRead(program, topic, options);
+      return { ...throughputOf(read), firstRecordMs: read.firstRecordMs, startUpCpuSeconds: read.startUpCpuSeconds };
+    },
+  };
+}
+
+/** Not timed: it fills the page cache, and warms the broker's compiler and its group coordinator. */
+async function warmed(topic: Topic, options?: ReadOptions): Promise<Topic> {
+  await checkedRead('limit', topic, options);
+  await checkedRead('drover', topic, { ...options, seconds: WARM_UP_SECONDS });
+  return topic;
+}
+
+function describe({ valueBytes }: Workload, { records, partitions }: Topic): string {
+  return `${formatNumber(records)} records of ${formatNumber(valueBytes)} bytes in ${partitions} partitions`;
+}

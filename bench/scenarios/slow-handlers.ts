@@ -1,11 +1,11 @@
 import { Kafka } from '../../dist/index.js';
 import { startKafka } from '../../scripts/kafka/cluster.js';
+import type { Topic } from '../broker.js';
+import { checkedRead } from '../checked-read.js';
 import manifest from '../package.json' with { type: 'json' };
-import { HANDLER_MS, Tally } from '../readers/harness.js';
+import { HANDLER_MS, Tally } from '../readers/tally.js';
 import { median, summary } from '../report.js';
-import { readOnce } from '../runs.js';
 import type { Scenario } from '../scenario.js';
-import type { Topic } from '../workloads.js';
 
 const PARTITIONS = 6;
 const KEYS = 1_000;
@@ -27,7 +27,8 @@ export const slowHandlers: Scenario = async ({ records = 10_000, runs }) => {
       runs: 1,
     },
   ];
-  readOnce({ title: 'The warm-up', program: 'drover' }, keyless);
+  // Not timed: it warms the broker.
+  await checkedRead('drover', keyless);
 
   const floor = (Math.ceil(records / CONCURRENCY) * HANDLER_MS) / 1000;
   console.log(`\nslow-handlers: ${records} records in ${PARTITIONS} partitions, ${HANDLER_MS} ms each`);
@@ -36,7 +37,8 @@ export const slowHandlers: Scenario = async ({ records = 10_000, runs }) => {
   );
   console.log('| Reader | Seconds | Times the floor | Target |\n| --- | --- | --- | --- |');
   for (const entry of cases) {
-    const seconds = Array.from({ length: entry.runs }, () => readOnce(entry, entry.topic).seconds);
+    const seconds: number[] = [];
+    while (seconds.length < entry.runs) seconds.push((await checkedRead(entry.program, entry.topic)).seconds);
     const ratio = median(seconds) / floor;
     const verdict = entry.target ? `${entry.target}: ${ratio <= entry.target ? 'met' : 'missed'}` : '';
     console.log(`| ${entry.title} | ${summary(seconds, 3)} | ${ratio.toFixed(2)} | ${verdict} |`);
@@ -46,14 +48,14 @@ export const slowHandlers: Scenario = async ({ records = 10_000, runs }) => {
 async function write(brokers: string[], topic: 'keyed' | 'keyless', records: number): Promise<Topic> {
   await using kafka = new Kafka({ brokers });
   await kafka.admin().createTopics([{ topic, partitions: PARTITIONS }]);
-  const tally = new Tally(records);
+  const tally = new Tally({ records, partitions: 1 });
   const all = Array.from({ length: records }, (_, index) => {
     const value = Buffer.from(String(index).padStart(10, '0'));
-    tally.touch(value);
+    tally.touch(0, value);
     return topic === 'keyed'
       ? { topic, key: `key-${index % KEYS}`, value }
       : { topic, partition: index % PARTITIONS, value };
   });
   await kafka.producer().sendAll(all);
-  return { brokers, topic, records, checksum: tally.measurement.checksum };
+  return { brokers, topic, partitions: PARTITIONS, records, checksumOf: () => tally.measurement.checksum };
 }

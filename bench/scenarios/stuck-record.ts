@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { StuckJob, StuckReport } from '../readers/drover-stuck.js';
+import { Broker } from '../broker.js';
 import { formatNumber } from '../report.js';
 import { runReader } from '../runs.js';
 import type { Scenario } from '../scenario.js';
-import { serve, small } from '../workloads.js';
+import { small } from '../workloads.js';
 
 /** The first record of one partition is retried for ever. The rest must go on, in memory that does not grow. */
-export const stuckRecord: Scenario = async ({ records = small.records }) => {
-  await using workload = await serve({ ...small, records });
+export const stuckRecord: Scenario = async ({ records = small.records, data }) => {
+  await using broker = await Broker.start(data);
+  const workload = broker.topicOf(small, records);
   const { brokers, topic } = workload;
   console.log(`\nstuck-record: ${formatNumber(records)} records, concurrency 256; memory after a full collection\n`);
   console.log('| Its key | Records handled | Heap, MB | RSS, MB |\n| --- | --- | --- | --- |');

@@ -1,0 +1,11 @@
+import { Kafka, type ConsumerRecord } from '../../dist/index.js';
+import { measure } from './tally.js';
+
+await measure(async ({ brokers, topic, groupId }, tally) => {
+  const kafka = new Kafka({ brokers });
+  const consumer = kafka.consumer({ groupId, topics: [topic], autoOffsetReset: 'earliest' });
+  // eslint-disable-next-line @typescript-eslint/require-await -- What a promise for each record costs is the point.
+  const handler = async (record: ConsumerRecord): Promise<void> => tally.touch(record.partition, record.value);
+  await Promise.race([tally.finished, consumer.run(handler, { concurrency: 256, orderBy: 'key' })]);
+  await kafka.close();
+});

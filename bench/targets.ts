@@ -1,0 +1,63 @@
+import type { ContenderName, Side } from './contenders.js';
+import { medianOf, type Figure, type Row, type Section } from './results.js';
+
+interface Target {
+  readonly work: string;
+  readonly section: string;
+  /** Default: drover. */
+  readonly reader?: ContenderName;
+  /** Default: records/s. */
+  readonly figure?: Figure;
+  /** Drover's figure over that of the best on each side: at least this for speed, at most this for the rest. */
+  readonly node: number;
+  readonly java?: number;
+}
+
+const targets: readonly Target[] = [
+  { work: '`small`, `batches()`', section: 'consume', node: 7, java: 2 },
+  { work: '`small`, `run`, one at a time', section: 'consume', reader: 'drover-run', node: 4, java: 1 },
+  { work: '`small`, `run`, 256 in key order', section: 'consume', reader: 'drover-keyed', node: 1.5 },
+  { work: '`json`', section: 'json', node: 2.2 },
+  { work: '`events-lz4`', section: 'events-lz4', node: 2, java: 1 },
+  { work: '`events-zstd`', section: 'events-zstd', node: 1.5, java: 1 },
+  { work: '`events-snappy`', section: 'events-snappy', node: 1.5, java: 1 },
+  { work: '`events-gzip`', section: 'events-gzip', node: 1.5, java: 1 },
+  { work: 'Producing `small`', section: 'produce', node: 2 },
+  { work: 'CPU a record on `small`', section: 'consume', figure: 'cpuSecondsPerMillion', node: 1 / 5, java: 1 / 2 },
+  { work: 'Peak memory on `small`', section: 'consume', figure: 'peakMb', node: 1, java: 1 / 3 },
+  { work: 'Time to the first record', section: 'consume', figure: 'firstRecordMs', node: 1, java: 1 },
+  { work: 'p99 latency', section: 'latency', figure: 'p99Ms', node: 1, java: 1 },
+];
+
+export interface Verdict {
+  readonly work: string;
+  readonly side: Side;
+  readonly target: number;
+  readonly isFloor: boolean;
+  /** Absent if Drover, or everyone on that side, has no run. */
+  readonly outcome?: { readonly rival: string; readonly ratio: number; readonly isMet: boolean };
+}
+
+/** Every target whose scenario was run, from the medians of that one run. */
+export function verdicts(sections: readonly Section[]): Verdict[] {
+  return targets.flatMap(({ work, section, reader = 'drover', figure = 'recordsPerSecond', ...bySide }) => {
+    const rows = sections.find(({ name }) => name === section)?.rows.filter(({ runs }) => runs.length > 0);
+    if (!rows) return [];
+    const isFloor = figure === 'recordsPerSecond';
+    const ours = rows.find((row) => row.reader === reader);
+    return (['node', 'java'] as const).flatMap((side): Verdict[] => {
+      const target = bySide[side];
+      if (target === undefined) return [];
+      const rival = best(rows, side, figure, isFloor);
+      if (!ours || !rival) return [{ work, side, target, isFloor }];
+      const ratio = medianOf(ours, figure) / medianOf(rival, figure);
+      const isMet = ours.failures.length === 0 && (isFloor ? ratio >= target : ratio <= target);
+      return [{ work, side, target, isFloor, outcome: { rival: rival.title, ratio, isMet } }];
+    });
+  });
+}
+
+function best(rows: readonly Row[], side: Side, figure: Figure, isMoreBetter: boolean): Row | undefined {
+  const rising = rows.filter((row) => row.side === side).sort((a, b) => medianOf(a, figure) - medianOf(b, figure));
+  return rising.at(isMoreBetter ? -1 : 0);
+}
