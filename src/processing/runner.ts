@@ -203,7 +203,7 @@ function withOutput(attempt: Attempt, result: unknown): unknown {
   const pending = attempt.output;
   if (!pending?.some(isPromiseLike)) return void (attempt.isOutputComplete = true);
   return Promise.all(pending.map((entry) => Promise.resolve(entry))).then((output) => {
-    void pending.splice(0, output.length, ...output);
+    for (const [index, record] of output.entries()) pending[index] = record;
     return withOutput(attempt, undefined);
   });
 }

@@ -71,6 +71,21 @@ describe("an attempt's output", () => {
     ]);
   });
 
+  test('may have more records than a call takes arguments', async () => {
+    const { output, kafka, newConsumer, offsets } = await newPipeline(['a']);
+    const value = { ...serde.string, serialize: (text: string) => Promise.resolve(Buffer.from(text)) };
+    const transaction = kafka.producer({ transactionalId: output, value, batchSize: 500_000 });
+
+    await newConsumer().run((_, { send }) => range(0, 130_000).forEach(() => send({ topic: output, value: '' })), {
+      transaction,
+      untilEnd: true,
+    });
+
+    expect(await offsets()).toEqual([1n]);
+    const [end] = await kafka.admin().listOffsets([{ topic: output, partition: 0, timestamp: 'latest' }]);
+    expect(end.offset).toBeGreaterThanOrEqual(130_000n);
+  });
+
   test('takes a send that the handler did not wait for, or refuses it aloud', async () => {
     const { output, kafka, newConsumer, written } = await newPipeline(counted(12));
     const serialize = (text: string) => nextTurn(Buffer.from(text));
