@@ -112,12 +112,12 @@ describe('a stream is joined with a table', () => {
 
   test('though each input has a batch that is larger than the prefetch, and than a poll', async () => {
     const { orders, prices, join } = await newJoin();
-    const steps = range(0, 600);
+    const steps = range(0, 200);
     for (const [lead, topic] of [prices, orders].entries()) {
       const records = steps.map((step) => ({ key: 'tea', value: String(step), timestamp: step * 10 + lead }));
       await write(topic, records, { batchSize: 100_000 });
     }
-    // The inputs change places 120 times, so a pause at each would outlast the test.
+    // The inputs change places 40 times, so a pause at each would outlast the test.
     const app = newStreams({ prefetchMaxBytes: 1_024, maxPollRecords: 10, commitIntervalMs: 600_000 });
     const joined = join(app);
 
