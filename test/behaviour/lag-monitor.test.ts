@@ -170,11 +170,11 @@ test('requests are batched by broker, and groups that stand still cost no furthe
   expect(groups.map(({ lag }) => lag)).toEqual(range(0, 20).map((index) => 12 * (30 - index)));
   const fetches = proxy.requests(Fetch).length;
   expect(fetches).toBeLessThanOrEqual(brokers.length);
-  // Older brokers take each group's look-up and offsets apart.
+  // Older brokers take each group's two look-ups and its offsets apart.
   const apart = brokerHas('many groups in a request') ? 0 : 20;
   expect(proxy.requests(OffsetFetch).length).toBeLessThanOrEqual(apart || brokers.length);
   expect(proxy.requests(ListOffsets).length).toBeLessThanOrEqual(3 * brokers.length);
-  expect(proxy.exchanges().length).toBeLessThanOrEqual(4 + 9 * brokers.length + 2 * apart);
+  expect(proxy.exchanges().length).toBeLessThanOrEqual(4 + 9 * brokers.length + 3 * apart);
   await monitor.sample();
   expect(proxy.requests(Fetch)).toHaveLength(fetches);
 });
