@@ -13,7 +13,7 @@ const titles: Readonly<Record<string, string>> = {
 };
 
 const [WIDTH, MARGIN, GUTTER] = [920, 20, 30];
-const [LABEL_WIDTH, VALUE_WIDTH] = [205, 48];
+const [LABEL_WIDTH, VALUE_WIDTH] = [222, 48];
 const [HEADING_HEIGHT, TITLE_HEIGHT, ROW_HEIGHT, BAR_HEIGHT, PANEL_GAP] = [62, 24, 20, 13, 18];
 
 // An image cannot see the theme of the page that shows it, so it brings its own background.

@@ -10,6 +10,8 @@ export interface Entry {
   /** In place of the reader's own. */
   readonly title?: string;
   readonly variant?: string;
+  /** Why it cannot do this work, if it cannot. */
+  readonly obstacle?: string;
   /** One checked run, in a fresh process. */
   run(): Promise<Figures>;
 }
@@ -52,6 +54,14 @@ export function throughputOf({ records, seconds, cpuSeconds, startUpCpuSeconds, 
   };
 }
 
-function rowOf({ reader, title = contenders[reader].title, variant }: Entry): Row {
-  return { reader, title, side: contenders[reader].side, variant, notRun: obstacleTo(reader), runs: [], failures: [] };
+function rowOf({ reader, title = contenders[reader].title, variant, obstacle }: Entry): Row {
+  return {
+    reader,
+    title,
+    side: contenders[reader].side,
+    variant,
+    notRun: obstacle ?? obstacleTo(reader),
+    runs: [],
+    failures: [],
+  };
 }

@@ -27,6 +27,7 @@ export function runContender(program: string, job: ReadJob): unknown {
   // Only the jars that an application would have: searching the broker's too would delay its start.
   const jars = readdirSync(kafkaJars()).filter((name) => CLIENT_JARS.test(name));
   const classPath = jars.map((name) => join(kafkaJars(), name)).join(delimiter);
+  // The JVM's default collector: the parallel one takes about as much CPU, in twice the memory.
   const all = javaArguments(javaSource('Reader'), args, 'defaults');
   return resultOf(
     'java',

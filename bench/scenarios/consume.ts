@@ -20,7 +20,7 @@ export const consume: Comparison = async (broker, settings) => {
     // Smaller fetches cost it less CPU and memory, and more round trips. Which wins depends on the machine.
     ...[128, 32].map((kb) => ({
       ...reading('platformatic', topic, { seconds, fetchBytes: kb * 1024 }),
-      title: `${contenders.platformatic.title}, ${kb} KB`,
+      title: `${contenders.platformatic.title}, ${kb} KB fetches`,
     })),
     ...peers.map((reader) => reading(reader, topic, { seconds })),
   ];
@@ -45,7 +45,10 @@ export function compressed(codec: Codec): Comparison {
     const entries = [
       reading('drover', topic, options),
       reading('java', topic),
-      ...NODE_PEERS.map((reader) => reading(reader, topic, options)),
+      ...NODE_PEERS.map((reader) => ({
+        ...reading(reader, topic, options),
+        obstacle: reader === 'crab' && codec === 'zstd' ? 'its librdkafka is built without zstd' : undefined,
+      })),
     ];
     const description = `${describe(workload, topic)}, with 2 headers, in ${codec}.`;
     return { description, rows: await interleave(entries, settings) };

@@ -20,7 +20,8 @@ const PACER_WARM_UP_SECONDS = 12;
 /** Each reader in turn follows the end of a topic that Java's producer writes at a steady rate. */
 export const latency: Comparison = async ({ brokers }, settings) => {
   await using topic = await scratchTopic(brokers, PARTITIONS);
-  await using _pacer = startPacer(brokers, topic.name);
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- It only has to last until the end.
+  await using pacer = startPacer(brokers, topic.name);
   const follow = (program: string, records: number, warmUpSeconds: number): Latency => {
     const job = { brokers, topic: topic.name, partitions: PARTITIONS, groupId: newGroupId(), records, warmUpSeconds };
     return runContender(program, job) as Latency;
