@@ -5,6 +5,9 @@ import { LOOPBACK } from '../scripts/kafka/ports.js';
 const SIZE_BYTES = 4;
 const CLIENT_ID_AT = 12;
 const OFFSET_COMMIT = 8;
+const INIT_PRODUCER_ID = 22;
+/** A producer id and an epoch of -1. */
+const NO_EPOCH = Buffer.alloc(10, 0xff);
 
 /** Where bytes vanish without a reset. Without a `client` or a `broker`, that is for all of them. */
 export interface Hole {
@@ -130,9 +133,7 @@ class Link {
     const isAbandoned = this.#toClient.destroyed;
     if (!holes.some(({ mode }) => modes[mode].holdsRequests)) {
       for (const request of this.#requests.splice(0)) {
-        // Kafka would store it over later commits of the same member, whichever client sent it.
-        const isStaleCommit = isAbandoned && request.readInt16BE(SIZE_BYTES) === OFFSET_COMMIT;
-        if (!isStaleCommit) this.#toBroker.write(request);
+        if (!isAbandoned || !undoesItsRetry(request)) this.#toBroker.write(request);
       }
       if (isAbandoned) this.#toBroker.end();
     }
@@ -144,4 +145,10 @@ class Link {
     if (isAbandoned && holes.some(({ mode }) => !modes[mode].delivers)) this.#toBroker.destroy();
     if (isAbandoned && this.#toBroker.destroyed) this.#listeners.onGone();
   }
+}
+
+/** Kafka cannot tell that these are late, and no client can guard against them. docs/chaos.md says what would follow. */
+function undoesItsRetry(request: Buffer): boolean {
+  const apiKey = request.readInt16BE(SIZE_BYTES);
+  return apiKey === OFFSET_COMMIT || (apiKey === INIT_PRODUCER_ID && request.includes(NO_EPOCH));
 }

@@ -4,8 +4,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Proxy } from '../../chaos/proxy.js';
 import { freePort, LOOPBACK } from '../../scripts/kafka/ports.js';
 
-const [FETCH, OFFSET_COMMIT, END_TXN] = [1, 8, 26];
-const REQUEST_BYTES = 15;
+const [FETCH, OFFSET_COMMIT, INIT_PRODUCER_ID, END_TXN] = [1, 8, 22, 26];
+const REQUEST_BYTES = 25;
 
 /** A proxy before a broker that echoes. Clients have names of one letter. */
 async function setUp() {
@@ -32,8 +32,10 @@ async function setUp() {
   async function client(name: string) {
     const socket = connect(port, LOOPBACK);
     sockets.push(socket);
-    const send = (apiKey: number) =>
-      socket.write(Buffer.from([0, 0, 0, 11, 0, apiKey, 0, 0, 0, 0, 0, 0, 0, 1, name.charCodeAt(0)]));
+    const send = (apiKey: number, bodyByte = 0) => {
+      const header = Buffer.from([0, 0, 0, 21, 0, apiKey, 0, 0, 0, 0, 0, 0, 0, 1, name.charCodeAt(0)]);
+      socket.write(Buffer.concat([header, Buffer.alloc(10, bodyByte)]));
+    };
     send(FETCH);
     await once(socket, 'data');
     return { socket, send };
@@ -41,18 +43,20 @@ async function setUp() {
   return { proxy, client, arrived };
 }
 
-test("a stall lets an abandoned request arrive after a new connection's, but for a commit of offsets", async () => {
+test("a stall lets an abandoned request arrive after a new connection's, but for those that would undo it", async () => {
   const { proxy, client, arrived } = await setUp();
   const { socket, send } = await client('a');
   const close = proxy.open({ mode: 'stall', client: 'a' });
   send(OFFSET_COMMIT);
+  send(INIT_PRODUCER_ID, 0xff);
+  send(INIT_PRODUCER_ID);
   send(END_TXN);
   await once(socket.end(), 'close');
   await client('a');
   expect(arrived).toEqual(['a1', 'a1']);
 
   expect(close()).toBe(true);
-  await expect.poll(() => arrived).toEqual(['a1', 'a1', 'a26']);
+  await expect.poll(() => arrived).toEqual(['a1', 'a1', 'a22', 'a26']);
 });
 
 test('a deaf client is obeyed and gets no answer, while others go on', async () => {
