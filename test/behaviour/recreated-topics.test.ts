@@ -49,6 +49,7 @@ test.each([...protocols.map((row) => ({ ...row, by: 'name' })), { ...protocols[1
 );
 
 test('the new topic is read although its leader epoch is lower than that of the old', async () => {
+  needs('topic ids in fetches');
   const orders = await topicWith(counted(2));
   const { proxy, kafka } = await throughProxy();
   const consumer = assigned(orders, options, kafka);

@@ -8,6 +8,7 @@ const SINCE = {
   'topic ids': '2.8', // KIP-516
   'tagged fields in every API': '2.8', // KIP-482
   'many groups in a request': '3.0', // KIP-699, KIP-709
+  'topic ids in fetches': '3.1', // KIP-516
   'reasons for joining': '3.2', // KIP-800
   'message.timestamp.after.max.ms': '3.6', // KIP-937
   'eligible leaders': '3.8', // KIP-966
