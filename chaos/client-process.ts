@@ -59,7 +59,8 @@ export class ClientProcess {
         resolve();
       });
     });
-    await Promise.race([new Promise((resolve) => child.once('message', resolve)), this.#ended]);
+    const hasStarted = new Promise((resolve) => child.once('message', () => resolve(true)));
+    if (!(await Promise.race([hasStarted, this.#ended]))) throw new Error(`${name} did not start. See ${name}.log.`);
   }
 
   async stop(signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {

@@ -52,12 +52,13 @@ function tolerate(error: unknown): void {
 
 async function countPartitions(kafka: Kafka, signal: AbortSignal): Promise<void> {
   const admin = kafka.admin();
-  for (; !signal.aborted; await sleep(launch.timing.heartbeatIntervalMs)) {
+  while (!signal.aborted) {
     const topics = await admin.describeTopics([...partitionCounts.keys()], { signal }).catch((error: unknown) => {
       if (!signal.aborted) tolerate(error);
       return [];
     });
     for (const { topic, partitions } of topics) partitionCounts.set(topic, partitions.length);
+    await sleep(launch.timing.heartbeatIntervalMs);
   }
 }
 
