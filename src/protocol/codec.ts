@@ -84,7 +84,13 @@ const stringContent: Content<string> = {
     if (length <= MAX_STRING_BYTES) return length;
     throw new KafkaError('STRING_TOO_LONG', `A string of ${length} bytes passes Kafka's limit of ${MAX_STRING_BYTES}.`);
   },
-  read: (reader, length) => reader.text(length),
+  read(reader, length) {
+    const text = reader.text(length);
+    // What is read must fit when it is written back, and each byte that is no UTF-8 becomes three.
+    if (length * 3 > MAX_STRING_BYTES && Buffer.byteLength(text) > MAX_STRING_BYTES)
+      throw malformed(`a string takes more than ${MAX_STRING_BYTES} bytes`);
+    return text;
+  },
   write: (writer, value, length) => writer.text(value, length),
 };
 

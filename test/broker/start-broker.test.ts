@@ -3,12 +3,14 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { splitAddress } from '../../scripts/kafka/ports.js';
 import { DeleteRecords } from '../../src/protocol/apis/delete-records.js';
+import { DescribeGroups } from '../../src/protocol/apis/describe-groups.js';
+import { JoinGroup } from '../../src/protocol/apis/join-group.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { Produce } from '../../src/protocol/apis/produce.js';
 import { loadCodec } from '../../src/records/compression/codecs.js';
 import { nodeScript } from '../support/process.js';
 import { orders, ordersBroker, valuesIn } from './fixture.js';
-import { batchOf, commit, describeTopic, produce, produceRequest } from './requests.js';
+import { batchOf, commit, describeTopic, joinRequest, produce, produceRequest } from './requests.js';
 import { errorOf, only, Wire } from './wire.js';
 
 test.each([
@@ -84,6 +86,14 @@ test('a damaged batch is refused or stored whole, and never trips the broker', a
   expect(valuesIn(broker).join('')).toBe('ab'.repeat(accepted));
   expect(warn).not.toHaveBeenCalled();
   warn.mockRestore();
+});
+
+test('a name as long as a string can be gets an answer, though the answer quotes it', async () => {
+  const { wire } = await ordersBroker();
+  const name = 'x'.repeat(32_767);
+
+  expect(errorOf(only((await wire.ask(DescribeGroups, { groups: [name] })).groups))).toBe('GROUP_ID_NOT_FOUND');
+  expect(errorOf(await wire.ask(JoinGroup, joinRequest('group', { groupInstanceId: name })))).toBe('NONE');
 });
 
 describe('records', () => {

@@ -27,6 +27,12 @@ describe('on the wire', () => {
     expect(decodeRequestHeader(hex(bytes).subarray(4))).toEqual({ ...header, apiKey: 12 });
   });
 
+  test('a string that could not be written back is malformed', () => {
+    const withClientId = (byte: number) => Buffer.concat([hex('000c 0000 00000007 7fff'), Buffer.alloc(32_767, byte)]);
+    expect(decodeRequestHeader(withClientId(0x78)).clientId).toHaveLength(32_767);
+    expect(() => decodeRequestHeader(withClientId(0xff))).toThrow('malformed: a string takes more than 32767 bytes');
+  });
+
   test('a tagged field in the header of a response is passed over', () => {
     const payload = hex('00000007 01 09 02 ffff  00000003 001b 00');
     expect([correlationIdOf(payload), decodeResponse(Heartbeat, 4, payload)]).toEqual([

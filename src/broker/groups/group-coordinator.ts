@@ -7,6 +7,9 @@ import { CommittedOffsets, type CommittedOffset } from './committed-offsets.js';
 import { Membership } from './membership.js';
 import type { TopicCatalog } from './topic-catalog.js';
 
+/** A member's id starts with a name of its choice, and must still fit in a string of the protocol. */
+const MAX_PREFIX_LENGTH = 10_000;
+
 /** A group's offsets outlive its members, and the protocol that they spoke. */
 export class HostedGroup {
   readonly offsets = new CommittedOffsets();
@@ -14,7 +17,7 @@ export class HostedGroup {
   readonly #alarm = new Alarm(() => this.step((membership, time) => membership.expire(time)));
 
   constructor(topics: TopicCatalog) {
-    this.#membership = new Membership(topics, (prefix) => `${prefix}-${randomUUID()}`);
+    this.#membership = new Membership(topics, (prefix) => `${prefix.slice(0, MAX_PREFIX_LENGTH)}-${randomUUID()}`);
   }
 
   get group(): Membership['group'] {
