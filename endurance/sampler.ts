@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { getHeapCodeStatistics } from 'node:v8';
 import { ListenerCensus } from './listeners.js';
 import { ThreadHeaps } from './threads.js';
 import { flatness, type Finding, type Sample } from './verdict.js';
@@ -32,8 +33,11 @@ export class Sampler {
 
   async take(): Promise<void> {
     const threadHeapBytes = await this.#threads.usedBytes();
+    const { heapBytes, externalBytes } = await retained();
+    const code = getHeapCodeStatistics();
     this.#samples.push({
-      ...(await retained()),
+      heapBytes: heapBytes - code.code_and_metadata_size - code.bytecode_and_metadata_size,
+      externalBytes,
       threadHeapBytes,
       handles: process.getActiveResourcesInfo().length,
       descriptors: readdirSync('/dev/fd').length,

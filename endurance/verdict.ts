@@ -1,5 +1,6 @@
 /** What a process holds at one moment, after garbage collection. */
 export interface Sample {
+  /** Without compiled code: V8 goes on optimising what runs once a rebalance for thousands of them. */
   readonly heapBytes: number;
   /** Outside the heap: array buffers, WebAssembly's memory and native codecs' results. */
   readonly externalBytes: number;
@@ -68,11 +69,14 @@ export function flatness(samples: readonly Sample[]): Finding[] {
     const floorOf = (part: readonly Sample[]): number => Math.min(...part.map((sample) => sample[key]));
     const early = floorOf(samples.slice(quarter, 2 * quarter));
     const late = floorOf(samples.slice(-quarter));
+    const middle = floorOf(samples.slice(2 * quarter, -quarter));
+    // The thread loads its code when it first stands in for a member, which is one step at any time. A leak goes on.
+    const growth = key === 'threadHeapBytes' ? 2 * Math.min(middle - early, late - middle) : late - early;
     return {
       subject,
       measured: `${format(early, { ...unit, suffix: '' })} to ${format(late, unit)}`,
       allowed: `${format(allowance, unit)} more`,
-      passed: late - early <= allowance,
+      passed: growth <= allowance,
     };
   });
 }

@@ -27,7 +27,7 @@ export const rebalances: Check = {
       const isShared = cycle % 2 === 0;
       for (const consumer of visiting) {
         if (isShared) consumer.subscribe([name]);
-        else consumer.unsubscribe();
+        else await consumer.unsubscribe();
       }
       await producer.sendAll(
         Array.from({ length: PARTITIONS }, (_, partition) => ({ topic: name, partition, value: 'x' })),

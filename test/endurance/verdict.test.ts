@@ -33,6 +33,11 @@ test('warming up and peaks are no leak', () => {
   expect(failures('heapBytes', (index) => (index % 3) * index * MIB)).toEqual([]);
 });
 
+test("one step is a leak, but for the heartbeat thread's loading of its code", () => {
+  const step = (index: number) => (index < 24 ? 0 : 2 * MIB);
+  expect([failures('heapBytes', step), failures('threadHeapBytes', step)]).toEqual([['Heap'], []]);
+});
+
 test('a leak shows beneath peaks', () => {
   expect(failures('heapBytes', (index) => (index % 3) * 20 * MIB + index * 50_000)).toEqual(['Heap']);
 });

@@ -10,6 +10,7 @@ import { dispatch } from '../../../src/broker/server/dispatch.js';
 import type { Api } from '../../../src/protocol/api.js';
 import { encodeAssignment, encodeSubscription } from '../../../src/protocol/consumer-protocol.js';
 import { decodeResponse, encodeRequest, SIZE_BYTES } from '../../../src/protocol/frames.js';
+import { DEFAULT_MAX_INFLATED_BATCH_BYTES } from '../../../src/records/compression/codecs.js';
 import { batch, loadCodecs } from '../../records/batches.js';
 import { damagedBatch } from '../batches.js';
 import { anyVersion, messageOf, type Hint } from '../messages.js';
@@ -18,6 +19,8 @@ import type { Random } from '../random.js';
 import type { Target } from '../target.js';
 
 await loadCodecs();
+
+export const inflatesToBytes = DEFAULT_MAX_INFLATED_BATCH_BYTES;
 
 const apisOf = (...names: (keyof typeof handlers)[]): Api[] => names.map((name) => handlers[name].api);
 
