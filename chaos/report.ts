@@ -17,7 +17,7 @@ export function report({ facts, violations }: Verdict): string {
   return [
     `Seed ${facts.run.seed}: ${faults.length} of ${planned.length} faults took effect: ${kinds.sort().join(', ')}.`,
     `Records: ${count('acknowledged')} acknowledged, ${count('aborted')} aborted. Handler calls: ${count('start')}. ` +
-      `Committed offsets: ${count('commit')}. Assignments: ${count('assigned')}, of which ${count('lost')} were lost.`,
+      `Committed offsets: ${count('commit')}. Calls of onAssigned: ${count('assigned')}; of onLost: ${count('lost')}.`,
     `Seconds until all had resumed, by round and sorted: ${seconds.join(', ')}.`,
     ...Object.keys(rules).flatMap((rule) => {
       const found = breaches.get(rule) ?? [];
