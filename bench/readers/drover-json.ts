@@ -1,4 +1,4 @@
-import { Kafka, serde } from '../../dist/index.js';
+import { Kafka, serde } from '../../dist/lib/index.js';
 import { measure, type Parsed } from './tally.js';
 
 await measure(async ({ brokers, topic, groupId }, tally) => {

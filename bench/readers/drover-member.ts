@@ -1,4 +1,4 @@
-import { Kafka } from '../../dist/index.js';
+import { Kafka } from '../../dist/lib/index.js';
 import { serveMember } from './member-harness.js';
 
 serveMember(({ brokers, topic, groupId, options }, delivered) => {

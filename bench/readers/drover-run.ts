@@ -1,4 +1,4 @@
-import { Kafka } from '../../dist/index.js';
+import { Kafka } from '../../dist/lib/index.js';
 import { measure } from './tally.js';
 
 await measure(async ({ brokers, topic, groupId }, tally) => {

@@ -1,4 +1,4 @@
-import { Kafka } from '../../dist/index.js';
+import { Kafka } from '../../dist/lib/index.js';
 import { write, writeJob } from './writing.js';
 
 const job = writeJob();

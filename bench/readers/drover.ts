@@ -1,4 +1,4 @@
-import { Kafka } from '../../dist/index.js';
+import { Kafka } from '../../dist/lib/index.js';
 import { measureEither } from './latencies.js';
 
 // On its defaults, which check every batch's CRC.
