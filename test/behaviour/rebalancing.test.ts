@@ -280,7 +280,9 @@ describe('membership', () => {
     const proxy = await startProxy(brokers);
     const member = new Member({ ...group, sessionTimeoutMs: 3_000, kafka: newKafka({ brokers: proxy.brokers }) });
     await balanced([member], 1);
-    proxy.onResponse(Heartbeat, ({ response }) => void (response.errorCode = ErrorCode[name]), { times: 1 });
+    // Not just once: the answer to a heartbeat from before the assignment is rightly ignored.
+    const when = () => member.calls.length === 1;
+    proxy.onResponse(Heartbeat, ({ response }) => void (response.errorCode = ErrorCode[name]), { when });
 
     await eventually(() => expect(member.calls).toEqual(['assigned 0', 'lost 0', 'assigned 0']));
     expect(warningsOf(member.kafka)).toEqual([expect.stringContaining(name)]);
