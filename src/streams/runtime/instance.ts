@@ -76,7 +76,8 @@ export class Instance {
     this.consumer = consumer;
     this.assignor = parts.assignor;
     this.partitionCounts = partitionCounts;
-    consumer.runtime.delivery.turnMs = TURN_MS;
+    // Behind a repartition, a partition that ran ahead would make the others' records late.
+    if (topology.plan.repartitions.length === 0) consumer.runtime.delivery.turnMs = TURN_MS;
     const cache = (this.cache = new Cache(settings.statestoreCacheMaxBytes));
     const writer = (this.#writer = new Writer(kafka, consumer, settings, folder?.processId ?? randomUUID()));
     this.tasks = new Tasks({
