@@ -25,7 +25,7 @@ export async function checkedRead(program: string, source: Topic, options: ReadO
 
 export const newGroupId = (): string => `bench-${randomUUID()}`;
 
-/** Clients differ over the last records before a close, so half is enough to show that commits were on. */
+/** Clients differ over the last records before a close, so half is enough to show that it commits. */
 async function checkCommitted(brokers: string[], groupId: string, records: number): Promise<void> {
   await using kafka = new Kafka({ brokers });
   const offsets = await kafka.admin().listConsumerGroupOffsets(groupId);

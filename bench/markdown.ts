@@ -7,17 +7,17 @@ interface Column {
   readonly figure: Figure;
   readonly decimals: number;
   readonly unit?: number;
-  readonly showsSpread?: boolean;
+  readonly hidesSpread?: boolean;
 }
 
 const columns: readonly Column[] = [
-  { title: 'Thousand records/s', figure: 'recordsPerSecond', decimals: 0, unit: 1_000, showsSpread: true },
+  { title: 'Thousand records/s', figure: 'recordsPerSecond', decimals: 0, unit: 1_000 },
   { title: 'CPU s per million', figure: 'cpuSecondsPerMillion', decimals: 2 },
   { title: 'Peak MB', figure: 'peakMb', decimals: 0 },
   { title: 'First record, ms', figure: 'firstRecordMs', decimals: 0 },
-  { title: 'p50, ms', figure: 'p50Ms', decimals: 2, showsSpread: true },
-  { title: 'p99, ms', figure: 'p99Ms', decimals: 2, showsSpread: true },
-  { title: 'Thousand records a run', figure: 'records', decimals: 0, unit: 1_000 },
+  { title: 'p50, ms', figure: 'p50Ms', decimals: 2 },
+  { title: 'p99, ms', figure: 'p99Ms', decimals: 2 },
+  { title: 'Thousand records a run', figure: 'records', decimals: 0, unit: 1_000, hidesSpread: true },
 ];
 
 export function methodText({ environment, runs, seconds, startedAt }: Results): string {
@@ -52,12 +52,13 @@ export function sectionText({ name, description, rows }: Section): string {
 }
 
 export function targetsText({ sections }: Results): string {
-  const rows = verdicts(sections).map(({ work, side, target, isFloor, outcome }) => [
+  const rows = verdicts(sections).map(({ work, side, target, isFloor, outcome, absent }) => [
     work,
     outcome?.rival ?? (side === 'java' ? 'Java' : 'Node clients'),
     outcome ? formatNumber(outcome.ratio, 2) : '',
     `${isFloor ? 'at least' : 'at most'} ${Number(target.toFixed(2))}`,
-    outcome ? (outcome.isMet ? 'met' : '**missed**') : 'not measured',
+    (outcome ? (outcome.isMet ? 'met' : '**missed**') : 'not measured') +
+      (absent.length > 0 ? `, without ${absent.join(' or ')}` : ''),
   ]);
   if (rows.length === 0) return '';
   return (
@@ -70,9 +71,9 @@ function labelOf({ title, variant }: Row): string {
   return variant === undefined ? title : `${title}, ${variant}`;
 }
 
-function cell(row: Row, { figure, decimals, unit = 1, showsSpread }: Column): string {
+function cell(row: Row, { figure, decimals, unit = 1, hidesSpread }: Column): string {
   const values = valuesOf(row, figure).map((value) => value / unit);
-  return showsSpread && values.length > 1
+  return !hidesSpread && values.length > 1
     ? summary(values, decimals)
     : formatNumber(medianOf(row, figure) / unit, decimals);
 }

@@ -34,25 +34,29 @@ export interface Verdict {
   readonly side: Side;
   readonly target: number;
   readonly isFloor: boolean;
-  /** Absent if Drover, or everyone on that side, has no run. */
+  /** The clients on that side with no run, any of which might have done better. */
+  readonly absent: readonly string[];
+  /** Undefined if Drover, or everyone on that side, has no run. */
   readonly outcome?: { readonly rival: string; readonly ratio: number; readonly isMet: boolean };
 }
 
 /** Every target whose scenario was run, from the medians of that one run. */
 export function verdicts(sections: readonly Section[]): Verdict[] {
   return targets.flatMap(({ work, section, reader = 'drover', figure = 'recordsPerSecond', ...bySide }) => {
-    const rows = sections.find(({ name }) => name === section)?.rows.filter(({ runs }) => runs.length > 0);
-    if (!rows) return [];
+    const all = sections.find(({ name }) => name === section)?.rows;
+    if (!all) return [];
+    const rows = all.filter(({ runs }) => runs.length > 0);
     const isFloor = figure === 'recordsPerSecond';
     const ours = rows.find((row) => row.reader === reader);
     return (['node', 'java'] as const).flatMap((side): Verdict[] => {
       const target = bySide[side];
       if (target === undefined) return [];
       const rival = best(rows, side, figure, isFloor);
-      if (!ours || !rival) return [{ work, side, target, isFloor }];
+      const absent = all.filter((row) => row.side === side && row.runs.length === 0).map(({ title }) => title);
+      if (!ours || !rival) return [{ work, side, target, isFloor, absent }];
       const ratio = medianOf(ours, figure) / medianOf(rival, figure);
       const isMet = ours.failures.length === 0 && (isFloor ? ratio >= target : ratio <= target);
-      return [{ work, side, target, isFloor, outcome: { rival: rival.title, ratio, isMet } }];
+      return [{ work, side, target, isFloor, absent, outcome: { rival: rival.title, ratio, isMet } }];
     });
   });
 }

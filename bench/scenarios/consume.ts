@@ -14,15 +14,10 @@ export const consume: Comparison = async (broker, settings) => {
   const topic = await warmed(broker.topicOf(small, settings.records));
   const whole = ['limit', 'drover', 'drover-run', 'drover-keyed', 'java'] as const;
   const { seconds } = settings;
-  const peers = ['kafkajs', 'kafkajs-each', 'crab', 'confluent'] as const;
+  const peers = ['platformatic', 'kafkajs', 'kafkajs-each', 'crab', 'confluent'] as const;
   const entries = [
     ...whole.map((reader) => reading(reader, topic)),
-    // Smaller fetches cost it less CPU and memory, and more round trips. Which wins depends on the machine.
-    ...[128, 32].map((kb) => ({
-      ...reading('platformatic', topic, { seconds, fetchBytes: kb * 1024 }),
-      title: `${contenders.platformatic.title}, ${kb} KB fetches`,
-    })),
-    ...peers.map((reader) => reading(reader, topic, { seconds })),
+    ...peers.flatMap((reader) => peerReadings(reader, topic, { seconds }, [128, 32])),
   ];
   return { description: `${describe(small, topic)}.`, rows: await interleave(entries, settings) };
 };
@@ -32,7 +27,7 @@ export const json: Comparison = async (broker, settings) => {
   const options = { seconds: settings.seconds, isParsed: true };
   const entries = [
     { ...reading('drover', topic, options, 'drover-json'), title: 'Drover, serde.json()' },
-    ...NODE_PEERS.map((reader) => reading(reader, topic, options)),
+    ...NODE_PEERS.flatMap((reader) => peerReadings(reader, topic, options, [128, 32])),
   ];
   return { description: `${describe(small, topic)}, each parsed as JSON.`, rows: await interleave(entries, settings) };
 };
@@ -45,12 +40,12 @@ export function compressed(codec: Codec): Comparison {
     const entries = [
       reading('drover', topic, options),
       reading('java', topic),
-      ...NODE_PEERS.map((reader) => ({
-        ...reading(reader, topic, options),
-        obstacle: reader === 'crab' && codec === 'zstd' ? 'its librdkafka is built without zstd' : undefined,
+      ...NODE_PEERS.flatMap((reader) => peerReadings(reader, topic, options, [512, 128])).map((entry) => ({
+        ...entry,
+        obstacle: entry.reader === 'crab' && codec === 'zstd' ? 'its librdkafka is built without zstd' : undefined,
       })),
     ];
-    const description = `${describe(workload, topic)}, with 2 headers, in ${codec}.`;
+    const description = `${describe(workload, topic)}, in ${codec}. Each has 2 headers, which no reader looks at; Drover parses them only on use.`;
     return { description, rows: await interleave(entries, settings) };
   };
 }
@@ -71,6 +66,15 @@ export const tls: Comparison = async (broker, settings) => {
   const description = 'The records of `consume` over TLS, which the broker encrypts on the same cores.';
   return { description, rows: await interleave(entries, settings) };
 };
+
+/** Smaller fetches cost platformatic less CPU and memory, and more round trips. Which wins depends on the machine. */
+function peerReadings(reader: ContenderName, topic: Topic, options: ReadOptions, fetchKbs: readonly number[]): Entry[] {
+  if (reader !== 'platformatic') return [reading(reader, topic, options)];
+  return fetchKbs.map((kb) => ({
+    ...reading(reader, topic, { ...options, fetchBytes: kb * 1024 }),
+    title: `${contenders[reader].title}, ${kb} KB fetches`,
+  }));
+}
 
 function besideTheLimit(variant: string, topic: Topic, options?: ReadOptions): Entry[] {
   return (['limit', 'drover'] as const).map((reader) => ({ ...reading(reader, topic, options), variant }));

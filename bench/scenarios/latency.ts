@@ -13,6 +13,7 @@ import { scratchTopic } from '../scratch-topic.js';
 const RECORDS_PER_SECOND = 10_000;
 const PARTITIONS = 6;
 const WARM_UP_SECONDS = 2;
+const JAVA_WARM_UP_SECONDS = 8;
 const MEASURED_SECONDS = 3;
 /** Until the compilers of the pacer and the broker have gone quiet. */
 const PACER_WARM_UP_SECONDS = 12;
@@ -30,11 +31,18 @@ export const latency: Comparison = async ({ brokers }, settings) => {
   follow('drover', 1, PACER_WARM_UP_SECONDS);
   const entries = (['drover', 'java', ...NODE_PEERS] as const).map((reader) => ({
     reader,
-    run: () => Promise.resolve(follow(reader, RECORDS_PER_SECOND * MEASURED_SECONDS, WARM_UP_SECONDS)),
+    run: () =>
+      Promise.resolve(
+        follow(
+          reader,
+          RECORDS_PER_SECOND * MEASURED_SECONDS,
+          reader === 'java' ? JAVA_WARM_UP_SECONDS : WARM_UP_SECONDS,
+        ),
+      ),
   }));
   const description =
     `From \`send\` in Java's producer to the reader's code, at ${formatNumber(RECORDS_PER_SECOND)} records/s, ` +
-    `for ${MEASURED_SECONDS} s after ${WARM_UP_SECONDS} s of warm-up.`;
+    `for ${MEASURED_SECONDS} s after ${WARM_UP_SECONDS} s of warm-up (Java: ${JAVA_WARM_UP_SECONDS} s).`;
   return { description, rows: await interleave(entries, settings) };
 };
 
