@@ -1,7 +1,7 @@
 import { Alarm, now } from '../base/clock.js';
 import { isRetriable, messageOf } from '../base/errors.js';
 import type { TopicPartition } from '../base/partitions.js';
-import { scoped, sleep } from '../base/wait.js';
+import { abortable, scoped, sleep } from '../base/wait.js';
 import type { Prepare } from '../processing/attempt.js';
 import type { DeadLetter } from '../processing/dead-letters.js';
 import type { Producer } from '../producer/producer.js';
@@ -121,7 +121,8 @@ export class Outbox implements Transactions {
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#alarm.cancel();
-    await this.flush();
+    // A close that ran out of time has warned already, and the run must not outlive it.
+    await abortable(this.flush(), this.#runtime.cluster.closed).catch(() => undefined);
     this.#commits.commitThrough(undefined);
   }
 

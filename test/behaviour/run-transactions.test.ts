@@ -299,6 +299,21 @@ test('closing ends a run that still waits for its transactional id', async () =>
   expect(proxy.exchanges(InitProducerId).map(({ response }) => response)).toEqual([undefined]);
 });
 
+test.each(['consumer', 'kafka'] as const)(
+  'a run ends cleanly when closing the %s gives up on a commit that is not answered',
+  async (closed) => {
+    const { kafka, output, proxy, newConsumer, newWriter } = await newPipeline(letters);
+    const end = proxy.holdRequests(EndTxn);
+    const [consumer, transaction] = [newConsumer(), newWriter({ maxBlockMs: 600_000 })];
+    const running = consumer.run(copyTo(output), { transaction });
+    await end.reached;
+
+    await Promise.all([{ consumer, kafka }[closed].close({ timeoutMs: 100 }), running]);
+    expect(warningsOf(kafka)).toContainEqual(expect.stringContaining('closed before its last commit'));
+    await transaction.close({ timeoutMs: 0 });
+  },
+);
+
 test('the option is refused where it cannot keep its promise', async () => {
   const { kafka, newConsumer, newWriter } = await newPipeline([]);
   const [consumer, transaction, nothing] = [newConsumer(), newWriter(), () => undefined];
