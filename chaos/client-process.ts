@@ -5,9 +5,6 @@ import { buildSync } from 'esbuild';
 import type { Launch } from './clients/harness.js';
 import type { Recorder } from './history.js';
 
-/** Twice what `close()` allows itself. */
-const STOP_WITHIN_MS = 60_000;
-
 /** Compiles a program of `clients/`, so that it starts quickly. It imports the built package, as a user's would. */
 export function compileClient(program: 'consumer' | 'producer', directory: string): string {
   const outfile = join(directory, `${program}.js`);
@@ -64,12 +61,13 @@ export class ClientProcess {
   }
 
   async stop(signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
+    const { stopWithinMs } = this.#launch.timing;
     this.#askedToEnd = signal;
     this.#child?.kill(signal);
     const timer = setTimeout(() => {
-      this.#fail(`${this.#launch.name}.${this.#lives} was still running ${STOP_WITHIN_MS} ms after ${signal}.`);
+      this.#fail(`${this.#launch.name}.${this.#lives} was still running ${stopWithinMs} ms after ${signal}.`);
       void this.stop('SIGKILL');
-    }, STOP_WITHIN_MS);
+    }, stopWithinMs);
     await this.#ended;
     clearTimeout(timer);
   }

@@ -13,6 +13,8 @@ export function timing(slowdown: number) {
     transactionTimeoutMs: 10_000 * slowdown,
     longestFaultMs: 12_000 * slowdown,
     maxPollIntervalMs: 15_000 * slowdown,
+    /** `close()` gives consumers 30 s, and then producers a transaction's time-out. */
+    stopWithinMs: 30_000 + 15_000 * slowdown,
     resumeWithinMs: 60_000 * slowdown,
     /** For what waits only on Kafka and the machine. */
     setUpWithinMs: 120_000 * slowdown,

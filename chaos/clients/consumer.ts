@@ -64,18 +64,18 @@ function join(kafka: Kafka, group: Group) {
   return consumer;
 }
 
-async function read(kafka: Kafka, group: Group, signal: AbortSignal): Promise<void> {
+async function read(kafka: Kafka, group: Group): Promise<void> {
   switch (group.kind) {
     case 'plain':
-      for await (const input of join(kafka, group).records({ signal })) {
+      for await (const input of join(kafka, group).records()) {
         await handle(group, input, async () => (Math.random() < 0.1 ? sleep(Math.random() * 50) : undefined));
       }
       return;
     case 'parallel':
-      return join(kafka, group).run((input, context) => handle(group, input, () => unevenWork(context.signal)), {
-        ...parallel,
-        signal,
-      });
+      return join(kafka, group).run(
+        (input, context) => handle(group, input, () => unevenWork(context.signal)),
+        parallel,
+      );
     case 'transactional': {
       const transactionalId = `${group.id}-${launch.name}`;
       const transaction = kafka.producer({ transactionalId, transactionTimeoutMs });
@@ -86,15 +86,15 @@ async function read(kafka: Kafka, group: Group, signal: AbortSignal): Promise<vo
             context.send({ topic: group.output, key: input.key, value: JSON.stringify(input.value) });
             return unevenWork(context.signal);
           }),
-        { ...parallel, transaction, commitIntervalMs, signal },
+        { ...parallel, transaction, commitIntervalMs },
       );
     }
     case 'aggregating':
-      return aggregate(kafka, group, group.output, signal);
+      return aggregate(kafka, group, group.output);
   }
 }
 
-function aggregate(kafka: Kafka, group: Group, output: string, signal: AbortSignal): Promise<void> {
+function aggregate(kafka: Kafka, group: Group, output: string): Promise<void> {
   const app = new Streams(kafka, {
     ...session,
     applicationId: group.id,
@@ -113,12 +113,14 @@ function aggregate(kafka: Kafka, group: Group, output: string, signal: AbortSign
     })
     .aggregate('totals', { count: count(), sum: sum(({ value }) => value.amount), last: last(({ value }) => value.id) })
     .to(output);
-  return app.run({ signal });
+  return app.run();
 }
 
 async function member(group: Group, signal: AbortSignal): Promise<void> {
   const kafka = connect(group.id);
-  await read(kafka, group, signal);
+  // Unlike an abort, which waits for the last commit as long as any other, this has one deadline for everything.
+  signal.addEventListener('abort', () => void kafka.close());
+  await read(kafka, group);
   await kafka.close();
 }
 
