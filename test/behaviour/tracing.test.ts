@@ -5,6 +5,7 @@ import { Kafka, serde, type OpenTelemetryApi } from 'drover-kafka';
 import { count } from 'drover-kafka/streams';
 import { describe, expect, test } from 'vitest';
 import { deferred } from '../../src/base/wait.js';
+import { needs } from '../support/features.js';
 import { createTopic, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { assigned, inNewGroup, pollFor, range, readToEnd, ways, readCount } from '../support/records.js';
 import { guarantees, newStreams } from '../support/streams.js';
@@ -137,6 +138,7 @@ describe('under run', () => {
   });
 
   test("what a transaction's handler sends is a child of the attempt that succeeded", async () => {
+    needs('offsets in transactions');
     const { spans, lineages, kafka, topic, consumer } = await tracedTopic(3);
     const output = await createTopic();
     const transaction = kafka.producer({ transactionalId: uniqueName('writer') });
