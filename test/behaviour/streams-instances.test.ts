@@ -1,8 +1,9 @@
 import type { Kafka, RebalanceEvent } from 'drover-kafka';
 import { count, type Stream, type StreamsOptions } from 'drover-kafka/streams';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { ListOffsets } from '../../src/protocol/apis/list-offsets.js';
+import { needsWhatIsChosen } from '../support/features.js';
 import { committedOffsets } from '../support/group.js';
 import { createTopic, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { range, throughProxy, write } from '../support/records.js';
@@ -33,6 +34,9 @@ async function newCounting(shared: Partial<StreamsOptions>, partitions: number) 
 }
 
 describe.each(guarantees)('%s', (processingGuarantee) => {
+  // Before a test begins to write, not only once it makes an instance.
+  beforeEach(() => needsWhatIsChosen({ processingGuarantee }));
+
   test('state follows its task to a new instance and back, and either tells who has a key', async () => {
     const { input, output, start } = await newCounting({ processingGuarantee }, 4);
     const first = start({ applicationServer: 'first:80' });
