@@ -9,7 +9,7 @@ import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
 import { JoinGroup } from '../../src/protocol/apis/join-group.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
-import { brokerHas } from '../support/features.js';
+import { brokerHas, needs } from '../support/features.js';
 import { balanced, committedOffsets, fill, handledOnce, Member } from '../support/group.js';
 import { brokers, eventually, newKafka, warningsOf } from '../support/kafka.js';
 import { nodeScript } from '../support/process.js';
@@ -219,6 +219,7 @@ describe('a member', () => {
 });
 
 test('a classic member that is blocked while its join completes keeps its place in the new generation', async () => {
+  needs('heartbeats between join and sync');
   const { topic, group } = await newGroup(2, classic.options);
   const { proxy, child, block, unblock, beatsFor } = await blockingMember(group);
   const join = proxy.holdRequests(JoinGroup);

@@ -5,6 +5,7 @@ import { isAtLeast, NEWEST } from '../../scripts/kafka/releases.js';
 const SINCE = {
   'offsets in transactions': '2.5', // KIP-447
   'new producer epochs': '2.5', // KIP-360
+  'heartbeats between join and sync': '2.7', // KAFKA-10134
   'topic ids': '2.8', // KIP-516
   'tagged fields in every API': '2.8', // KIP-482
   'many groups in a request': '3.0', // KIP-699, KIP-709
