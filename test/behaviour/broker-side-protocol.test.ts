@@ -164,6 +164,20 @@ test('a topic that is assigned before metadata knows it stays pending, and is no
   await handledOnce([member], await fill(topic, 1, 2));
 });
 
+test("a coordinator's own error does not end a member that is joining", async () => {
+  const { topic, group } = await newGroup(1, brokerSide);
+  const { proxy, start } = await proxied(group);
+  proxy.onResponse(
+    ConsumerGroupHeartbeat,
+    ({ response }) => void (response.errorCode = ErrorCode.UNKNOWN_SERVER_ERROR),
+    { times: 2 },
+  );
+  const member = start();
+
+  await balanced([member], 1);
+  await handledOnce([member], await fill(topic, 1, 2));
+});
+
 test('an answer that is lost with a new epoch in it costs no partition', async () => {
   const { group } = await newGroup(2, brokerSide);
   const { proxy, start } = await proxied(group);

@@ -198,7 +198,9 @@ export class BrokerSideMembership implements Membership<BrokerSideRequest, Broke
       return this.#evicted(code, time);
     }
     if (code === 'UNRELEASED_INSTANCE_ID') return this.#instanceIdTaken(error, time);
-    if (!isRetriable(error) && code !== 'FENCED_MEMBER_EPOCH') return this.#fail(error);
+    // A coordinator that trips over its own state, as one may after a failover, says UNKNOWN_SERVER_ERROR.
+    if (!isRetriable(error) && code !== 'FENCED_MEMBER_EPOCH' && code !== 'UNKNOWN_SERVER_ERROR')
+      return this.#fail(error);
     this.#contact.failed(error, time);
     return [];
   }
