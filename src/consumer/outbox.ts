@@ -2,6 +2,7 @@ import { Alarm, now } from '../base/clock.js';
 import { isRetriable, messageOf } from '../base/errors.js';
 import type { TopicPartition } from '../base/partitions.js';
 import { abortable, scoped, sleep } from '../base/wait.js';
+import { patiently } from '../cluster/patience.js';
 import type { Prepare } from '../processing/attempt.js';
 import type { DeadLetter } from '../processing/dead-letters.js';
 import type { Producer } from '../producer/producer.js';
@@ -76,8 +77,9 @@ export class Outbox implements Transactions {
   async open(): Promise<void> {
     this.#commits.commitThrough(this);
     // First, so that what a predecessor left open is aborted, and the group's offsets can be read.
-    const signals = [this.#settings.signal, this.#runtime.cluster.closed];
-    await this.#waitFor(scoped({ signals }, (signal) => this.#producer.initExactlyOnce(signal)));
+    const { cluster } = this.#runtime;
+    const init = (signal: AbortSignal) => patiently(cluster, signal, () => this.#producer.initExactlyOnce(signal));
+    await this.#waitFor(scoped({ signals: [this.#settings.signal, cluster.closed] }, init));
     if (this.#isClosed) return;
     this.#isReady = true;
     this.#alarm.set(now() + this.#settings.commitIntervalMs);

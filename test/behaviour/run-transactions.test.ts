@@ -287,6 +287,19 @@ test('an idle run sends no transactions', async () => {
   expect([proxy.requests(EndTxn).length, await offsets()]).toEqual([ends, [3n]]);
 });
 
+test('a run that begins in an outage waits for its transactional id beyond maxBlockMs', async () => {
+  const { kafka, output, proxy, newConsumer, newWriter, written } = await newPipeline(letters);
+  const init = proxy.holdRequests(InitProducerId);
+  const transaction = newWriter({ maxBlockMs: 1_000 });
+  const running = newConsumer().run(copyTo(output), { transaction, untilEnd: true });
+  const stillTrying = expect.stringMatching(/within maxBlockMs.*Still trying/);
+  await Promise.race([running, expect.poll(() => warningsOf(kafka)).toContainEqual(stillTrying)]);
+  init.release();
+
+  await running;
+  expect(await written()).toEqual(letters);
+});
+
 test('closing ends a run that still waits for its transactional id', async () => {
   const { output, proxy, newConsumer, newWriter } = await newPipeline(letters);
   const init = proxy.holdRequests(InitProducerId);

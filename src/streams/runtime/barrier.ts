@@ -5,7 +5,7 @@ import type { IsolationLevel } from '../../cluster/list-offsets.js';
 import type { Consumer } from '../../consumer/consumer.js';
 import type { Topology } from '../topology/topology.js';
 import type { Input } from './input.js';
-import { patiently } from './patience.js';
+import { patiently } from '../../cluster/patience.js';
 
 /** Other instances do not tell us when they commit. */
 const ASK_EVERY_MS = 200;

@@ -17,7 +17,7 @@ import type { DropEvent } from '../task/processor.js';
 import type { Purger } from '../topics/purger.js';
 import type { Topology } from '../topology/topology.js';
 import type { Barrier } from './barrier.js';
-import { patiently } from './patience.js';
+import { patiently } from '../../cluster/patience.js';
 import { Tasks } from './tasks.js';
 import { Worker } from './worker.js';
 import { Writer } from './writer.js';

@@ -11,7 +11,7 @@ import { Purger } from '../topics/purger.js';
 import type { Topology } from '../topology/topology.js';
 import { Barrier } from './barrier.js';
 import { Instance } from './instance.js';
-import { patiently } from './patience.js';
+import { patiently } from '../../cluster/patience.js';
 
 export interface Program {
   readonly kafka: Kafka;

@@ -7,7 +7,7 @@ import type { FetchedRecord } from '../../records/record.js';
 import type { StateFolder } from '../folder/state-folder.js';
 import type { Topology } from '../topology/topology.js';
 import { Input } from './input.js';
-import { patiently } from './patience.js';
+import { patiently } from '../../cluster/patience.js';
 import { Task, type TaskHost } from './task.js';
 
 const NO_END = 2n ** 63n - 1n;

@@ -1,6 +1,6 @@
-import { isRetriable, messageOf } from '../../base/errors.js';
-import { sleep } from '../../base/wait.js';
-import type { Cluster } from '../../cluster/cluster.js';
+import { isRetriable, messageOf } from '../base/errors.js';
+import { sleep } from '../base/wait.js';
+import type { Cluster } from './cluster.js';
 
 /** Rides out an outage of any length, and says so. Each try has already waited out a deadline of its own. */
 export async function patiently<T>(cluster: Cluster, signal: AbortSignal, attempt: () => Promise<T>): Promise<T> {
