@@ -147,7 +147,8 @@ test('a static leader that has restarted, and is not told that it leads, watches
 
 describe('without topic ids, a state folder', () => {
   async function restoredOnce(changes: ReturnType<typeof change>[]) {
-    const [{ kafka }, topic, stateDir] = await Promise.all([without('topic ids'), createTopic(), newStateDir()]);
+    const [{ kafka }, topic] = await Promise.all([without('topic ids'), createTopic()]);
+    const stateDir = newStateDir();
     const append = (more: typeof changes) =>
       write(
         topic,
