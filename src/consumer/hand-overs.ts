@@ -38,6 +38,8 @@ export interface HandOverParts {
 /** Takes on and gives up partitions as the group decides, around the user's listener. */
 export class HandOvers {
   listener: RebalanceListener = {};
+  /** For a listener of our own, whose every wait has a deadline already. */
+  isListenerBounded = false;
   readonly #parts: HandOverParts;
   #lastCall: Promise<unknown> = Promise.resolve();
 
@@ -110,9 +112,12 @@ export class HandOvers {
 
   #call(name: keyof RebalanceListener, partitions: readonly TopicPartition[]): Promise<unknown> {
     const { listener } = this;
-    const timeoutMs = this.#parts.settings.maxPollIntervalMs;
+    const { maxPollIntervalMs } = this.#parts.settings;
+    const timeoutMs = this.isListenerBounded ? undefined : maxPollIntervalMs;
     const onTimeout = (): Error =>
-      new TimeoutError(`${name} did not finish within maxPollIntervalMs (${timeoutMs} ms).`, { retriable: false });
+      new TimeoutError(`${name} did not finish within maxPollIntervalMs (${maxPollIntervalMs} ms).`, {
+        retriable: false,
+      });
     const invoke = (): Promise<unknown> =>
       Promise.resolve(listener[name]?.(partitions.map(topicPartition).sort(comparePartitions)));
     const call = this.#lastCall.then(() =>

@@ -80,6 +80,21 @@ describe('exactly once', () => {
     },
   );
 
+  test('a commit that is held up beyond maxPollIntervalMs costs the tasks, and not the run', async () => {
+    const limits = { maxPollIntervalMs: 1_000, maxBlockMs: 3_000 };
+    const { input, output, proxy, running, warnings } = await counting({ processingGuarantee, ...limits });
+    const mend = proxy.onRequest(EndTxn, () => 'cut');
+    await sendKeys(input, ['a']);
+
+    await expect.poll(warnings).toContain('may or may not be committed');
+    expect(warnings()).toContain('has not come back for records');
+    mend();
+    await sendKeys(input, ['a']);
+
+    await Promise.race([running, expect.poll(() => readCounts(output)).toEqual({ a: [1, 2, 3] })]);
+    expect(await readCounts(output)).toEqual({ a: [1, 2, 3] });
+  });
+
   test('a producer that is fenced is replaced', async () => {
     const { input, output, proxy, warnings } = await counting({ processingGuarantee });
     const transactionalId = proxy.requests(EndTxn)[0]?.transactionalId;

@@ -122,6 +122,8 @@ export class Instance {
     const { barrier, ends, signal } = this.#parts;
     try {
       await patiently(consumer.runtime.cluster, signal, () => this.#writer.start(signal));
+      // These wait for a commit, which an outage may hold up for longer than maxPollIntervalMs.
+      consumer.runtime.requireGroup('Streams').handOvers.isListenerBounded = true;
       consumer.subscribe([...this.topology.sources.keys()], {
         onAssigned: (partitions) => worker.assign(partitions),
         onRevoked: (partitions) => worker.revoke(partitions),
