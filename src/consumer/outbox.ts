@@ -30,6 +30,8 @@ export class Outbox implements Transactions {
   readonly #producer: Producer<never, never>;
   readonly #settings: RunSettings;
   readonly #alarm = new Alarm(() => void this.flush());
+  /** Ends the wait for the producer's id. Asked for later, it would fence whoever has it by then. */
+  readonly #unwanted = new AbortController();
   #entries: { readonly partition: AssignedPartition; readonly records: readonly PreparedRecord[] }[] = [];
   #bytes = 0;
   #current: Promise<void> | undefined;
@@ -77,9 +79,11 @@ export class Outbox implements Transactions {
   async open(): Promise<void> {
     this.#commits.commitThrough(this);
     // First, so that what a predecessor left open is aborted, and the group's offsets can be read.
-    const { cluster } = this.#runtime;
+    const { cluster, lifecycle } = this.#runtime;
+    const unwatch = lifecycle.changed.watch(() => lifecycle.fatal && this.#unwanted.abort(lifecycle.fatal.error));
     const init = (signal: AbortSignal) => patiently(cluster, signal, () => this.#producer.initExactlyOnce(signal));
-    await this.#waitFor(scoped({ signals: [this.#settings.signal, cluster.closed] }, init));
+    const signals = [this.#settings.signal, cluster.closed, this.#unwanted.signal];
+    await this.#waitFor(scoped({ signals }, init)).finally(unwatch);
     if (this.#isClosed) return;
     this.#isReady = true;
     this.#alarm.set(now() + this.#settings.commitIntervalMs);
@@ -122,6 +126,7 @@ export class Outbox implements Transactions {
 
   async close(): Promise<void> {
     this.#isClosed = true;
+    this.#unwanted.abort();
     this.#alarm.cancel();
     // A close that ran out of time has warned already, and the run must not outlive it.
     await abortable(this.flush(), this.#runtime.cluster.closed).catch(() => undefined);

@@ -11,6 +11,7 @@ import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { committedValues, endsOf } from '../producer/transactions.js';
 import { createTopic, newKafka, uniqueName, warningsOf } from '../support/kafka.js';
 import { counted, range, write } from '../support/records.js';
+import { closedAddress } from '../support/servers.js';
 import { newPipeline, refuseOffsets } from '../support/transactions.js';
 
 type Handler = (record: ConsumerRecord<unknown, string>, context: TransactionalContext) => unknown;
@@ -298,6 +299,15 @@ test('a run that begins in an outage waits for its transactional id beyond maxBl
 
   await running;
   expect(await written()).toEqual(letters);
+});
+
+test('a fatal error ends a run that still waits for its transactional id', async () => {
+  const kafka = newKafka({ brokers: [await closedAddress()], defaultApiTimeoutMs: 300 });
+  const consumer = kafka.consumer({ groupId: uniqueName('group'), topics: ['orders'] });
+  const transaction = kafka.producer({ transactionalId: uniqueName('writer'), maxBlockMs: 100 });
+
+  await expect(consumer.run(() => undefined, { transaction })).rejects.toThrow(/ECONNREFUSED/);
+  expect(consumer.health().live).toBe(false);
 });
 
 test('closing ends a run that still waits for its transactional id', async () => {
