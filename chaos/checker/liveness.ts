@@ -1,9 +1,12 @@
 import { inputsOf } from '../workload.js';
 import { commitsByLane } from './commits.js';
-import { lane, place, time, type Facts } from './facts.js';
+import { groupBy, lane, place, time, type Facts } from './facts.js';
 
 /** A position for a partition that has never had a commit. */
 const FIRST_POSITIONS = ['no-committed-offset', 'new-partition'];
+
+/** One fault may find its target already down. So many in a row mean that injecting them is broken. */
+const TRIES_TO_TAKE_EFFECT = 5;
 
 export interface Resumption {
   readonly lane: string;
@@ -36,8 +39,12 @@ export function* readingResumes(facts: Facts): Iterable<string> {
 
 export function* noClientFails(facts: Facts): Iterable<string> {
   for (const { at, message } of facts.all('failed')) yield `at ${time(at)}: ${message}`;
+  const commits = commitsByLane(facts);
   for (const reset of facts.all('reset')) {
-    if (!FIRST_POSITIONS.includes(reset.reason))
+    // A member may be paused between hearing that there is no offset and acting on it, while another commits.
+    const askedAt = reset.at - facts.run.resumeWithinMs / 2;
+    const hadCommit = commits.get(lane(reset.group, reset))?.some(({ at }) => at < askedAt) === true;
+    if (hadCommit || !FIRST_POSITIONS.includes(reset.reason))
       yield `at ${time(reset.at)}: ${reset.group} was reset to ${place(reset)} (${reset.reason})`;
   }
 }
@@ -47,6 +54,10 @@ export function* somethingHappened(facts: Facts): Iterable<string> {
   const faults = facts.all('fault');
   const calm = facts.all('calm').at(-1);
   if (!faults.some(({ tookEffect }) => tookEffect)) yield 'no fault took effect';
+  for (const [family, tries] of groupBy(faults, ({ fault }) => fault.kind.replace(/^move-.*/, 'move'))) {
+    if (tries.length >= TRIES_TO_TAKE_EFFECT && !tries.some(({ tookEffect }) => tookEffect))
+      yield `none of ${tries.length} faults of the kind ${family} took effect`;
+  }
   if (!calm || faults.some(({ at }) => at > calm.since)) yield 'no calm followed the last fault';
   if (facts.run.groups.length === 0) yield 'there was no group';
   for (const group of facts.run.groups) {

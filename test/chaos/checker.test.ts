@@ -105,6 +105,19 @@ const planted: [string, string[], (run: Run) => unknown][] = [
   ['a stall on a repartition topic', ['resumed'], (run) => remove(run.kafka, { topic: 'summing-totals-repartition' })],
   ['a crash', ['no-failure'], (run) => run.conductor.push({ type: 'failed', at: 50, message: 'It ended.' })],
   ['a lost position', ['no-failure'], (run) => change(run.survivor, { type: 'reset' }, { reason: 'out-of-range' })],
+  [
+    'a committed offset that was taken for none',
+    ['no-failure'],
+    (run) => change(run.survivor, { type: 'reset' }, { at: 800 }),
+  ],
+  [
+    'a kind of fault that never takes effect',
+    ['eventful'],
+    (run) => {
+      const fault = { kind: 'add-partition' } as const;
+      run.conductor.push(...Array<Entry>(5).fill({ type: 'fault', at: 90, since: 80, fault, tookEffect: false }));
+    },
+  ],
   ['faults without effect', ['eventful'], (run) => change(run.conductor, { type: 'fault' }, { tookEffect: false })],
   ['a run that ends in a fault', ['eventful'], (run) => change(run.conductor, { type: 'fault' }, { at: 150 })],
   ['a run without aborts', ['eventful'], (run) => remove(run.producer, { type: 'aborted' })],
