@@ -55,6 +55,7 @@ export class SliceDeserializer {
   constructor(slice: Slice, host: DeserializerHost) {
     this.slice = slice;
     this.#host = host;
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- A topic with serdes has no others.
     this.#records = slice.records as readonly LazyRecord[];
     this.#isKeyText = host.serdes.key !== undefined && parserOf(host.serdes.key) === asText;
     this.#parse = host.serdes.value && parserOf(host.serdes.value);
