@@ -25,6 +25,8 @@ export class KeyedAggregate implements Operator {
     const id = store.spec.keys.idOf(record.key);
     const cell = store.get(id) ?? newCell(this.#fold.init(), record.timestamp);
     addTo(cell, this.#fold, record);
+    // A result that waits for the commit has a row that does too, and only one that can grow needs measuring again.
+    if (cell.isPending && this.#fold.fixedLength !== undefined) return;
     store.put(id, cell);
     this.#results.changed(record.key, undefined, cell, record.headers);
   };

@@ -23,7 +23,7 @@ export class Input {
   /** What the group has, as far as this task knows. */
   committed: bigint | null = null;
   readonly #runtime: Runtime;
-  #records: FetchedRecord[] = [];
+  #records: readonly FetchedRecord[] = [];
   #next = 0;
   #head: FetchedRecord | undefined;
   #filledAt = now();
@@ -76,7 +76,7 @@ export class Input {
   }
 
   push(records: readonly FetchedRecord[]): void {
-    this.#records = this.#records.slice(this.#next).concat(records);
+    this.#records = this.#next < this.#records.length ? this.#records.slice(this.#next).concat(records) : records;
     this.#next = 0;
     this.#filledAt = now();
     this.#isCopied = false;

@@ -25,7 +25,7 @@ import { Writer } from './writer.js';
 /** Positions pass markers, and restores end, without a record to say so. */
 const LOOK_EVERY_MS = 100;
 /** Staying with one partition keeps its state in the processor's cache. */
-const TURN_MS = 20;
+const TURN_MS = 50;
 /** Each tick costs requests and up to a commit a repartition topic. */
 const TICK_AT_MOST_EVERY_MS = 500;
 /** After a halt, leaving only spares the group the wait for a session to end. */
