@@ -109,9 +109,10 @@ describe.each(['id', 'name'])('where the broker commits by %s, an offset of the 
 
   test('by a consumer that has not fetched for a while', async () => {
     const { topic, consumer, stored } = await setUp();
+    // First, or the fetch that is still in flight would tell it.
+    await expect.poll(() => consumer.metrics().lastPollSecondsAgo).toBeGreaterThanOrEqual(1);
     await remove(topic);
     await makeAnew(topic);
-    await expect.poll(() => consumer.metrics().lastPollSecondsAgo).toBeGreaterThanOrEqual(1);
 
     await expect(consumer.commit()).rejects.toThrow(by === 'name' ? 'made anew' : `${topic}-0`);
     expect(await stored()).toEqual([null]);
