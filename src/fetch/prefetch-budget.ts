@@ -2,16 +2,24 @@ import { recycleFrame } from '../protocol/frame-pool.js';
 
 /** What the objects around a response cost, so that a flood of tiny ones is bounded too. */
 const RESPONSE_OVERHEAD_BYTES = 1024;
+/**
+ * Some of the budget is kept for what cannot be reserved ahead: the slice being decoded, and a response's memory being
+ * larger than the response. A small budget needs all that it has for fetching.
+ */
+const NO_HEADROOM_UP_TO = 8 * 1024 * 1024;
+const HEADROOM_SHARE = 1 / 6;
 
 /** Counts the memory that prefetching keeps alive. One partition's bytes hold their whole response, so that is what counts. */
 export class PrefetchBudget {
   readonly limit: number;
+  readonly #headroom: number;
   readonly #onRelease: () => void;
   readonly #holders = new Map<ArrayBufferLike, number>();
   #used = 0;
 
   constructor(limit: number, onRelease: () => void) {
     this.limit = limit;
+    this.#headroom = Math.max(0, Math.floor((limit - NO_HEADROOM_UP_TO) * HEADROOM_SHARE));
     this.#onRelease = onRelease;
   }
 
@@ -20,7 +28,7 @@ export class PrefetchBudget {
   }
 
   get room(): number {
-    return this.limit - this.#used;
+    return this.limit - this.#headroom - this.#used;
   }
 
   /** For memory with one owner: a response on its way, or an inflated batch. Negative to give it back. */
