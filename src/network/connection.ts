@@ -8,7 +8,7 @@ import type { Api, RequestOf, ResponseOf } from '../protocol/api.js';
 import { ApiVersions } from '../protocol/apis/api-versions.js';
 import { ErrorCode, throwIfError } from '../protocol/error-codes.js';
 import { FrameAssembler } from '../protocol/frame-assembler.js';
-import { correlationIdOf, decodeResponse, encodeRequest } from '../protocol/frames.js';
+import { correlationIdOf, decodeResponse, encodeRequestInParts } from '../protocol/frames.js';
 import { malformed, Reader } from '../protocol/reader.js';
 import { formatAddress, type Address } from './address.js';
 import { ConnectionError, notKafkaError, oversizeError, socketError, type Stage } from './errors.js';
@@ -16,7 +16,7 @@ import { authenticate, type Channel } from './sasl/authenticate.js';
 import type { Login } from './sasl/login.js';
 import type { Session } from './sasl/session.js';
 import type { ConnectionSettings } from './settings.js';
-import { openSocket } from './socket.js';
+import { openSocket, writeParts } from './socket.js';
 import { BrokerVersions, type VersionLimits } from './versions.js';
 
 /** Every broker since Kafka 2.4 speaks it, so one round trip settles the versions. */
@@ -254,7 +254,7 @@ export class Connection {
     const { timeoutMs = this.#settings.requestTimeoutMs, inPlaceOfResponse } = options;
     if (!inPlaceOfResponse) return this.#write(api, version, request, timeoutMs, { receive, reject });
     const { frame, deadline } = this.#frame(api, version, request, timeoutMs);
-    this.#socket?.write(frame, (cause) => {
+    writeParts(this.#socket, frame, (cause) => {
       deadline.cancel();
       if (cause) this.close(socketError(this.#address, this.#stage, cause));
       if (this.#ended) reject(this.#ended.reason);
@@ -271,7 +271,7 @@ export class Connection {
   ): void {
     const { correlationId, frame, deadline } = this.#frame(api, version, request, timeoutMs);
     this.#inFlight.push({ correlationId, deadline, dueAt: now() + timeoutMs, ...outcome });
-    this.#socket?.write(frame);
+    writeParts(this.#socket, frame);
   }
 
   #frame(
@@ -279,9 +279,9 @@ export class Connection {
     version: number,
     request: RequestOf<Api>,
     timeoutMs: number,
-  ): { correlationId: number; frame: Buffer; deadline: Timer } {
+  ): { correlationId: number; frame: Buffer[]; deadline: Timer } {
     const correlationId = (this.#correlationId = nextCorrelationId(this.#correlationId));
-    const frame = encodeRequest(api, { version, correlationId, clientId: this.#settings.clientId }, request);
+    const frame = encodeRequestInParts(api, { version, correlationId, clientId: this.#settings.clientId }, request);
     const deadline = this.#deadline(timeoutMs, () => {
       const message = `${this.#broker} did not answer ${api.name} within ${timeoutMs} ms.`;
       this.close(new ConnectionError('REQUEST_TIMED_OUT', this.#broker, message));

@@ -15,6 +15,17 @@ export function openSocket({ host, port }: Address, tls: TlsOptions | undefined,
   return socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
 }
 
+/** In one system call. `onWritten` follows the last part. */
+export function writeParts(
+  socket: Socket | undefined,
+  parts: readonly Buffer[],
+  onWritten?: (error?: Error | null) => void,
+): void {
+  socket?.cork();
+  parts.forEach((part, index) => socket?.write(part, index === parts.length - 1 ? onWritten : undefined));
+  socket?.uncork();
+}
+
 export function nodeTlsOptions(host: string, tls: TlsOptions): ConnectionOptions {
   const { servername, rejectUnauthorized = true, checkHostName = true } = tls;
   const secureContext = contexts.get(tls) ?? contextFor(tls);

@@ -1,5 +1,5 @@
 import type { Position } from '../fetch/partition-buffer.js';
-import { Chain } from './chain.js';
+import { Chain } from '../base/chain.js';
 import { mapFits } from './commit-metadata.js';
 import { FinishedMap } from './finished-map.js';
 

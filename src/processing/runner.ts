@@ -4,7 +4,7 @@ import { partitionName } from '../base/partitions.js';
 import { deferred, isPromiseLike } from '../base/wait.js';
 import type { PreparedRecord } from '../producer/record.js';
 import { Attempt, Context, type Prepare } from './attempt.js';
-import { Chain } from './chain.js';
+import { Chain } from '../base/chain.js';
 import { Task, type Job, type Source } from './task.js';
 
 /** While any handler has run longer than this, records are copied first: each would keep a whole slice alive. */

@@ -33,6 +33,8 @@ export class Batch implements TopicPartition {
   readonly partition: number;
   /** Its share of `bufferMemory`. */
   readonly reserved: number;
+  /** Its records are written here. */
+  readonly memory: Buffer;
   readonly createdAt: number;
   /** What it was last sent under. It keeps that through retries, so that a broker knows it again. */
   stamp: ProducerState | undefined;
@@ -48,12 +50,13 @@ export class Batch implements TopicPartition {
   readonly #deliveries: Delivery[] = [];
   readonly #indexes: number[] = [];
 
-  constructor({ topic, partition }: TopicPartition, reserved: number, createdAt: number, capacity = reserved) {
+  constructor({ topic, partition }: TopicPartition, reserved: number, createdAt: number, memory: Buffer) {
     this.topic = topic;
     this.partition = partition;
     this.reserved = reserved;
     this.createdAt = createdAt;
-    this.#content = new BatchWriter(capacity);
+    this.memory = memory;
+    this.#content = new BatchWriter(memory);
   }
 
   get count(): number {
@@ -102,11 +105,13 @@ export class Batch implements TopicPartition {
   }
 
   succeed(baseOffset: bigint): void {
-    const { topic, partition } = this;
-    let offset = baseOffset;
-    this.#indexes.forEach((index, at) => {
-      this.#deliveries[at]?.succeed(index, { topic, partition, offset: baseOffset < 0n ? UNKNOWN_OFFSET : offset++ });
-    });
+    const isKnown = baseOffset >= 0n;
+    const next = { topic: this.topic, partition: this.partition, offset: isKnown ? baseOffset : UNKNOWN_OFFSET };
+    for (let at = 0; at < this.count; at++) {
+      // A copy and not a literal, for the reason that `Draft` is a class.
+      this.#deliveries[at]?.succeed(this.#indexes[at] ?? 0, { ...next });
+      if (isKnown) next.offset += 1n;
+    }
   }
 
   fail(error: unknown): void {
@@ -134,7 +139,7 @@ export class Batch implements TopicPartition {
   #part(all: readonly BatchRecord[], start: number, end: number, reserved: number): Batch {
     const records = all.slice(start, end);
     const capacity = records.reduce((sum, record) => sum + sizeBound(record), BATCH_HEADER_BYTES);
-    const part = new Batch(this, reserved, this.createdAt, capacity);
+    const part = new Batch(this, reserved, this.createdAt, Buffer.allocUnsafe(capacity));
     const writer = part.#content as BatchWriter;
     for (const record of records) writer.append(record);
     for (const delivery of this.#deliveries.slice(start, end)) part.#deliveries.push(delivery);

@@ -1,4 +1,5 @@
 import { onAbort } from '../base/abort.js';
+import { Chain } from '../base/chain.js';
 import { deferred, Notifier, type Deferred, type Limits } from '../base/wait.js';
 import type { RecordMetadata } from './record.js';
 
@@ -14,6 +15,8 @@ export class Delivery {
   readonly id: number;
   readonly signal: AbortSignal | undefined;
   readonly outcome: Deferred<RecordMetadata[]> = deferred();
+  previous: Delivery | undefined;
+  next: Delivery | undefined;
   readonly #results: RecordMetadata[];
   readonly #onSettled: () => void;
   #left: number;
@@ -65,7 +68,8 @@ class WatchedDelivery extends Delivery {
 
 /** The calls that are under way, oldest first. */
 export class Deliveries {
-  readonly #open = new Set<Delivery>();
+  /** Not a `Set`, whose discarded tables would keep every call's results until a full garbage collection. */
+  readonly #open = new Chain<Delivery>();
   readonly #settled = new Notifier();
   readonly #onAbort: () => void;
   #nextId = 0;
@@ -78,7 +82,7 @@ export class Deliveries {
     const onSettled = (): void => {
       unwatch();
       if (watcher && delivery.failure) watcher.failed(delivery.failure.error);
-      this.#open.delete(delivery);
+      this.#open.remove(delivery);
       this.#settled.notify();
     };
     const id = this.#nextId++;
@@ -97,6 +101,6 @@ export class Deliveries {
   /** Waits for the calls made so far, but not for later ones. False means that the time ran out. */
   untilSettled(limits: Limits): Promise<boolean> {
     const firstLater = this.#nextId;
-    return this.#settled.until(() => (this.#open.values().next().value?.id ?? firstLater) >= firstLater, limits);
+    return this.#settled.until(() => (this.#open.oldest?.id ?? firstLater) >= firstLater, limits);
   }
 }

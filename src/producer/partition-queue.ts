@@ -29,6 +29,8 @@ export interface QueueOwner {
   readonly producerId: ProducerId | undefined;
   readonly transaction?: TransactionGate;
   release(bytes: number): void;
+  /** Only for a batch that was acknowledged: any other may still lie in a socket's queue. */
+  recycle(memory: Buffer): void;
 }
 
 /**
@@ -118,6 +120,7 @@ export class PartitionQueue implements TopicPartition {
     this.#acknowledgedAt = time;
     this.#isDisowned = false;
     this.lastError = undefined;
+    this.#owner.recycle(batch.memory);
     batch.succeed(baseOffset);
   }
 

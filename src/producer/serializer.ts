@@ -19,7 +19,28 @@ export interface Serialized {
   readonly watcher?: DeliveryWatcher;
 }
 
-type Draft = { -readonly [Name in keyof OutgoingRecord]: OutgoingRecord[Name] };
+/**
+ * A class, since V8 makes all later objects of a literal in the old generation once a few have waited, as the first
+ * records do for metadata. Full collections would then have to clear them away.
+ */
+class Draft implements OutgoingRecord {
+  declare readonly topic: string;
+  declare readonly partition: number | undefined;
+  declare readonly timestamp: number;
+  declare readonly headers: HeaderPairs;
+  declare readonly index: number;
+  key: Field = null;
+  value: Field = null;
+  size = 0;
+
+  constructor(record: ProducerRecord<unknown, unknown>, headers: HeaderPairs, index: number, time: number) {
+    this.topic = record.topic;
+    this.partition = record.partition;
+    this.timestamp = record.timestamp ?? time;
+    this.headers = headers;
+    this.index = index;
+  }
+}
 
 const NO_HEADERS: HeaderPairs = [];
 const MAX_TOPIC_LENGTH = 249;
@@ -51,20 +72,33 @@ export class Serializer<Key, Value> {
     given: Iterable<ProducerRecord<Key, Value>>,
     headersFor: (record: ProducerRecord<Key, Value>) => HeaderPairs = headersOf,
   ): Serialized {
-    const records: OutgoingRecord[] = [];
     const pending: Promise<void>[] = [];
-    const time = Date.now();
     try {
-      for (const record of given) {
-        checkRecord(record);
-        records.push(this.#serializeOne(record, headersFor(record), records.length, time, pending));
-      }
+      const records = this.#serializeEach(given, headersFor, pending);
+      return { records, pending: pending.length > 0 ? Promise.all(pending) : undefined };
     } catch (error) {
       // Nobody is left to hear of the serdes that are still at work.
       void Promise.allSettled(pending);
       throw error;
     }
-    return { records, pending: pending.length > 0 ? Promise.all(pending) : undefined };
+  }
+
+  /** Nothing follows the loop: V8 compiles it in the middle of the first call, when it knows nothing of what would. */
+  #serializeEach(
+    given: Iterable<ProducerRecord<Key, Value>>,
+    headersFor: (record: ProducerRecord<Key, Value>) => HeaderPairs,
+    pending: Promise<void>[],
+  ): OutgoingRecord[] {
+    const records: OutgoingRecord[] = [];
+    const time = Date.now();
+    let checkedTopic: string | undefined;
+    for (const record of given) {
+      checkRecord(record, checkedTopic);
+      const draft = this.#serializeOne(record, headersFor(record), records.length, time, pending);
+      checkedTopic = draft.topic;
+      records.push(draft);
+    }
+    return records;
   }
 
   #serializeOne(
@@ -74,8 +108,7 @@ export class Serializer<Key, Value> {
     time: number,
     pending: Promise<void>[],
   ): OutgoingRecord {
-    const { topic, partition, timestamp = time } = record;
-    const draft: Draft = { topic, partition, timestamp, headers, key: null, value: null, size: 0, index };
+    const draft = new Draft(record, headers, index, time);
     const key = encode(this.#key, record.key ?? null, draft, true);
     let value;
     try {
@@ -84,10 +117,13 @@ export class Serializer<Key, Value> {
       void Promise.allSettled([key]);
       throw error;
     }
-    if (key instanceof Promise || value instanceof Promise)
-      pending.push(Promise.all([key, value]).then((fields) => this.#complete(draft, ...fields)));
+    if (key instanceof Promise || value instanceof Promise) pending.push(this.#completeLater(draft, key, value));
     else this.#complete(draft, key, value);
     return draft;
+  }
+
+  async #completeLater(draft: Draft, key: Field | Promise<Field>, value: Field | Promise<Field>): Promise<void> {
+    this.#complete(draft, ...(await Promise.all([key, value])));
   }
 
   #complete(draft: Draft, key: Field, value: Field): void {
@@ -108,22 +144,15 @@ export function headersOf({ headers }: ProducerRecord<unknown, unknown>): Header
   return headers === undefined ? NO_HEADERS : headerPairs(headers);
 }
 
-function checkRecord(record: unknown): void {
+function checkRecord(record: unknown, checkedTopic: string | undefined): void {
   if (typeof record !== 'object' || record === null || Array.isArray(record))
     throw new InvalidOptionError(
       'A record must be an object, as in { topic, value }. For an array of them, use sendAll.',
     );
   const { topic, value, partition, timestamp } = record as Partial<ProducerRecord<unknown, unknown>>;
-  for (const name of Object.keys(record))
-    if (!ALLOWED_FIELDS.has(name))
-      throw new InvalidOptionError(`Unknown record field '${name}'.${suggest(name, FIELDS)}`);
-  checkValue("A record's topic", topic, text);
-  // All topics share one request for metadata, so a name too long to encode would fail them all.
-  if (String(topic).length > MAX_TOPIC_LENGTH)
-    throw new BrokerError(
-      ErrorCode.INVALID_TOPIC_EXCEPTION,
-      `send to a topic with a name of ${String(topic).length} characters`,
-    );
+  // This allocates nothing, and looks up only what is unusual.
+  for (const name in record) if (name !== 'topic' && name !== 'key' && name !== 'value') checkField(record, name);
+  if (checkedTopic === undefined || topic !== checkedTopic) checkTopic(topic);
   if (partition !== undefined) checkValue("A record's partition", partition, partitionRule);
   if (timestamp !== undefined) checkValue("A record's timestamp", timestamp, timestampRule);
   // Taken for a tombstone, a slip would delete the key from a compacted topic.
@@ -131,6 +160,19 @@ function checkRecord(record: unknown): void {
     throw new InvalidOptionError(
       `A record for topic '${String(topic)}' has no value. For a tombstone, give value: null.`,
     );
+}
+
+function checkField(record: object, name: string): void {
+  if (!ALLOWED_FIELDS.has(name) && Object.hasOwn(record, name))
+    throw new InvalidOptionError(`Unknown record field '${name}'.${suggest(name, FIELDS)}`);
+}
+
+function checkTopic(topic: unknown): void {
+  checkValue("A record's topic", topic, text);
+  const { length } = String(topic);
+  // All topics share one request for metadata, so a name too long to encode would fail them all.
+  if (length > MAX_TOPIC_LENGTH)
+    throw new BrokerError(ErrorCode.INVALID_TOPIC_EXCEPTION, `send to a topic with a name of ${length} characters`);
 }
 
 function encode<T>(

@@ -19,6 +19,15 @@ export function encodeRequest<A extends Api>(
   header: Omit<RequestHeader, 'apiKey'>,
   request: RequestOf<A>,
 ): Buffer {
+  return Buffer.concat(encodeRequestInParts(api, header, request));
+}
+
+/** Record batches are not copied, so they must stay as they are until the parts are written. */
+export function encodeRequestInParts<A extends Api>(
+  api: A,
+  header: Omit<RequestHeader, 'apiKey'>,
+  request: RequestOf<A>,
+): Buffer[] {
   return frame((writer) => {
     requestHeaderCodec.write(writer, { ...header, apiKey: api.key });
     if (header.version >= api.flexibleFrom) writer.unsignedVarint(0);
@@ -42,11 +51,12 @@ export function encodeResponse<A extends Api>(
   { version, correlationId }: Pick<RequestHeader, 'version' | 'correlationId'>,
   response: Reply<A>,
 ): Buffer {
-  return frame((writer) => {
+  const parts = frame((writer) => {
     writer.int32(correlationId);
     if (hasTaggedResponseHeader(api, version)) writer.unsignedVarint(0);
     api.responseCodec(version).write(writer, response);
   });
+  return Buffer.concat(parts);
 }
 
 export function correlationIdOf(responsePayload: Buffer): number {
@@ -65,11 +75,11 @@ function hasTaggedResponseHeader(api: Api, version: number): boolean {
   return version >= api.flexibleFrom && api.key !== ApiVersions.key;
 }
 
-function frame(writePayload: (writer: Writer) => void): Buffer {
+function frame(writePayload: (writer: Writer) => void): Buffer[] {
   const writer = new Writer();
   writer.int32(0);
   writePayload(writer);
-  const framed = writer.finish();
-  framed.writeInt32BE(framed.length - SIZE_BYTES);
-  return framed;
+  const parts = writer.finishInParts();
+  parts[0]?.writeInt32BE(parts.reduce((size, { length }) => size + length, -SIZE_BYTES));
+  return parts;
 }

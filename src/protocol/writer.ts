@@ -1,5 +1,10 @@
+/** From this size, bytes are cheaper as a part of their own than as a copy. */
+const BORROWED_FROM_BYTES = 4 * 1024;
+
 /** Writes Kafka's primitive types into a buffer that grows as needed. */
 export class Writer {
+  /** What comes before the buffer's content. */
+  readonly #parts: Buffer[] = [];
   #buffer = Buffer.allocUnsafe(256);
   #at = 0;
 
@@ -31,6 +36,7 @@ export class Writer {
   }
 
   bytes(value: Uint8Array): void {
+    if (value.length >= BORROWED_FROM_BYTES) return this.#borrow(value);
     this.#reserve(value.length);
     this.#buffer.set(value, this.#at);
     this.#at += value.length;
@@ -42,7 +48,18 @@ export class Writer {
   }
 
   finish(): Buffer {
-    return this.#buffer.subarray(0, this.#at);
+    return this.#parts.length === 0 ? this.#buffer.subarray(0, this.#at) : Buffer.concat(this.finishInParts());
+  }
+
+  /** Some of the parts are what was given to `bytes`, and not a copy. */
+  finishInParts(): Buffer[] {
+    return [...this.#parts, this.#buffer.subarray(0, this.#at)];
+  }
+
+  #borrow({ buffer, byteOffset, length }: Uint8Array): void {
+    this.#parts.push(this.#buffer.subarray(0, this.#at), Buffer.from(buffer, byteOffset, length));
+    this.#buffer = this.#buffer.subarray(this.#at);
+    this.#at = 0;
   }
 
   #reserve(length: number): void {

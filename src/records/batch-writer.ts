@@ -35,8 +35,9 @@ export class BatchWriter {
   #baseTimestamp = -1;
   #maxTimestamp = -1;
 
-  constructor(initialBytes = 512) {
-    this.#buffer = Buffer.allocUnsafe(Math.max(initialBytes, BATCH_HEADER_BYTES));
+  /** `memory` has room for the header at least. If the records outgrow it, they move. */
+  constructor(memory: Buffer = Buffer.allocUnsafe(512)) {
+    this.#buffer = memory;
   }
 
   /** In bytes, with the header and before compression. */
@@ -48,23 +49,17 @@ export class BatchWriter {
     return this.#count;
   }
 
-  /** What `size` would be after appending the record. */
-  sizeWith(record: BatchRecord): number {
-    return this.#size + fieldSize(this.#lengthOf(record, fieldLength(record.key), fieldLength(record.value)));
-  }
-
-  append(record: BatchRecord): void {
-    const { key, value, headers, timestamp } = record;
+  append({ key, value, headers, timestamp }: BatchRecord): void {
+    const timestampDelta = this.#deltaOf(timestamp);
     const keyLength = fieldLength(key);
     const valueLength = fieldLength(value);
-    const length = this.#lengthOf(record, keyLength, valueLength);
+    const prefix = 1 + varintSize(timestampDelta) + varintSize(this.#count);
+    const length = prefix + fieldSize(keyLength) + fieldSize(valueLength) + headersSize(headers);
     const buffer = this.#reserve(fieldSize(length));
-    if (this.#count === 0) this.#baseTimestamp = timestamp;
-    if (timestamp > this.#maxTimestamp) this.#maxTimestamp = timestamp;
 
     let at = writeVarint(buffer, this.#size, length);
     buffer[at++] = 0; // The record's attributes, which have no use.
-    at = writeVarint(buffer, at, timestamp - this.#baseTimestamp);
+    at = writeVarint(buffer, at, timestampDelta);
     at = writeVarint(buffer, at, this.#count++);
     at = writeField(buffer, at, key, keyLength);
     at = writeField(buffer, at, value, valueLength);
@@ -90,21 +85,22 @@ export class BatchWriter {
     batch.writeInt8(MAGIC, HeaderField.magic);
     batch.writeInt16BE(attributes, HeaderField.attributes);
     batch.writeInt32BE(Math.max(this.#count - 1, 0), HeaderField.lastOffsetDelta);
-    batch.writeBigInt64BE(BigInt(this.#baseTimestamp), HeaderField.baseTimestamp);
-    batch.writeBigInt64BE(BigInt(this.#maxTimestamp), HeaderField.maxTimestamp);
+    writeInt64(batch, BigInt(this.#baseTimestamp), HeaderField.baseTimestamp);
+    writeInt64(batch, BigInt(this.#maxTimestamp), HeaderField.maxTimestamp);
     batch.writeInt32BE(this.#count, HeaderField.recordCount);
     setProducerState(batch, { producerId, producerEpoch, baseSequence });
     return batch;
   }
 
-  /** What a record's length field says. */
-  #lengthOf({ headers, timestamp }: BatchRecord, keyLength: number, valueLength: number): number {
+  /** Also takes note of the timestamp. */
+  #deltaOf(timestamp: number): number {
+    if (this.#count > 0 && timestamp === this.#baseTimestamp) return 0;
     if (!Number.isSafeInteger(timestamp) || timestamp < -1) {
       throw new InvalidOptionError(`A timestamp must be a whole number of milliseconds since 1970, not ${timestamp}.`);
     }
-    const timestampDelta = this.#count === 0 ? 0 : timestamp - this.#baseTimestamp;
-    const prefix = 1 + varintSize(timestampDelta) + varintSize(this.#count);
-    return prefix + fieldSize(keyLength) + fieldSize(valueLength) + headersSize(headers);
+    if (this.#count === 0) this.#baseTimestamp = timestamp;
+    if (timestamp > this.#maxTimestamp) this.#maxTimestamp = timestamp;
+    return timestamp - this.#baseTimestamp;
   }
 
   #reserve(length: number): Buffer {
@@ -119,7 +115,7 @@ export class BatchWriter {
 
 /** Rewrites a finished batch in place, and its CRC with it. */
 export function setProducerState(batch: Buffer, { producerId, producerEpoch, baseSequence }: ProducerState): void {
-  batch.writeBigInt64BE(producerId, HeaderField.producerId);
+  writeInt64(batch, producerId, HeaderField.producerId);
   batch.writeInt16BE(producerEpoch, HeaderField.producerEpoch);
   batch.writeInt32BE(baseSequence, HeaderField.baseSequence);
   updateCrc(batch);
@@ -127,10 +123,19 @@ export function setProducerState(batch: Buffer, { producerId, producerEpoch, bas
 
 /** Does in place what a leader does on appending. The CRC covers neither field. */
 export function setLogPosition(batch: Buffer, baseOffset: bigint, leaderEpoch: number): void {
-  batch.writeBigInt64BE(baseOffset, HeaderField.baseOffset);
+  writeInt64(batch, baseOffset, HeaderField.baseOffset);
   batch.writeInt32BE(leaderEpoch, HeaderField.partitionLeaderEpoch);
 }
 
 export function updateCrc(batch: Buffer): void {
   batch.writeUInt32BE(crc32c(batch, HeaderField.attributes, batch.length), HeaderField.crc);
+}
+
+const int64 = new DataView(new ArrayBuffer(8));
+
+/** Buffer's own method does bigint arithmetic, at ten times the cost. */
+function writeInt64(batch: Buffer, value: bigint, at: number): void {
+  int64.setBigInt64(0, value);
+  batch.writeInt32BE(int64.getInt32(0), at);
+  batch.writeInt32BE(int64.getInt32(4), at + 4);
 }

@@ -5,6 +5,7 @@ import { fieldLength, fieldSize, NULL_LENGTH, VarintReader, varintSize, writeFie
 export type HeaderPairs = readonly (readonly [name: string, value: Uint8Array | null])[];
 
 export function headersSize(headers: HeaderPairs): number {
+  if (headers.length === 0) return 1;
   let size = varintSize(headers.length);
   for (const [name, value] of headers) size += fieldSize(fieldLength(name)) + fieldSize(fieldLength(value));
   return size;
@@ -13,6 +14,7 @@ export function headersSize(headers: HeaderPairs): number {
 /** Returns where the headers end. */
 export function writeHeaders(target: Buffer, start: number, headers: HeaderPairs): number {
   let at = writeVarint(target, start, headers.length);
+  if (headers.length === 0) return at;
   for (const [name, value] of headers) at = writeField(target, writeField(target, at, name), value);
   return at;
 }

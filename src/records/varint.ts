@@ -2,6 +2,8 @@
 import { corrupt } from './errors.js';
 
 export const NULL_LENGTH = -1;
+/** Up to this, a loop copies faster than a call does. */
+const MAX_LOOPED_BYTES = 16;
 
 /** Reads on from `at`. Past the end of the bytes it reads zeros: callers compare `at` with their own end. */
 export class VarintReader {
@@ -38,6 +40,11 @@ export class VarintReader {
 }
 
 export function varintSize(value: number): number {
+  if (value >= -64 && value < 64) return 1;
+  return value >= -8192 && value < 8192 ? 2 : longVarintSize(value);
+}
+
+function longVarintSize(value: number): number {
   const magnitude = value < 0 ? -value - 1 : value;
   let size = 1;
   for (let limit = 64; magnitude >= limit; limit *= 128) size++;
@@ -46,6 +53,16 @@ export function varintSize(value: number): number {
 
 /** Returns where the varint ends. Takes every safe integer. */
 export function writeVarint(target: Buffer, start: number, value: number): number {
+  if (value < -8192 || value >= 8192) return writeLongVarint(target, start, value);
+  const zigzag = (value << 1) ^ (value >> 31);
+  target[start] = zigzag < 0x80 ? zigzag : zigzag | 0x80;
+  if (zigzag < 0x80) return start + 1;
+  target[start + 1] = zigzag >> 7;
+  return start + 2;
+}
+
+/** Divides, since shifts work on 32 bits only. */
+function writeLongVarint(target: Buffer, start: number, value: number): number {
   const magnitude = value < 0 ? -value - 1 : value;
   let at = start;
   let bits = ((magnitude & 0x3f) << 1) | (value < 0 ? 1 : 0);
@@ -74,6 +91,7 @@ export function writeField(target: Buffer, start: number, field: Field, length =
   const at = writeVarint(target, start, length);
   if (field === null) return at;
   if (typeof field === 'string') target.write(field, at, length);
-  else target.set(field, at);
+  else if (length > MAX_LOOPED_BYTES) target.set(field, at);
+  else for (let index = 0; index < length; index++) target[at + index] = field[index] ?? 0;
   return at + length;
 }

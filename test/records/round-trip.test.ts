@@ -2,6 +2,7 @@ import assert from 'node:assert';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { readBatchHeader, scanBatches } from '../../src/records/batch-header.js';
+import { sizeBound } from '../../src/producer/batch.js';
 import { BatchWriter, setLogPosition, setProducerState } from '../../src/records/batch-writer.js';
 import { COMPRESSION_TYPES } from '../../src/records/compression/codecs.js';
 import { batch, drain, loadCodecs, readerOf } from './batches.js';
@@ -58,14 +59,14 @@ test.each(COMPRESSION_TYPES)(
   },
 );
 
-test('a writer knows its size before each append', () => {
+test('a record never adds more to a batch than its size bound', () => {
   fc.assert(
     fc.property(fc.array(record, { maxLength: 80, size: 'max' }), (records) => {
       const writer = new BatchWriter();
       for (const next of records) {
-        const predicted = writer.sizeWith(next);
+        const bound = writer.size + sizeBound(next);
         writer.append(next);
-        expect(writer.size).toBe(predicted);
+        expect(writer.size).toBeLessThanOrEqual(bound);
       }
       expect(writer.count).toBe(records.length);
       expect(writer.finish({ compression: 'none' })).toHaveLength(writer.size);
