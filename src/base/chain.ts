@@ -4,11 +4,19 @@ export interface Linked<T> {
   next: T | undefined;
 }
 
-/** Items in the order in which they were added. */
+/**
+ * Items in the order in which they were added. A `Set` discards a table whenever enough have come and gone, and V8
+ * keeps those tables, and all that was in them, until a full garbage collection.
+ */
 export class Chain<T extends Linked<T>> {
   oldest: T | undefined;
   newest: T | undefined;
   size = 0;
+
+  /** For an item that is in no other chain. */
+  has(item: T): boolean {
+    return item.previous !== undefined || item === this.oldest;
+  }
 
   add(item: T): void {
     item.previous = this.newest;

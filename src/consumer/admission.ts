@@ -59,6 +59,8 @@ export class Admission {
     const scheduler = this.#scheduler;
     for (;;) {
       if (!this.#turn || !isOpen(this.#turn)) {
+        // First, so that its records are garbage while the next are decoded.
+        this.#turn = undefined;
         this.#turn = this.#runtime.delivery.next(true);
         this.#backlog = this.#turn && scheduler.backlogOf(this.#turn.partition);
       }

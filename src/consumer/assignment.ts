@@ -25,6 +25,9 @@ export class AssignedPartition {
   /** The group has taken it back, so no commit of this ownership may be sent any more. */
   isForfeited = false;
   deserializer: SliceDeserializer | undefined;
+  /** Its neighbours while it waits for its turn. */
+  previous: AssignedPartition | undefined;
+  next: AssignedPartition | undefined;
 
   constructor(state: PartitionState) {
     this.state = state;
@@ -39,7 +42,10 @@ export class AssignedPartition {
     if (!this.uncommittedFrom || first.offset < this.uncommittedFrom.offset)
       this.uncommittedFrom = { offset: first.offset, leaderEpoch: first.leaderEpoch ?? -1 };
     this.lastTaken = last.offset;
-    this.state.buffer?.take(count);
+    const { buffer } = this.state;
+    buffer?.take(count);
+    // Or each partition would keep its last slice alive until its next turn.
+    if (!buffer?.slice) this.deserializer = undefined;
   }
 
   noteCommitted(offset: bigint | undefined, metadata = ''): void {

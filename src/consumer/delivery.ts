@@ -1,3 +1,4 @@
+import { Chain } from '../base/chain.js';
 import { now } from '../base/clock.js';
 import { partitionName } from '../base/partitions.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -32,7 +33,7 @@ export class Delivery {
   /** How long a partition keeps its turn while it has records. At 0, it has one slice. */
   turnMs = 0;
   readonly #parts: DeliveryParts;
-  readonly #queue = new Set<AssignedPartition>();
+  readonly #queue = new Chain<AssignedPartition>();
   #ends: ReadonlyMap<string, bigint> | undefined;
   #isNoticeDue = false;
   #longTurn: { readonly partition: AssignedPartition; readonly until: number } | undefined;
@@ -46,7 +47,7 @@ export class Delivery {
   offer(partition: AssignedPartition): void {
     // A dropped slice would keep its records alive, outside the budget, for as long as the partition rests.
     if (partition.deserializer?.slice !== partition.state.buffer?.slice) partition.deserializer = undefined;
-    this.#queue.add(partition);
+    if (!this.#queue.has(partition)) this.#queue.add(partition);
     if (this.#isNoticeDue) return;
     this.#isNoticeDue = true;
     // Not at once: the fetcher first sends its next request, and other partitions get to join the batch.
@@ -57,7 +58,7 @@ export class Delivery {
   }
 
   withdraw(partition: AssignedPartition): void {
-    this.#queue.delete(partition);
+    if (this.#queue.has(partition)) this.#queue.remove(partition);
   }
 
   /** Holds back records from these offsets on, by partition name. A partition that is not listed delivers none. */
@@ -84,11 +85,11 @@ export class Delivery {
    * a caller that has already taken records must hand those out first.
    */
   next(mayThrow: boolean): Turn | undefined {
-    for (const partition of this.#parts.fetcher.budget.room < 0 ? this.#inflatedFirst() : this.#queue) {
+    for (let partition; (partition = this.#whoseTurn());) {
       const outcome = this.#look(partition, mayThrow);
       if (outcome === 'later') return undefined;
       if (outcome && 'slice' in outcome && this.#keepsTurn(partition)) return outcome;
-      this.#queue.delete(partition);
+      this.withdraw(partition);
       if (!outcome) continue;
       this.#queue.add(partition);
       if ('error' in outcome) throw outcome.error;
@@ -105,9 +106,10 @@ export class Delivery {
   }
 
   /** Over budget, a batch that is already inflated is finished before another is. */
-  #inflatedFirst(): AssignedPartition[] {
-    const isInflated = ({ state }: AssignedPartition): number => Number((state.buffer?.inflatedBytes ?? 0) > 0);
-    return [...this.#queue].sort((a, b) => isInflated(b) - isInflated(a));
+  #whoseTurn(): AssignedPartition | undefined {
+    if (this.#parts.fetcher.budget.room < 0)
+      for (const partition of this.#queue) if (partition.state.buffer?.inflatedBytes) return partition;
+    return this.#queue.oldest;
   }
 
   #look(partition: AssignedPartition, mayThrow: boolean): Turn | { error: unknown } | 'later' | undefined {

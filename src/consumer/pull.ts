@@ -48,6 +48,8 @@ export async function* iterate<T>(
       // A loop that breaks or throws never returns from here, so its last records stay unfinished.
       yield taken;
       reading.comeBack();
+      // V8 keeps the caller's last batch alive until the caller awaits. A collection during decoding would copy it.
+      if (way === 'batches()') await Promise.resolve();
     }
   } catch (error) {
     reading.stoppedBy = { error };

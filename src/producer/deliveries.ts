@@ -68,7 +68,6 @@ class WatchedDelivery extends Delivery {
 
 /** The calls that are under way, oldest first. */
 export class Deliveries {
-  /** Not a `Set`, whose discarded tables would keep every call's results until a full garbage collection. */
   readonly #open = new Chain<Delivery>();
   readonly #settled = new Notifier();
   readonly #onAbort: () => void;
