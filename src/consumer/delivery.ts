@@ -11,6 +11,8 @@ import type { TopicSerdes } from './options.js';
 import type { ConsumerSettings } from './settings.js';
 import { SliceDeserializer } from './slice-deserializer.js';
 
+const TURNS_AHEAD = 4;
+
 export interface DeliveryParts {
   readonly cluster: Cluster;
   readonly settings: ConsumerSettings;
@@ -88,14 +90,22 @@ export class Delivery {
     for (let partition; (partition = this.#whoseTurn());) {
       const outcome = this.#look(partition, mayThrow);
       if (outcome === 'later') return undefined;
-      if (outcome && 'slice' in outcome && this.#keepsTurn(partition)) return outcome;
+      if (outcome && 'slice' in outcome && this.#keepsTurn(partition)) return this.#lookingAhead(outcome);
       this.withdraw(partition);
       if (!outcome) continue;
       this.#queue.add(partition);
       if ('error' in outcome) throw outcome.error;
-      return outcome;
+      return this.#lookingAhead(outcome);
     }
     return undefined;
+  }
+
+  /** While the caller is busy with this turn, another thread may inflate the batches of the next. */
+  #lookingAhead(turn: Turn): Turn {
+    let partition = this.#queue.oldest;
+    for (let turns = 0; partition && turns < TURNS_AHEAD; turns++, partition = partition.next)
+      if (isDeliverable(partition)) partition.state.buffer?.lookAhead(this.#parts.settings.maxPollRecords);
+    return turn;
   }
 
   #keepsTurn(partition: AssignedPartition): boolean {

@@ -8,6 +8,7 @@ import { ZERO_UUID } from '../protocol/schema.js';
 import type { scanBatches } from '../records/batch-header.js';
 import { BatchReader } from '../records/batch-reader.js';
 import { corrupt, CorruptBatchError, type BatchFault } from '../records/errors.js';
+import { inflateOnThread } from '../records/inflater/thread.js';
 import { setBack, type FetchContext } from './context.js';
 import { OffsetOutOfRangeError } from './errors.js';
 import { resetTimestamp } from './offset-reset.js';
@@ -79,6 +80,7 @@ function applyBatches(context: FetchContext, { state, data, bytes, scan, isFirst
     abortedTransactions,
     checkCrcs,
     maxInflatedBatchBytes,
+    inflateAhead: scan.isCompressed ? inflateOnThread : undefined,
   });
   state.accept({ bytes, reader }, nextOffset);
   state.mustDrain = scan.damaged;

@@ -78,6 +78,11 @@ export class PartitionBuffer {
     return this.#slice;
   }
 
+  /** Says that a slice of up to `max` records will be decoded soon. */
+  lookAhead(max: number): void {
+    this.#chunks.find(({ reader }) => !reader.done)?.reader.lookAhead(max);
+  }
+
   /** Moves past `count` records of the slice. */
   take(count: number): void {
     const slice = this.#slice;
@@ -105,6 +110,7 @@ export class PartitionBuffer {
   #dropOldest(): void {
     const chunk = this.#chunks.shift();
     if (!chunk) return;
+    chunk.reader.close();
     this.#setInflatedBytes(0);
     this.#bytes -= chunk.bytes.length;
     this.#budget.release(chunk.bytes);

@@ -96,6 +96,8 @@ export interface BatchScan {
   readonly nextOffset: bigint | undefined;
   /** Of the last whole batch, or -1. */
   readonly leaderEpoch: number;
+  /** Whether any batch is. */
+  readonly isCompressed: boolean;
   /** Load these before reading. */
   readonly unloadedCodecs: CompressionType[];
   /** The walk stopped at a header that makes no sense. A `BatchReader` is sure to throw there, or sooner. */
@@ -116,6 +118,7 @@ export function scanBatches(bytes: Buffer): BatchScan {
   return {
     nextOffset: last < 0 ? undefined : nextOffsetAt(bytes, last),
     leaderEpoch: last < 0 ? -1 : int32At(bytes, last + HeaderField.partitionLeaderEpoch),
+    isCompressed: codecIds > 1,
     unloadedCodecs: COMPRESSION_TYPES.filter((type, id) => codecIds & (1 << id) && !isCodecLoaded(type)),
     damaged: end === DAMAGED,
   };
@@ -130,6 +133,19 @@ export function uncompressedRunEnd(bytes: Buffer, first: BatchHeader, maxRecords
     if ((room -= int32At(bytes, at + HeaderField.recordCount)) < 0) return at;
     at = end;
   }
+}
+
+/** Of the whole batch at `at`, for much less than its header costs. An unknown compression type is undefined. */
+export function batchShapeAt(
+  bytes: Buffer,
+  at: number,
+): { compression: CompressionType | undefined; isControl: boolean; recordCount: number } {
+  const attributes = attributesAt(bytes, at);
+  return {
+    compression: COMPRESSION_TYPES[attributes & Attribute.compression],
+    isControl: (attributes & Attribute.control) !== 0,
+    recordCount: int32At(bytes, at + HeaderField.recordCount),
+  };
 }
 
 /** Past the whole batch at `at`. */

@@ -5,6 +5,7 @@ import { BATCH_HEADER_BYTES, batchEnd, HeaderField, isLegacyMessage, nextOffsetA
 import { readBatchHeader, STUMP, uncompressedRunEnd, type BatchHeader } from './batch-header.js';
 import { crc32c } from './crc32c.js';
 import { BatchFault, corrupt, CorruptBatchError } from './errors.js';
+import { LookAhead, type Submit } from './inflater/look-ahead.js';
 import { Memory } from './memory.js';
 import { RecordCursor } from './record-cursor.js';
 import type { FetchedRecord } from './record.js';
@@ -18,6 +19,8 @@ export interface BatchReaderOptions extends PartitionOffset {
   readonly abortedTransactions: readonly AbortedTransaction[] | null;
   readonly checkCrcs: boolean;
   readonly maxInflatedBatchBytes: number;
+  /** Who inflates for `lookAhead`. */
+  readonly inflateAhead?: Submit;
 }
 
 /**
@@ -30,6 +33,7 @@ export class BatchReader {
   readonly #source: Memory;
   readonly #startOffset: bigint;
   readonly #aborted: AbortedTransactions | undefined;
+  readonly #ahead: LookAhead | undefined;
   /** The first batch that is not yet passed. */
   #at = 0;
   /** Set while that batch is partly read. */
@@ -42,9 +46,10 @@ export class BatchReader {
   #copy: BatchBody | undefined;
 
   constructor(bytes: Buffer, options: BatchReaderOptions) {
-    const { offset, abortedTransactions } = options;
+    const { offset, abortedTransactions, inflateAhead } = options;
     this.#options = options;
     this.#source = new Memory(bytes);
+    this.#ahead = inflateAhead && new LookAhead(this.#source, inflateAhead);
     this.#position = this.#startOffset = offset;
     this.#aborted = abortedTransactions?.length ? new AbortedTransactions(abortedTransactions) : undefined;
   }
@@ -88,6 +93,16 @@ export class BatchReader {
     return records;
   }
 
+  /** Says that `read(max)` will be called soon. */
+  lookAhead(max: number): void {
+    this.#ahead?.look(this.#cursor?.header.end ?? this.#at, max);
+  }
+
+  /** Call when nothing more will be read. */
+  close(): void {
+    this.#ahead?.end();
+  }
+
   #fill(records: FetchedRecord[], max: number, isLazy: boolean): void {
     if (this.#cursor) this.#take(this.#cursor, records, max, isLazy);
     const inflatedBefore = this.#inflatedBytes;
@@ -112,7 +127,7 @@ export class BatchReader {
 
   /** One copy serves as many uncompressed batches as `room` records fill: a producer may send one record in each. */
   #open(header: BatchHeader, room: number): BatchBody {
-    if (header.compression !== 'none') return bodyOf(this.#source, header, this.#options.maxInflatedBatchBytes);
+    if (header.compression !== 'none') return this.#inflate(header);
     if (!this.#copy || header.end > this.#copy.end) {
       const { start } = header;
       const { bytes } = this.#source;
@@ -123,6 +138,14 @@ export class BatchReader {
     }
     const { memory, start } = this.#copy;
     return { memory, start: header.start + BATCH_HEADER_BYTES - start, end: header.end - start };
+  }
+
+  #inflate(header: BatchHeader): BatchBody {
+    const { maxInflatedBatchBytes } = this.#options;
+    const inflated = this.#ahead?.take(header.start);
+    if (!inflated || inflated.length > maxInflatedBatchBytes)
+      return bodyOf(this.#source, header, maxInflatedBatchBytes);
+    return { memory: new Memory(inflated), start: 0, end: inflated.length };
   }
 
   #take(cursor: RecordCursor, records: FetchedRecord[], max: number, isLazy: boolean): void {

@@ -217,3 +217,18 @@ test('an epoch is raised once for all partitions that broke under it, and the la
   producerId.retire(second);
   expect(producerId.current).toBeUndefined();
 });
+
+test.each([
+  { answer: 'answer', isUsedAgain: true },
+  { answer: 'refuseForGood', isUsedAgain: false },
+] as const)("a batch's memory serves the next only if it was acknowledged: $answer", ({ answer, isUsedAgain }) => {
+  const world = new World();
+  steps.add(world);
+  const [{ batch: first }] = world.wire;
+
+  steps[answer](world);
+  world.add(20);
+
+  expect(world.queue.newest?.memory === first.memory).toBe(isUsedAgain);
+  expect(world.queue.newest).toBeDefined();
+});

@@ -69,7 +69,13 @@ test.each(COMPRESSION_TYPES)('a %s batch cut at any byte is left for the next fe
     const log = Buffer.concat([whole, last.subarray(0, length)]);
     const reader = readerOf(log);
     expect([offsetsOf(reader.read(2)), reader.position, reader.done]).toEqual([[0, 1], 2n, true]);
-    expect(scanBatches(log)).toEqual({ nextOffset: 2n, leaderEpoch: 8, unloadedCodecs: [], damaged: false });
+    expect(scanBatches(log)).toEqual({
+      nextOffset: 2n,
+      leaderEpoch: 8,
+      isCompressed: compression !== 'none',
+      unloadedCodecs: [],
+      damaged: false,
+    });
     expect(readBatchHeader(log, whole.length)).toBeUndefined();
   }
 });
@@ -79,6 +85,7 @@ test('no bytes are no batches', () => {
   expect(scanBatches(Buffer.alloc(0))).toEqual({
     nextOffset: undefined,
     leaderEpoch: -1,
+    isCompressed: false,
     unloadedCodecs: [],
     damaged: false,
   });

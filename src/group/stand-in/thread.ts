@@ -1,8 +1,8 @@
 import { Worker } from 'node:worker_threads';
 import { messageOf } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
+import { workerUrl } from '../../base/worker-url.js';
 import type { Enrolment } from './messages.js';
-import { workerUrl } from './worker-url.js';
 
 /** One thread serves every consumer of the process. It never keeps the process alive. */
 let worker: Worker | 'unavailable' | undefined;
@@ -20,7 +20,7 @@ export function enrol(enrolment: Enrolment, warnTo: Logger): void {
 
 function start(): Worker {
   // The application's flags and preloads are not meant for it, and some would stop it from starting.
-  const started = new Worker(workerUrl(), {
+  const started = new Worker(workerUrl('group/stand-in'), {
     name: 'drover-heartbeat',
     execArgv: [],
     resourceLimits: { maxYoungGenerationSizeMb: 2 },

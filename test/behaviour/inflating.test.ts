@@ -1,0 +1,59 @@
+import { createHash } from 'node:crypto';
+import { availableParallelism } from 'node:os';
+import { expect, test, vi } from 'vitest';
+import { Tray } from '../../src/records/inflater/tray.js';
+import { brokers, createTopic } from '../support/kafka.js';
+import { nodeScript } from '../support/process.js';
+import { assigned, partitionsOf, range, write } from '../support/records.js';
+
+const PARTITIONS = 3;
+/** Twice what starts the thread. */
+const RECORDS = 2_100;
+
+/** 4 KB that do not shrink. */
+const valueOf = (index: number) => createHash('shake128', { outputLength: 4096 }).update(String(index)).digest();
+
+async function backlog(compressionType: 'gzip' | 'zstd'): Promise<string> {
+  const topic = await createTopic({ partitions: PARTITIONS });
+  const records = range(0, RECORDS).map((index) => ({ partition: index % PARTITIONS, value: valueOf(index) }));
+  await write(topic, records, { compressionType });
+  return topic;
+}
+
+test.runIf(availableParallelism() > 1).each(['gzip', 'zstd'] as const)(
+  'a second thread inflates part of a %s backlog, and every record is whole',
+  async (compressionType) => {
+    const partitions = partitionsOf(await backlog(compressionType), PARTITIONS);
+    const consumer = assigned(partitions, { maxPollRecords: 50 });
+    const { results } = vi.spyOn(Tray.prototype, 'take').mock;
+
+    // The reader never waits for the thread, so it may take several readings until that has had a turn.
+    do {
+      consumer.seekToBeginning();
+      let whole = 0;
+      for await (const { partition, offset, value } of consumer.records({ untilEnd: true }))
+        if (value?.equals(valueOf(Number(offset) * PARTITIONS + partition))) whole++;
+      expect(whole).toBe(RECORDS);
+    } while (!results.some(({ value }) => value));
+  },
+);
+
+test('the installed package starts that thread if there is a second core, and exits with it running', async () => {
+  const script = nodeScript(`
+    import { Kafka } from 'drover-kafka';
+    const [brokers, topic] = process.argv.slice(1);
+    const threads = [];
+    process.on('worker', (worker) => threads.push(worker.on('error', console.error)));
+    const kafka = new Kafka({ brokers });
+    const consumer = kafka.consumer({ autoOffsetReset: 'earliest', maxPollRecords: 50 });
+    consumer.assign([0, 1, 2].map((partition) => ({ topic, partition })));
+    let count = 0;
+    for await (const records of consumer.batches({ untilEnd: true })) count += records.length;
+    await kafka.close();
+    process.on('exit', () => console.log(count, threads.filter(({ threadId }) => threadId > 0).length));
+  `);
+
+  const outcome = await script.run([brokers.join(), await backlog('gzip')]);
+
+  expect(outcome).toMatchObject({ lines: [`${RECORDS} ${availableParallelism() > 1 ? 1 : 0}`], stderr: '' });
+});
