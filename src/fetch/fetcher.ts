@@ -149,8 +149,9 @@ export class Fetcher {
     const maxWaitMs = suspect ? 0 : waitFor(served, time, settings.fetchMaxWaitMs);
     void broker.fetch(states, { maxBytes, maxWaitMs }).then(() => {
       this.budget.charge(-maxBytes);
-      // At once, so that the next request is on its way before this response is decoded.
-      this.#advance();
+      // In a backlog, the next request leaves before this response is decoded. At the log's end it would only delay that.
+      if (states.some(isBehind)) this.#advance();
+      else this.wake();
     });
   }
 
@@ -180,6 +181,10 @@ export class Fetcher {
 
 function isDue({ failure, trouble }: PartitionState, time: number): boolean {
   return !failure && (trouble?.retryAt ?? 0) <= time;
+}
+
+function isBehind({ buffer, fetchOffset, endOffset }: PartitionState): boolean {
+  return buffer !== undefined && fetchOffset < (endOffset ?? 0n);
 }
 
 function isResting({ isPaused, isAtEnd, blockedSince }: PartitionState): boolean {
