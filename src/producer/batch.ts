@@ -96,7 +96,7 @@ export class Batch implements TopicPartition {
     return this.#content;
   }
 
-  /** Two halves of a batch that was sent and not written. They share its memory and its deadline, and have no stamp. */
+  /** Two halves of a batch that was sent and not written. They share its `reserved` bytes and its deadline, and have no stamp. */
   split(): Batch[] {
     const records = this.#readBack();
     const middle = Math.ceil(records.length / 2);

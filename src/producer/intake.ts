@@ -138,6 +138,7 @@ export class Intake {
   #take(entry: Entry, time: number): Obstacle | undefined {
     const { used, records, delivery } = entry;
     const partitions = (used.answers > 0 && this.#cluster.metadata.topic(used.topic)?.partitions) || [];
+    // A read past the end of the array would cost this loop its optimised code.
     for (let record; entry.taken < records.length && (record = records[entry.taken]); entry.taken++) {
       if (!entry.isSerialized) return 'serde';
       if (partitions.length === 0) return 'topic';

@@ -83,7 +83,7 @@ export class Serializer<Key, Value> {
     }
   }
 
-  /** Nothing follows the loop: V8 compiles it in the middle of the first call, when it knows nothing of what would. */
+  /** A method of its own: V8 compiles a long loop during its first call, and would start over at any code after it. */
   #serializeEach(
     given: Iterable<ProducerRecord<Key, Value>>,
     headersFor: (record: ProducerRecord<Key, Value>) => HeaderPairs,

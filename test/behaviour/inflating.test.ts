@@ -38,22 +38,42 @@ test.runIf(availableParallelism() > 1).each(['gzip', 'zstd'] as const)(
   },
 );
 
-test('the installed package starts that thread if there is a second core, and exits with it running', async () => {
-  const script = nodeScript(`
+const THREADS = availableParallelism() > 1 ? 1 : 0;
+
+/** Reads a backlog with the package as it is installed. `threads` then holds the workers that it started. */
+const afterReading = (code: string) =>
+  nodeScript(`
+    import { once } from 'node:events';
     import { Kafka } from 'drover-kafka';
     const [brokers, topic] = process.argv.slice(1);
     const threads = [];
-    process.on('worker', (worker) => threads.push(worker.on('error', console.error)));
+    process.on('worker', (worker) => threads.push(worker));
     const kafka = new Kafka({ brokers });
     const consumer = kafka.consumer({ autoOffsetReset: 'earliest', maxPollRecords: 50 });
     consumer.assign([0, 1, 2].map((partition) => ({ topic, partition })));
-    let count = 0;
-    for await (const records of consumer.batches({ untilEnd: true })) count += records.length;
+    for await (const records of consumer.batches({ untilEnd: true }));
     await kafka.close();
-    process.on('exit', () => console.log(count, threads.filter(({ threadId }) => threadId > 0).length));
+    ${code}
   `);
+
+test('that thread needs a second core, and does not keep the process alive', async () => {
+  const script = afterReading(`process.on('exit', () => console.log(threads.filter((it) => it.threadId > 0).length));`);
 
   const outcome = await script.run([brokers.join(), await backlog('gzip')]);
 
-  expect(outcome).toMatchObject({ lines: [`${RECORDS} ${availableParallelism() > 1 ? 1 : 0}`], stderr: '' });
+  expect(outcome).toMatchObject({ lines: [String(THREADS)], stderr: '' });
+});
+
+test('it ends by itself when it is idle, though a preloaded module holds a timer', async () => {
+  const preload = `import { isMainThread } from 'node:worker_threads'; if (!isMainThread) setInterval(() => {}, 1000);`;
+  const script = afterReading(`
+    for (const thread of threads) thread.ref();
+    console.log(JSON.stringify(await Promise.all(threads.map((thread) => once(thread, 'exit')))));
+  `);
+
+  const outcome = await script.run([brokers.join(), await backlog('zstd')], {
+    env: { NODE_OPTIONS: `--import "data:text/javascript,${encodeURIComponent(preload)}"` },
+  });
+
+  expect(outcome).toMatchObject({ lines: [JSON.stringify(Array(THREADS).fill([0]))], stderr: '' });
 });

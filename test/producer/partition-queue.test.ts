@@ -232,3 +232,17 @@ test.each([
   expect(world.queue.newest?.memory === first.memory).toBe(isUsedAgain);
   expect(world.queue.newest).toBeDefined();
 });
+
+test('a batch that expired in flight keeps its memory, though it is acknowledged after all', () => {
+  const world = new World();
+  steps.add(world);
+  const [{ batch: expired }] = world.wire;
+  const { queue } = world;
+
+  queue.expire(Infinity, 'deliveryTimeoutMs');
+  queue.acknowledge(expired, 0n, 0);
+  world.add(20);
+
+  expect(queue.newest?.memory).toBeInstanceOf(Buffer);
+  expect(queue.newest?.memory).not.toBe(expired.memory);
+});

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { ApiVersions } from '../../src/protocol/apis/api-versions.js';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
+import { SyncGroup } from '../../src/protocol/apis/sync-group.js';
 import { FrameAssembler } from '../../src/protocol/frame-assembler.js';
 import {
   correlationIdOf,
@@ -25,6 +26,21 @@ describe('on the wire', () => {
     const header = { version, correlationId: 7, clientId: 'c' };
     expect(encodeRequest(Heartbeat, header, heartbeat)).toEqual(hex(bytes));
     expect(decodeRequestHeader(hex(bytes).subarray(4))).toEqual({ ...header, apiKey: 12 });
+  });
+
+  test.each([4_095, 4_096])('fields of %i bytes arrive whole, whether they are copied or borrowed', (length) => {
+    const assignments = ['a', 'b'].map((memberId) => ({ memberId, assignment: Buffer.alloc(length, memberId) }));
+    const header = { version: 0, correlationId: 7, clientId: 'c' };
+
+    const frame = encodeRequest(SyncGroup, header, { ...heartbeat, assignments });
+
+    const entries = assignments.flatMap(({ memberId, assignment }) => [
+      hex(`0001 ${Buffer.from(memberId).toString('hex')} ${length.toString(16).padStart(8, '0')}`),
+      assignment,
+    ]);
+    const start = hex('000e 0000 00000007 0001 63  0001 67 00000005 0001 6d 00000002');
+    expect(frame.subarray(4)).toEqual(Buffer.concat([start, ...entries]));
+    expect(frame.readInt32BE()).toBe(frame.length - 4);
   });
 
   test('a string that could not be written back is malformed', () => {

@@ -19,7 +19,7 @@ export function enrol(enrolment: Enrolment, warnTo: Logger): void {
 }
 
 function start(): Worker {
-  // The application's flags and preloads are not meant for it, and some would stop it from starting.
+  // Some of the application's flags would stop it from starting. NODE_OPTIONS stays, since Yarn's loader is there.
   const started = new Worker(workerUrl('group/stand-in'), {
     name: 'drover-heartbeat',
     execArgv: [],

@@ -35,7 +35,9 @@ export class Inflater {
     if (!place) return undefined;
     const loan: Loan = {
       take: (index) => (place.loan === loan ? place.tray.take(index) : undefined),
-      end: () => void (place.loan === loan && (place.loan = undefined)),
+      end() {
+        if (place.loan === loan) place.loan = undefined;
+      },
     };
     place.loan = loan;
     place.since = time;

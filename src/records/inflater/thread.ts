@@ -26,7 +26,7 @@ function start(): Inflater | 'unavailable' {
   offeredBytes = 0;
   try {
     const trays = Array.from({ length: TRAYS }, () => new Tray());
-    // The application's flags and preloads are not meant for it, and some would stop it from starting.
+    // Some of the application's flags would stop it from starting. NODE_OPTIONS stays, since Yarn's loader is there.
     const worker = new Worker(workerUrl('records/inflater'), {
       name: 'drover-inflater',
       execArgv: [],

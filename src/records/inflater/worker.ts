@@ -7,7 +7,8 @@ import { Tray } from './tray.js';
 const IDLE_MS = 10_000;
 
 const trays = (workerData as SharedArrayBuffer[]).map((memory) => new Tray(memory));
-const idle = setTimeout(() => parentPort?.close(), IDLE_MS);
+// Closing the port is not enough: a preloaded module may hold a timer.
+const idle = setTimeout(() => process.exit(), IDLE_MS);
 
 parentPort?.on('message', ({ tray, compression }: Order) => {
   idle.refresh();
