@@ -21,8 +21,7 @@ export interface Entry {
  * A run that fails is listed and makes the benchmark end with an error, but only after the others have run.
  */
 export async function interleave(entries: readonly Entry[], { runs, readers }: Settings): Promise<Row[]> {
-  const chosen = entries.filter(({ reader }) => readers?.includes(reader) ?? true);
-  const turns = chosen.map((entry) => ({ entry, row: rowOf(entry) }));
+  const turns = entries.map((entry) => ({ entry, row: rowOf(entry, readers?.includes(entry.reader) ?? true) }));
   for (let round = 1; round <= runs; round++) {
     for (const { entry, row } of turns) {
       if (row.notRun !== undefined) continue;
@@ -54,13 +53,13 @@ export function throughputOf({ records, seconds, cpuSeconds, startUpCpuSeconds, 
   };
 }
 
-function rowOf({ reader, title = contenders[reader].title, variant, obstacle }: Entry): Row {
+function rowOf({ reader, title = contenders[reader].title, variant, obstacle }: Entry, isChosen: boolean): Row {
   return {
     reader,
     title,
     side: contenders[reader].side,
     variant,
-    notRun: obstacle ?? obstacleTo(reader),
+    notRun: isChosen ? (obstacle ?? obstacleTo(reader)) : '`--readers` leaves it out',
     runs: [],
     failures: [],
   };

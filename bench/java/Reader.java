@@ -32,6 +32,8 @@ public final class Reader {
     settings.put("bootstrap.servers", args[0]);
     settings.put("group.id", args[2]);
     settings.put("auto.offset.reset", isLive ? "latest" : "earliest");
+    // As readers/tally.ts has it.
+    settings.put("auto.commit.interval.ms", 1_000);
     // Ten times the default, so that each poll's own cost falls on more records.
     settings.put("max.poll.records", 5_000);
     // The system sizes the socket's buffer, as it does for Node. The default is 64 KB.

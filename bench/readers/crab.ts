@@ -1,5 +1,6 @@
 import { KafkaClient, type Message } from 'kafka-crab-js';
 import { measureEither } from './latencies.js';
+import { COMMIT_INTERVAL_MS } from './tally.js';
 
 await measureEither(async ({ brokers, topic, groupId }, sink, isLive) => {
   // Diagnostics would publish an event for every batch.
@@ -7,11 +8,13 @@ await measureEither(async ({ brokers, topic, groupId }, sink, isLive) => {
   const { consumer, stream } = client.createWebStreamConsumer({
     groupId,
     enableAutoCommit: true,
-    // Smaller batches cost more CPU, and at 4,096 it is slower. It waits to fill one, so latency gets the shortest wait.
-    batchSize: 1024,
+    // Smaller batches cost more CPU, and at 4,096 it is slower. It waits to fill one, so latency gets
+    // the shortest wait and the size of the pacer's bursts, which beats `recv()` too.
+    batchSize: isLive ? 10 : 1024,
     batchTimeout: isLive ? 1 : 2,
     configuration: {
       'auto.offset.reset': isLive ? 'latest' : 'earliest',
+      'auto.commit.interval.ms': COMMIT_INTERVAL_MS,
       // How long librdkafka stops fetching when its queue is full.
       'fetch.queue.backoff.ms': 5,
     },

@@ -1,10 +1,16 @@
 import { Kafka, serde } from '../../dist/lib/index.js';
-import { measure, type Parsed } from './tally.js';
+import { COMMIT_INTERVAL_MS, measure, type Parsed } from './tally.js';
 
 await measure(async ({ brokers, topic, groupId }, tally) => {
   const kafka = new Kafka({ brokers });
   const value = serde.json<Parsed>();
-  const consumer = kafka.consumer({ groupId, topics: [topic], autoOffsetReset: 'earliest', value });
+  const consumer = kafka.consumer({
+    groupId,
+    topics: [topic],
+    autoCommitIntervalMs: COMMIT_INTERVAL_MS,
+    autoOffsetReset: 'earliest',
+    value,
+  });
   for await (const records of consumer.batches()) {
     for (const record of records) tally.add(record.partition, record.value.amount);
     if (tally.done) break;

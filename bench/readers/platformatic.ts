@@ -1,5 +1,6 @@
 import { Consumer } from '@platformatic/kafka';
 import { measureEither } from './latencies.js';
+import { COMMIT_INTERVAL_MS } from './tally.js';
 
 await measureEither(async ({ brokers, topic, groupId, partitions, fetchBytes = 128 * 1024 }, sink, isLive) => {
   const consumer = new Consumer({ clientId: 'bench', bootstrapBrokers: brokers, groupId });
@@ -7,7 +8,7 @@ await measureEither(async ({ brokers, topic, groupId, partitions, fetchBytes = 1
     topics: [topic],
     mode: isLive ? 'latest' : 'earliest',
     // As often as the others. By default it commits after every fetch.
-    autocommit: 5000,
+    autocommit: COMMIT_INTERVAL_MS,
     // It decodes a whole response at once, and on its default of 50 MB is several times slower.
     maxBytesPerPartition: fetchBytes,
     maxBytes: fetchBytes * partitions,

@@ -3,6 +3,9 @@ import { finish, usage, type Job, type Measurement, type Usage } from './harness
 /** The clock is read only this often, since that costs as much as the fastest readers take for a record. */
 const RECORDS_BETWEEN_LOOKS = 1_024;
 
+/** For every client. At the usual 5 s, most runs would end before their first commit. */
+export const COMMIT_INTERVAL_MS = 1_000;
+
 export interface ReadJob extends Job {
   readonly partitions: number;
   /** Stop this long after the first record, if the topic has not ended. */

@@ -8,6 +8,9 @@ import { events, small, spread, type Codec, type Workload } from '../workloads.j
 
 const WARM_UP_SECONDS = 0.5;
 const WIDER = [60, 600];
+/** For platformatic. It is slower at half the smaller and at twice the larger. */
+const SMALL_FETCH_KBS = [64, 32];
+const EVENTS_FETCH_KBS = [256, 128];
 
 /** One member of a group reads small records and touches every value. */
 export const consume: Comparison = async (broker, settings) => {
@@ -17,7 +20,7 @@ export const consume: Comparison = async (broker, settings) => {
   const peers = ['platformatic', 'kafkajs', 'kafkajs-each', 'crab', 'confluent'] as const;
   const entries = [
     ...whole.map((reader) => reading(reader, topic)),
-    ...peers.flatMap((reader) => peerReadings(reader, topic, { seconds }, [128, 32])),
+    ...peers.flatMap((reader) => peerReadings(reader, topic, { seconds }, SMALL_FETCH_KBS)),
   ];
   return { description: `${describe(small, topic)}.`, rows: await interleave(entries, settings) };
 };
@@ -27,7 +30,7 @@ export const json: Comparison = async (broker, settings) => {
   const options = { seconds: settings.seconds, isParsed: true };
   const entries = [
     { ...reading('drover', topic, options, 'drover-json'), title: 'Drover, serde.json()' },
-    ...NODE_PEERS.flatMap((reader) => peerReadings(reader, topic, options, [128, 32])),
+    ...NODE_PEERS.flatMap((reader) => peerReadings(reader, topic, options, SMALL_FETCH_KBS)),
   ];
   return { description: `${describe(small, topic)}, each parsed as JSON.`, rows: await interleave(entries, settings) };
 };
@@ -36,11 +39,13 @@ export function compressed(codec: Codec): Comparison {
   return async (broker, settings) => {
     const workload = events(codec);
     const topic = await warmed(broker.topicOf(workload, settings.records));
+    // Not timed. A CRC covers only the compressed bytes, and the checksum a few of each value: parsing sees them all.
+    await checkedRead('drover', topic, { isParsed: true });
     const options = { seconds: settings.seconds, codec };
     const entries = [
       reading('drover', topic, options),
       reading('java', topic),
-      ...NODE_PEERS.flatMap((reader) => peerReadings(reader, topic, options, [512, 128])).map((entry) => ({
+      ...NODE_PEERS.flatMap((reader) => peerReadings(reader, topic, options, EVENTS_FETCH_KBS)).map((entry) => ({
         ...entry,
         obstacle: entry.reader === 'crab' && codec === 'zstd' ? 'its librdkafka is built without zstd' : undefined,
       })),
