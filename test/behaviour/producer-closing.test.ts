@@ -103,6 +103,23 @@ test('when close runs out of time, each send says whether it may have been writt
   await eventually(() => expect(proxy.openConnections).toBe(0));
 });
 
+test('close does not wait out a transactional id that never comes', async () => {
+  const topic = await createTopic();
+  const { proxy, kafka } = await proxied();
+  const patient = { requestTimeoutMs: 600_000, transactionTimeoutMs: 600_000 };
+  const producer = kafka.producer({ transactionalId: topic, ...patient });
+  const init = proxy.holdRequests(InitProducerId);
+  const giveUp = new AbortController();
+  const failure = failureOf(producer.transaction((tx) => tx.send({ topic, value: 'a' }), { signal: giveUp.signal }));
+  await init.reached;
+  giveUp.abort();
+  await failure;
+
+  await producer.close();
+
+  expect(proxy.exchanges(InitProducerId).map(({ response }) => response)).toEqual([undefined]);
+});
+
 test('after close the process exits by itself', async () => {
   const topic = await createTopic();
   const { exitCode, stdout, stderr } = await nodeScript(`

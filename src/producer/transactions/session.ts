@@ -65,6 +65,11 @@ export class Session {
     return this.#offers?.implicitFlow ?? false;
   }
 
+  /** Whether the coordinator has yet to confirm a commit or an abort. */
+  get owesEnd(): boolean {
+    return this.#debt !== undefined;
+  }
+
   /** Throws unless a transaction can hold a consumer's offsets. Known once it is `ready`. */
   requireOffsets(): void {
     if (!this.#offers?.offsets) throw noOffsetsError();

@@ -100,7 +100,8 @@ export class Transactions implements TransactionGate {
     } finally {
       this.#state = 'closed';
       this.#open?.interrupt(new KafkaError('CLOSED', 'The producer was closed before the transaction had ended.'));
-      const left = Math.min(deadline - now(), this.#cluster.settings.requestTimeoutMs);
+      // An id that is still being asked for is of no use now.
+      const left = this.#session.owesEnd ? Math.min(deadline - now(), this.#cluster.settings.requestTimeoutMs) : 0;
       await this.#session.idle({ signal, timeoutMs: Math.max(left, ABORT_GRACE_MS) });
     }
   }
