@@ -76,8 +76,10 @@ describe("an attempt's output", () => {
     const { output, kafka, newConsumer, offsets } = await newPipeline(['a']);
     const value = { ...serde.string, serialize: (text: string) => Promise.resolve(Buffer.from(text)) };
     const transaction = kafka.producer({ transactionalId: output, value, batchSize: 500_000 });
+    // The sends take one long turn of the event loop, in which the proxy passes on no heartbeat.
+    const consumer = newConsumer({ sessionTimeoutMs: 60_000 });
 
-    await newConsumer().run((_, { send }) => range(0, 130_000).forEach(() => send({ topic: output, value: '' })), {
+    await consumer.run((_, { send }) => range(0, 130_000).forEach(() => send({ topic: output, value: '' })), {
       transaction,
       untilEnd: true,
     });
