@@ -35,8 +35,9 @@ export async function loadCodec(type: CompressionType): Promise<void> {
   } catch (cause) {
     throw new KafkaError(
       'CODEC_UNAVAILABLE',
-      `${type} compression needs the package ${packageName}, which did not load: ${messageOf(cause)}. ` +
-        'Install it on this platform with its optional dependencies, and keep it out of any bundle.',
+      `${type} compression needs the package ${packageName}, which did not load. ` +
+        'Install it on this platform with its optional dependencies, and keep it out of any bundle. ' +
+        `Its own error was: ${messageOf(cause)}`,
       { cause },
     );
   }
