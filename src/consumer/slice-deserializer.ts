@@ -8,7 +8,7 @@ import type { Slice } from '../fetch/partition-buffer.js';
 import type { Resolution } from '../processing/failure-policy.js';
 import type { FetchedRecord } from '../records/record.js';
 import type { LazyRecord } from '../records/lazy-record.js';
-import { asText, parserOf, type Parser } from '../records/serde.js';
+import { fieldReaderOf, type FieldReader } from '../records/serde.js';
 import { TextWindow } from '../records/text.js';
 import { DeserializationError } from './errors.js';
 import type { TopicSerdes } from './options.js';
@@ -38,8 +38,8 @@ export class SliceDeserializer {
   readonly slice: Slice;
   readonly #host: DeserializerHost;
   readonly #records: readonly LazyRecord[];
-  readonly #isKeyText: boolean;
-  readonly #parse: Parser | undefined;
+  readonly #keyReader: FieldReader | undefined;
+  readonly #valueReader: FieldReader | undefined;
   readonly #texts = new TextWindow();
   /** The records before this index can be delivered. */
   ready: number;
@@ -57,8 +57,8 @@ export class SliceDeserializer {
     this.#host = host;
     // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- A topic with serdes has no others.
     this.#records = slice.records as readonly LazyRecord[];
-    this.#isKeyText = host.serdes.key !== undefined && parserOf(host.serdes.key) === asText;
-    this.#parse = host.serdes.value && parserOf(host.serdes.value);
+    this.#keyReader = fieldReaderOf(host.serdes.key);
+    this.#valueReader = fieldReaderOf(host.serdes.value);
     this.ready = slice.next;
     this.#run();
   }
@@ -136,39 +136,43 @@ export class SliceDeserializer {
 
   /** Goes on to the value. Returns a promise only if a serde does. */
   #key(record: LazyRecord): PromiseLike<unknown> | undefined {
-    const serde = this.#host.serdes.key;
-    if (this.#isKeyText && record.keyLength >= 0) {
-      record.key = record.keyText(this.#texts);
-      return this.#value(record);
-    }
-    const { rawKey, topic, headers } = record;
-    record.key = rawKey;
-    if (!serde || rawKey === null) return this.#value(record);
     this.#part = 'key';
-    const key = serde.deserialize(rawKey, { topic, headers, isKey: true });
-    if (isPromiseLike(key)) {
-      return key.then((awaited) => {
-        record.key = awaited;
-        return this.#value(record);
-      });
-    }
+    const reader = this.#keyReader;
+    const key = reader && record.keyLength >= 0 ? record.readKey(reader, this.#texts) : this.#keyFromBytes(record);
+    if (isPromiseLike(key)) return this.#keyLater(record, key);
     record.key = key;
     return this.#value(record);
   }
 
   #value(record: LazyRecord): PromiseLike<unknown> | undefined {
     this.#part = 'value';
-    const parse = this.#parse;
+    const reader = this.#valueReader;
     const value =
-      parse && record.valueLength >= 0
-        ? parse(record.valueText(this.#texts, parse === asText), record.valueLength)
-        : this.#fromBytes(record);
-    if (isPromiseLike(value)) return value.then((awaited) => (record.value = awaited));
+      reader && record.valueLength >= 0 ? record.readValue(reader, this.#texts) : this.#valueFromBytes(record);
+    if (isPromiseLike(value)) return this.#valueLater(record, value);
     record.value = value;
     return undefined;
   }
 
-  #fromBytes(record: LazyRecord): unknown {
+  // Methods of their own: a closure makes V8 allocate a scope at each call of the function around it, used or not.
+  #keyLater(record: LazyRecord, key: PromiseLike<unknown>): PromiseLike<unknown> {
+    return key.then((awaited) => {
+      record.key = awaited;
+      return this.#value(record);
+    });
+  }
+
+  #valueLater(record: LazyRecord, value: PromiseLike<unknown>): PromiseLike<unknown> {
+    return value.then((awaited) => (record.value = awaited));
+  }
+
+  #keyFromBytes(record: LazyRecord): unknown {
+    const serde = this.#host.serdes.key;
+    const { rawKey, topic, headers } = record;
+    return serde && rawKey !== null ? serde.deserialize(rawKey, { topic, headers, isKey: true }) : rawKey;
+  }
+
+  #valueFromBytes(record: LazyRecord): unknown {
     const serde = this.#host.serdes.value;
     const { rawValue, topic, headers } = record;
     if (!serde || (rawValue === null && serde.nullable)) return rawValue;
@@ -195,6 +199,7 @@ export class SliceDeserializer {
       this.#failures = 0;
       // The policy sees as bytes what could not be read.
       record.value = record.rawValue;
+      if (this.#part === 'key') record.key = record.rawKey;
       const raw = this.#part === 'key' ? record.rawKey : record.rawValue;
       const isTombstone = error instanceof DeserializationError && error.raw === null;
       this.fault = isTombstone ? error : new DeserializationError(record, this.#part, raw, error);

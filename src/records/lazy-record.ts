@@ -2,6 +2,7 @@ import type { RecordHeaders } from './headers.js';
 import type { Memory } from './memory.js';
 import { FetchedRecord, type ConsumerRecord } from './record.js';
 import type { RecordScanner } from './record-scanner.js';
+import type { FieldReader } from './serde.js';
 import type { TextWindow } from './text.js';
 
 /**
@@ -61,14 +62,11 @@ export class LazyRecord extends FetchedRecord {
     return this.#valueLength;
   }
 
-  keyText(texts: TextWindow): string {
-    return texts.keep(this.#memory.bytes, this.#keyAt, this.#keyLength);
+  readKey(reader: FieldReader, texts: TextWindow): unknown {
+    return reader.read(texts, this.#memory.bytes, this.#keyAt, this.#keyLength);
   }
 
-  valueText(texts: TextWindow, isKept: boolean): string {
-    const { bytes } = this.#memory;
-    return isKept
-      ? texts.keep(bytes, this.#valueAt, this.#valueLength)
-      : texts.borrow(bytes, this.#valueAt, this.#valueLength);
+  readValue(reader: FieldReader, texts: TextWindow): unknown {
+    return reader.read(texts, this.#memory.bytes, this.#valueAt, this.#valueLength);
   }
 }

@@ -2,7 +2,9 @@ import { InvalidOptionError, KafkaError } from '../base/errors.js';
 import { checkValue, withMethods, type Rule } from '../base/options.js';
 import { isPromiseLike } from '../base/wait.js';
 import type { RecordHeaders } from './headers.js';
+import { JsonReader } from './json-reader.js';
 import { SchemaMismatchError, type SchemaResult, type StandardSchema } from './standard-schema.js';
+import type { TextWindow } from './text.js';
 
 export interface SerdeContext {
   readonly topic: string;
@@ -21,16 +23,16 @@ export interface Serde<T> {
 
 export const serdeRule: Rule = withMethods('a serde, such as serde.string or serde.json()', 'serialize', 'deserialize');
 
-/** Reads a field that is already text. Only `asText` keeps any part of it. Its size in bytes is for errors. */
-export type Parser<T = unknown> = (text: string, size: number) => T | PromiseLike<T>;
+/** Deserializes a key or a value where it lies among others, which spares it a Buffer of its own. */
+export interface FieldReader {
+  read(texts: TextWindow, bytes: Buffer, start: number, length: number): unknown;
+}
 
-export const asText: Parser<string> = (text) => text;
+const readers = new WeakMap<object, FieldReader>();
 
-const parsers = new WeakMap<object, Parser>();
-
-/** What a built-in serde does once it has decoded the bytes, for a caller that can decode them faster. */
-export function parserOf(serde: Serde<unknown>): Parser | undefined {
-  return parsers.get(serde);
+/** The built-in serdes for text have one. */
+export function fieldReaderOf(serde: Serde<unknown> | undefined): FieldReader | undefined {
+  return serde && readers.get(serde);
 }
 
 // No message here may hold what a record holds.
@@ -50,7 +52,7 @@ const bytes: Serde<Buffer> = {
   deserialize: (encoded) => encoded,
 };
 
-const string = withParser<string>(
+const string = withReader<string>(
   {
     serialize(value: unknown) {
       if (typeof value !== 'string') throw cannotWrite('string', 'a string');
@@ -58,7 +60,7 @@ const string = withParser<string>(
     },
     deserialize: (encoded) => encoded.toString(),
   },
-  asText,
+  { read: (texts, bytes, start, length) => texts.keep(bytes, start, length) },
 );
 
 interface NumberFormat<T> {
@@ -160,22 +162,21 @@ function outputOf<T>(result: SchemaResult<T>): T {
 }
 
 function json<T = unknown>(schema?: StandardSchema<T>): Serde<T> {
-  if (schema === undefined) return jsonBy(readJson as Parser<T>);
+  const reader = new JsonReader(readJson);
+  const deserialize = (encoded: Buffer): unknown => readJson(encoded.toString(), encoded.length);
+  if (schema === undefined) return withReader({ serialize: writeJson, deserialize } as Serde<T>, reader);
   const standard = (schema as Partial<StandardSchema<T>> | null)?.['~standard'];
   if (typeof standard?.validate !== 'function') {
     throw new InvalidOptionError('serde.json takes a Standard Schema, such as one of zod or valibot, or nothing.');
   }
-  return jsonBy((text, size) => {
-    const result = standard.validate(readJson(text, size));
+  const validate = (value: unknown): T | PromiseLike<T> => {
+    const result = standard.validate(value);
     return isPromiseLike(result) ? result.then(outputOf) : outputOf(result);
-  });
-}
-
-function jsonBy<T>(parse: Parser<T>): Serde<T> {
+  };
   // What is written is not validated: a schema that transforms would refuse its own output.
-  return withParser<T>(
-    { serialize: writeJson, deserialize: (encoded) => parse(encoded.toString(), encoded.length) },
-    parse,
+  return withReader<T>(
+    { serialize: writeJson, deserialize: (encoded) => validate(deserialize(encoded)) },
+    { read: (texts, bytes, start, length) => validate(reader.read(texts, bytes, start, length)) },
   );
 }
 
@@ -186,12 +187,12 @@ function nullable<T>(inner: Serde<T>): Serde<T | null> {
     serialize: (value, context) => (value === null ? null : inner.serialize(value, context)),
     deserialize: (encoded, context) => inner.deserialize(encoded, context),
   };
-  return withParser(outer, parserOf(inner));
+  return withReader(outer, fieldReaderOf(inner));
 }
 
 /** Frozen, since a `deserialize` that was put in later would be passed over. */
-function withParser<T>(serde: Serde<T>, parse: Parser | undefined): Serde<T> {
-  if (parse) parsers.set(Object.freeze(serde), parse);
+function withReader<T>(serde: Serde<T>, reader: FieldReader | undefined): Serde<T> {
+  if (reader) readers.set(Object.freeze(serde), reader);
   return serde;
 }
 

@@ -26,25 +26,32 @@ export class TextWindow {
   borrow(bytes: Buffer, start: number, length: number): string {
     const end = start + length;
     if (length > MAX_WINDOWED_BYTES) return bytes.toString(undefined, start, end);
-    if (bytes !== this.#bytes || start < this.#start || end > this.#start + this.#text.length) this.#move(bytes, start);
-    if (!this.#isAscii(start, end)) return bytes.toString(undefined, start, end);
+    if (!isAscii(this.wordsOf(bytes), start, end)) return bytes.toString(undefined, start, end);
+    if (start < this.#start || end > this.#start + this.#text.length) this.#move(start);
     return this.#text.slice(start - this.#start, end - this.#start);
   }
 
-  #move(bytes: Buffer, start: number): void {
-    if (bytes !== this.#bytes) this.#words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.#bytes = bytes;
-    this.#start = start;
-    // One character a byte, whatever lies between the fields.
-    this.#text = bytes.toString('latin1', start, start + WINDOW_BYTES);
+  /** For reading four bytes at a time. */
+  wordsOf(bytes: Buffer): DataView {
+    if (bytes !== this.#bytes) {
+      this.#bytes = bytes;
+      this.#words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+      this.#text = '';
+    }
+    return this.#words;
   }
 
-  #isAscii(start: number, end: number): boolean {
-    const words = this.#words;
-    let bits = 0;
-    let at = start;
-    for (; at + 4 <= end; at += 4) bits |= words.getInt32(at, true);
-    for (; at < end; at++) bits |= words.getUint8(at);
-    return (bits & 0x80808080) === 0;
+  #move(start: number): void {
+    this.#start = start;
+    // One character a byte, whatever lies between the fields.
+    this.#text = this.#bytes.toString('latin1', start, start + WINDOW_BYTES);
   }
+}
+
+function isAscii(words: DataView, start: number, end: number): boolean {
+  let bits = 0;
+  let at = start;
+  for (; at + 4 <= end; at += 4) bits |= words.getInt32(at, true);
+  for (; at < end; at++) bits |= words.getUint8(at);
+  return (bits & 0x80808080) === 0;
 }
