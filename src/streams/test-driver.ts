@@ -193,7 +193,7 @@ export class TestDriver extends StreamsBuilder {
   async #commit(): Promise<void> {
     for (const processor of this.#all) {
       processor.beforeCommit();
-      await this.#finish(processor);
+      await processor.settle();
     }
     const stores = [...this.#all].flatMap((processor) => processor.stores);
     for (const store of stores) {
@@ -201,6 +201,8 @@ export class TestDriver extends StreamsBuilder {
       store.committed();
     }
     this.#cache.trim(stores);
+    // Only now, as in a running program: no step may get a record between `beforeCommit` and the commit.
+    for (const processor of this.#all) await this.#finish(processor);
   }
 
   #viewsOf<V>(spec: StoreSpec<V>): StoreView<V>[] {

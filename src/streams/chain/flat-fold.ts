@@ -2,6 +2,8 @@ import type { Fold } from '../operators/fold.js';
 import type { AnyRecord } from '../record.js';
 import { readerOf, type Aggregator, type NumberReader } from './aggregators.js';
 
+type Numbers = number[] | Float64Array;
+
 interface Figure {
   readonly kind: string | undefined;
   readonly read: NumberReader<AnyRecord>;
@@ -34,31 +36,40 @@ export function flattened(fold: Fold, aggregators: readonly Aggregator<AnyRecord
     });
     return numbers;
   };
-  const unpack = (numbers: number[]): unknown[] =>
+  const unpack = (numbers: Numbers): unknown[] =>
     figures.map(({ kind, at }) => {
       if (kind === 'avg') return [numbers[at], numbers[at + 1]];
       return (kind === 'min' || kind === 'max') && Number.isNaN(numbers[at]) ? null : numbers[at];
     });
   const initial = pack(fold.init());
+  const addAt = (numbers: Numbers, start: number, record: AnyRecord): void => {
+    for (const { kind, read, at } of figures) {
+      const value = read(record);
+      if (value !== null) addTo(numbers, start + at, kind, value);
+    }
+  };
+  const copyAt = (numbers: Numbers, start: number): number[] => {
+    const copy = empty.slice();
+    for (let at = 0; at < length; at++) copy[at] = numbers[start + at] ?? NaN;
+    return copy;
+  };
 
   return {
     fixedLength: fold.fixedLength,
+    numeric: { length, addAt, copyAt },
     init: () => initial.slice(),
     add(numbers: number[], record) {
-      for (const { kind, read, at } of figures) {
-        const value = read(record);
-        if (value !== null) addTo(numbers, at, kind, value);
-      }
+      addAt(numbers, 0, record);
       return numbers;
     },
     merge: (earlier: number[], later: number[]) => pack(fold.merge(unpack(earlier), unpack(later))),
-    result: (numbers: number[], window) => fold.result(unpack(numbers), window),
+    result: (numbers: Numbers, window) => fold.result(unpack(numbers), window),
     toStored: (numbers: number[]) => fold.toStored(unpack(numbers)),
     fromStored: (stored) => pack(fold.fromStored(stored)),
   };
 }
 
-function addTo(numbers: number[], at: number, kind: string | undefined, value: number): void {
+function addTo(numbers: Numbers, at: number, kind: string | undefined, value: number): void {
   const state = numbers[at] ?? 0;
   if (kind === 'min') numbers[at] = Number.isNaN(state) ? value : Math.min(state, value);
   else if (kind === 'max') numbers[at] = Number.isNaN(state) ? value : Math.max(state, value);

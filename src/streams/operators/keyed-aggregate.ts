@@ -2,6 +2,7 @@ import type { AnyRecord } from '../record.js';
 import type { Store } from '../state/store.js';
 import { addTo, newCell, type Cell, type Emit, type Fold } from './fold.js';
 import type { Forward, Operator, TaskContext } from './operator.js';
+import { PendingCells } from './pending-cells.js';
 import { Results } from './results.js';
 
 /** One running aggregate a key. */
@@ -10,12 +11,14 @@ export class KeyedAggregate implements Operator {
   readonly #store: Store<Cell>;
   readonly #fold: Fold;
   readonly #results: Results;
+  readonly #pending: PendingCells | undefined;
 
   constructor(task: TaskContext, store: Store<Cell>, fold: Fold, emit: Emit, forward: Forward) {
     this.#task = task;
     this.#store = store;
     this.#fold = fold;
     this.#results = new Results(fold, forward, { untilCommit: emit === 'commit' });
+    this.#pending = emit === 'commit' && fold.numeric ? new PendingCells(fold.numeric, store) : undefined;
   }
 
   readonly process = (record: AnyRecord): void => {
@@ -23,15 +26,16 @@ export class KeyedAggregate implements Operator {
     if (record.key === null) return this.#task.drop('null-key', store.spec.name);
     if (record.value === null) return this.#task.drop('null-value', store.spec.name);
     const id = store.spec.keys.idOf(record.key);
+    if (this.#pending?.add(id, record)) return;
     const cell = store.get(id) ?? newCell(this.#fold.init(), record.timestamp);
     addTo(cell, this.#fold, record);
-    // A result that waits for the commit has a row that does too, and only one that can grow needs measuring again.
-    if (cell.isPending && this.#fold.fixedLength !== undefined) return;
     store.put(id, cell);
     this.#results.changed(record.key, undefined, cell, record.headers);
+    this.#pending?.hold(id, cell);
   };
 
   beforeCommit(): void {
+    this.#pending?.release();
     this.#results.flush();
   }
 }
