@@ -74,16 +74,17 @@ export function notKafkaError(address: Address, size: number): ConnectionError {
   const error = (code: string, message: string): ConnectionError =>
     new ConnectionError(code, broker, message, { retriable: false });
   const isTlsAlert = size >>> 16 === 0x1503;
-  if (isTlsAlert) return error('TLS_REQUIRED', `${broker} speaks TLS, and this client does not. Set the tls option.`);
+  const remedy = 'Set the tls option, or in properties a security.protocol of SSL or SASL_SSL.';
+  if (isTlsAlert) return error('TLS_REQUIRED', `${broker} speaks TLS, and this client does not. ${remedy}`);
   return error('NOT_A_KAFKA_BROKER', `${broker} does not speak Kafka's protocol. Check the port.`);
 }
 
 function handshakeRemedy(cause: Error): string {
   const code = systemCodeOf(cause);
   if (CERTIFICATE_REFUSED.test(code))
-    return "It wants a client's certificate that it trusts: check tls.cert and tls.key.";
+    return "It wants a client's certificate that it trusts: check tls.cert and tls.key, or ssl.keystore.location.";
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') return 'Use a name that its certificate has, or set tls.servername.';
-  return 'Check that the port speaks TLS, and that tls.ca holds the authority behind its certificate.';
+  return 'Check that the port speaks TLS, and that tls.ca or ssl.truststore.location holds the authority behind its certificate.';
 }
 
 /** Node's or OpenSSL's code, or the empty string. */

@@ -113,6 +113,11 @@ test('credentials without a SASL protocol get a warning that SASL is off', () =>
   });
 });
 
+test('a trust store and credentials without a protocol both get the one remedy that serves them', () => {
+  const { warnings } = read('security.protocol=PLAINTEXT\nssl.truststore.location=ca.pem\nsasl.password=s3cret');
+  expect(warnings.map((warning) => warning.split('Set ')[1])).toEqual(Array(2).fill('security.protocol=SASL_SSL.'));
+});
+
 test.each([
   [
     'sasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;',

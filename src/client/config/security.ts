@@ -16,13 +16,13 @@ export function securityFrom(given: Given): Pick<KafkaOptions, 'tls' | 'sasl'> {
   if (setting && !PROTOCOLS.includes(protocol)) throw badValue(setting, `one of ${PROTOCOLS.join(', ')}`);
   const [usesTls, usesSasl] = [protocol.endsWith('SSL'), protocol.startsWith('SASL')];
 
-  const warnOf = (keys: readonly string[], layer: string, remedy: string): void => {
-    const unused = given.filled(...keys);
+  const [forTls, forSasl] = [given.filled(...MATERIAL_KEYS.keys()), given.filled(...SASL_KEYS)];
+  const warnOf = (unused: typeof forTls, layer: string, remedy: string): void => {
     if (unused)
       given.logger.warn(`${unused.subject} is ignored, and ${layer} is off. Set ${given.spell(PROTOCOL)}=${remedy}.`);
   };
-  if (!usesTls) warnOf([...MATERIAL_KEYS.keys()], 'TLS', usesSasl ? 'SASL_SSL' : 'SSL');
-  if (!usesSasl) warnOf(SASL_KEYS, 'SASL', usesTls ? 'SASL_SSL' : 'SASL_SSL or SASL_PLAINTEXT');
+  if (!usesTls) warnOf(forTls, 'TLS', usesSasl || forSasl ? 'SASL_SSL' : 'SSL');
+  if (!usesSasl) warnOf(forSasl, 'SASL', usesTls || forTls ? 'SASL_SSL' : 'SASL_SSL or SASL_PLAINTEXT');
   // SASL comes first: that a mechanism cannot work matters more than a missing store.
   return { ...(usesSasl && { sasl: saslFrom(given) }), ...(usesTls && { tls: tlsFrom(given) }) };
 }
