@@ -31,8 +31,9 @@ const originalUrls: Plugin = {
 const lazyBuiltins: Plugin = {
   name: 'lazy-builtins',
   setup(bundler) {
-    bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
+    bundler.onResolve({ filter: /^node:/ }, ({ path, kind, importer }) =>
+      // One for each importer, since one that is shared would become a file of its own.
+      kind === 'import-statement' ? { path, namespace: 'builtin', suffix: `?${relative(DIST, importer)}` } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
       contents: `module.exports = Object.create(new Proxy({}, {

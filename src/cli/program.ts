@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
-import { Command } from 'commander';
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
 import { addAggregate } from './commands/aggregate.js';
 import { addBroker } from './commands/broker.js';
@@ -18,6 +19,18 @@ const ORIGINALS = new Map([
   ['kafka-consumer-groups', 'groups'],
   ['kafka-topics', 'topics'],
 ]);
+
+/** Resolves to the exit code. */
+export async function runProgram(argv: readonly string[]): Promise<number> {
+  try {
+    await createProgram().parseAsync(argumentsOf(argv), { from: 'user' });
+    return 0;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode;
+    report(messageOf(error));
+    return 1;
+  }
+}
 
 /** The user's arguments. Started through a link with the name of one of Kafka's tools, the command is implied. */
 export function argumentsOf([, script = '', ...given]: readonly string[]): string[] {
