@@ -5,7 +5,7 @@ import { onTestFinished } from 'vitest';
 import type { RestoreEvent } from '../../src/streams/folder/restore-event.js';
 import { StateFolder, type StateFolderOptions } from '../../src/streams/folder/state-folder.js';
 import type { Change, Disk } from '../../src/streams/state/disk.js';
-import { encodeRow } from '../../src/streams/state/encoding.js';
+import { rowHead } from '../../src/streams/state/encoding.js';
 import { newKafka } from '../support/kafka.js';
 
 export const never = new AbortController().signal;
@@ -42,7 +42,7 @@ export async function openFolder(stateDir: string, options: Partial<StateFolderO
 
 /** Serves as a changelog's record too. */
 export function change(key: string | Buffer, value: string | null, dueAt = Infinity): Change {
-  return { key: Buffer.from(key), value: value === null ? null : encodeRow(value, dueAt), dueAt };
+  return { key: Buffer.from(key), value: value === null ? null : Buffer.from(rowHead(dueAt) + value), dueAt };
 }
 
 export function rowsOf(disk: Pick<Disk, 'range'>): Record<string, string> {

@@ -2,7 +2,7 @@ import type { AnyRecord } from '../record.js';
 import type { Store } from '../state/store.js';
 import { addTo, newCell, type Cell, type Emit, type Fold } from './fold.js';
 import type { Forward, Operator, TaskContext } from './operator.js';
-import { PendingCells } from './pending-cells.js';
+import { CellTable } from './cell-table.js';
 import { Results } from './results.js';
 
 /** One running aggregate a key. */
@@ -11,14 +11,14 @@ export class KeyedAggregate implements Operator {
   readonly #store: Store<Cell>;
   readonly #fold: Fold;
   readonly #results: Results;
-  readonly #pending: PendingCells | undefined;
+  readonly #table: CellTable | undefined;
 
   constructor(task: TaskContext, store: Store<Cell>, fold: Fold, emit: Emit, forward: Forward) {
     this.#task = task;
     this.#store = store;
     this.#fold = fold;
     this.#results = new Results(fold, forward, { untilCommit: emit === 'commit' });
-    this.#pending = emit === 'commit' && fold.numeric ? new PendingCells(fold.numeric, store) : undefined;
+    this.#table = emit === 'commit' && fold.numeric ? new CellTable(fold.numeric, store) : undefined;
   }
 
   readonly process = (record: AnyRecord): void => {
@@ -26,16 +26,16 @@ export class KeyedAggregate implements Operator {
     if (record.key === null) return this.#task.drop('null-key', store.spec.name);
     if (record.value === null) return this.#task.drop('null-value', store.spec.name);
     const id = store.spec.keys.idOf(record.key);
-    if (this.#pending?.add(id, record)) return;
+    if (this.#table?.add(id, record)) return;
     const cell = store.get(id) ?? newCell(this.#fold.init(), record.timestamp);
     addTo(cell, this.#fold, record);
     store.put(id, cell);
     this.#results.changed(record.key, undefined, cell, record.headers);
-    this.#pending?.hold(id, cell);
+    this.#table?.hold(id, cell);
   };
 
   beforeCommit(): void {
-    this.#pending?.release();
+    this.#table?.beforeCommit();
     this.#results.flush();
   }
 }

@@ -9,27 +9,21 @@ export async function commitTasks(
   writer: Writer,
   topology: Topology,
 ): Promise<PartitionOffset[]> {
+  // First, so that the output need not wait in memory while the changes are encoded.
+  writer.release();
   const offsets = tasks.flatMap((task) => task.offsetsToCommit);
-  const dirty = tasks.flatMap(({ processor, partition }) =>
+  const changelogs = tasks.flatMap(({ processor, partition }) =>
     (processor?.stores ?? [])
       .filter((store) => store.isDirty)
       .map((store) => ({ store, partition, topic: topology.changelogOf(store.spec.name), changes: store.changes() })),
   );
-  if (offsets.length === 0 && dirty.length === 0 && !writer.hasOutput) return [];
-  const written = await writer.commit({
-    // They get the wall clock's time. By event time, a replay of old input would be deleted as soon as it was written.
-    changelog: dirty.flatMap(({ topic, partition, changes }) =>
-      changes.map(({ key, value }) => ({ topic, partition, key, value })),
-    ),
-    offsets,
-    isLost: () => tasks.some((task) => task.isLost),
-  });
+  if (offsets.length === 0 && changelogs.length === 0 && !writer.hasOutput) return [];
+  const ends = await writer.commit({ changelogs, offsets, isLost: () => tasks.some((task) => task.isLost) });
 
-  let count = 0;
   await Promise.all(
-    dirty.map(async ({ store, changes }) => {
-      const last = written[(count += changes.length) - 1];
-      if (last && changes.length > 0) await store.disk.write(changes, last.offset + 1n);
+    changelogs.map(async ({ store, changes }, index) => {
+      const end = ends[index];
+      if (end !== undefined) await store.disk.write(changes, end);
       store.committed();
     }),
   );

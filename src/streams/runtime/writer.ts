@@ -1,5 +1,6 @@
 import { now } from '../../base/clock.js';
 import { codeOf } from '../../base/errors.js';
+import type { TopicPartition } from '../../base/partitions.js';
 import type { Kafka } from '../../client/kafka.js';
 import { participants } from '../../cluster/transaction-participant.js';
 import type { OffsetToCommit } from '../../consumer/commits.js';
@@ -10,14 +11,23 @@ import type { Producer } from '../../producer/producer.js';
 import type { ProducerRecord, RecordMetadata } from '../../producer/record.js';
 import type { Outgoing } from '../operators/operator.js';
 import type { StreamsSettings } from '../options.js';
+import type { ChangeList } from '../state/change-list.js';
 
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 /** What an outgoing record takes on the heap besides its fields. */
 const RECORD_BYTES = 200;
 
+/** What one commit adds to a partition of a changelog. */
+export interface ChangelogPart extends TopicPartition {
+  readonly changes: ChangeList;
+}
+
+/** For each part, the offset that follows its records, if it has any. */
+type Ends = (bigint | undefined)[];
+
 /** What one commit holds besides output. */
 export interface Checkpoint {
-  readonly changelog: readonly ProducerRecord[];
+  readonly changelogs: readonly ChangelogPart[];
   readonly offsets: readonly OffsetToCommit[];
   /** Whether a task in it has been taken away. */
   isLost(): boolean;
@@ -91,8 +101,7 @@ export class Writer {
     this.release();
   }
 
-  /** Resolves to where the changelog's records were written. */
-  async commit(checkpoint: Checkpoint): Promise<RecordMetadata[]> {
+  async commit(checkpoint: Checkpoint): Promise<Ends> {
     return this.#isExactlyOnce ? this.#transact(checkpoint) : this.#commitInOrder(checkpoint);
   }
 
@@ -110,7 +119,7 @@ export class Writer {
     await this.#current?.close({ timeoutMs: 0 });
   }
 
-  async #transact(checkpoint: Checkpoint): Promise<RecordMetadata[]> {
+  async #transact(checkpoint: Checkpoint): Promise<Ends> {
     const { runtime } = this.#consumer;
     const { commits } = runtime.requireGroup('Streams');
     const take = () => (this.#checkOwned(checkpoint), commits.prepare(checkpoint.offsets));
@@ -122,22 +131,22 @@ export class Writer {
       (tx) => {
         void tx.sendAll(output);
         // Not awaited here, where records would linger.
-        return { written: tx.sendAll(checkpoint.changelog) };
+        return { written: tx.sendAll(recordsOf(checkpoint.changelogs)) };
       },
       { consumer },
     );
-    return written;
+    return endsOf(checkpoint.changelogs, await written);
   }
 
-  async #commitInOrder(checkpoint: Checkpoint): Promise<RecordMetadata[]> {
+  async #commitInOrder(checkpoint: Checkpoint): Promise<Ends> {
     const producer = this.#producer;
     // State that says a result was emitted must not get ahead of that result.
     await this.drain();
     this.#checkOwned(checkpoint);
-    const [written] = await Promise.all([producer.sendAll(checkpoint.changelog), producer.flush()]);
+    const [written] = await Promise.all([producer.sendAll(recordsOf(checkpoint.changelogs)), producer.flush()]);
     this.#checkOwned(checkpoint);
     await this.#consumer.commit(checkpoint.offsets);
-    return written;
+    return endsOf(checkpoint.changelogs, written);
   }
 
   #checkOwned(checkpoint: Checkpoint): void {
@@ -152,6 +161,20 @@ export class Writer {
     this.#bytes.unsent = 0;
     return records;
   }
+}
+
+/** They get the wall clock's time. By event time, a replay of old input would be deleted as soon as it was written. */
+function* recordsOf(parts: readonly ChangelogPart[]): Iterable<ProducerRecord> {
+  for (const { topic, partition, changes } of parts)
+    for (const { key, value } of changes) yield { topic, partition, key, value };
+}
+
+function endsOf(parts: readonly ChangelogPart[], written: readonly RecordMetadata[]): Ends {
+  let count = 0;
+  return parts.map(({ changes }) => {
+    const last = changes.length > 0 ? written[(count += changes.length) - 1] : undefined;
+    return last && last.offset + 1n;
+  });
 }
 
 /** A broker does this to a transaction that outlived its time-out, as after a pause of the process. */

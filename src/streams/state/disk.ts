@@ -24,6 +24,6 @@ export interface Disk {
   /** Up to `limit` of the rows that have a due time, by that time and then by key, starting behind `after`. */
   due(after: Due | undefined, limit: number): Due[];
   /** Stores all the changes, and the changelog offset that follows them, or nothing. */
-  write(changes: readonly Change[], nextOffset: bigint): Promise<void>;
+  write(changes: Iterable<Change>, nextOffset: bigint): Promise<void>;
   close(): Promise<void>;
 }

@@ -6,6 +6,7 @@ import { KafkaError } from '../../base/errors.js';
 export type Encoded = string | Buffer;
 
 const VERSION = '1';
+const HEAD_WITHOUT_DUE_TIME = `${VERSION}::`;
 const COLON = 0x3a;
 /** Starts V8's format, and no UTF-8. */
 const V8_TAG = 0xff;
@@ -45,10 +46,9 @@ export function copyOf<T>(value: T): T {
   return typeof value === 'object' && value !== null ? (decodeValue(encodeValue(value)) as T) : value;
 }
 
-/** `1:<due time, if any>:<value>` */
-export function encodeRow(value: Encoded, dueAt: number): Buffer {
-  const head = `${VERSION}:${dueAt === Infinity ? '' : dueAt}:`;
-  return typeof value === 'string' ? Buffer.from(head + value) : Buffer.concat([Buffer.from(head), value]);
+/** What stands before the value in a row, which is `1:<due time, if any>:<value>`. */
+export function rowHead(dueAt: number): string {
+  return dueAt === Infinity ? HEAD_WITHOUT_DUE_TIME : `${VERSION}:${dueAt}:`;
 }
 
 /** The value shares no memory with the row. Undefined for bytes that are no row of this version. */
@@ -72,8 +72,12 @@ function survivesJson(value: unknown, depth: number): boolean {
   if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean';
   if (value === null) return true;
   if (depth === MAX_JSON_DEPTH) return false;
-  if (Array.isArray(value)) return value.every((inner) => survivesJson(inner, depth + 1));
+  if (Array.isArray(value)) {
+    for (const inner of value) if (!survivesJson(inner, depth + 1)) return false;
+    return true;
+  }
   if (Object.getPrototypeOf(value) !== Object.prototype) return false;
   // A property that is undefined reads the same when it is left out.
-  return Object.values(value).every((inner) => inner === undefined || survivesJson(inner, depth + 1));
+  for (const inner of Object.values(value)) if (inner !== undefined && !survivesJson(inner, depth + 1)) return false;
+  return true;
 }

@@ -23,7 +23,7 @@ export class MemoryDisk implements Disk {
       .slice(0, limit);
   }
 
-  write(changes: readonly Change[]): Promise<void> {
+  write(changes: Iterable<Change>): Promise<void> {
     for (const { key, value, dueAt } of changes) {
       if (value) this.#rows.set(key.toString('latin1'), { key, value, dueAt });
       else this.#rows.delete(key.toString('latin1'));

@@ -1,15 +1,16 @@
 import { KafkaError } from '../../base/errors.js';
 import type { Cache } from './cache.js';
-import { MAX_KEY_BYTES, type Change, type Disk } from './disk.js';
+import { ChangeList } from './change-list.js';
+import { MAX_KEY_BYTES, type Disk } from './disk.js';
 import { DueQueue } from './due-queue.js';
-import { decodeRow, encodeRow, type Encoded } from './encoding.js';
+import { decodeRow, type Encoded } from './encoding.js';
 import type { KeyFormat } from './key-format.js';
 
 /** What a row takes on the heap besides its id and value. */
 const ROW_BYTES = 160;
 const APPOINTMENT_BYTES = 64;
 /** No window's id looks like this. */
-const STREAM_TIME_KEY = Buffer.from('stream-time');
+const STREAM_TIME_ID = 'stream-time';
 
 export interface Codec<V> {
   encode(value: V): Encoded;
@@ -64,7 +65,7 @@ export class Store<V> {
     this.disk = disk;
     this.#cache = cache;
     this.#due = new DueQueue(disk, spec.keys.encoding);
-    const stored = spec.retentionMs === undefined ? undefined : disk.get(STREAM_TIME_KEY);
+    const stored = spec.retentionMs === undefined ? undefined : disk.get(Buffer.from(STREAM_TIME_ID));
     this.streamTime = this.#storedStreamTime = stored ? Number(this.#parse(stored).value) : -1;
   }
 
@@ -125,16 +126,17 @@ export class Store<V> {
   }
 
   /** What the changelog and the disk lack. The time comes last: alone, it would make replayed records late. */
-  changes(): Change[] {
-    const differing = this.#dirty.filter(({ value, isStored }) => isStored || value !== undefined);
-    const changes = differing.map((row): Change => {
-      const encoded = row.value === undefined ? undefined : this.spec.codec.encode(row.value);
+  changes(): ChangeList {
+    const { codec, keys } = this.spec;
+    const changes = new ChangeList();
+    for (const row of this.#dirty) {
+      if (!row.isStored && row.value === undefined) continue;
+      const encoded = row.value === undefined ? undefined : codec.encode(row.value);
       this.#resize(row, encoded?.length);
-      const value = encoded === undefined ? null : encodeRow(encoded, row.dueAt);
-      return { key: this.spec.keys.bytesOf(row.id), value, dueAt: row.dueAt };
-    });
+      changes.add(row.id, keys.encoding, encoded, row.dueAt);
+    }
     if (this.streamTime !== this.#storedStreamTime)
-      changes.push({ key: STREAM_TIME_KEY, value: encodeRow(String(this.streamTime), Infinity), dueAt: Infinity });
+      changes.add(STREAM_TIME_ID, 'latin1', String(this.streamTime), Infinity);
     return changes;
   }
 

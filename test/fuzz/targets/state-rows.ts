@@ -1,4 +1,4 @@
-import { decodeRow, decodeValue, encodeRow, encodeValue } from '../../../src/streams/state/encoding.js';
+import { decodeRow, decodeValue, encodeValue, rowHead } from '../../../src/streams/state/encoding.js';
 import { mutated } from '../mutate.js';
 import type { Target } from '../target.js';
 
@@ -12,7 +12,8 @@ const VALUES = [
 
 /** What a changelog or a state folder holds. */
 export const target: Target = (random, show) => {
-  const valid = encodeRow(encodeValue(random.pick(VALUES)), random.pick([Infinity, 1_700_000_000_000]));
+  const value = Buffer.from(encodeValue(random.pick(VALUES)));
+  const valid = Buffer.concat([Buffer.from(rowHead(random.pick([Infinity, 1_700_000_000_000]))), value]);
   const row = decodeRow(show('Row', mutated(random, valid)));
   if (row) decodeValue(row.value);
   return row !== undefined;

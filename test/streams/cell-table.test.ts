@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { avg, count, max, min, sum, TestDriver } from '../../src/streams.js';
 import { foldOfAggregators } from '../../src/streams/chain/folds.js';
 import { newCell } from '../../src/streams/operators/fold.js';
-import { PendingCells } from '../../src/streams/operators/pending-cells.js';
+import { CellTable } from '../../src/streams/operators/cell-table.js';
 
 const of = ({ value }) => value.n;
 const aggregators = { low: min(of), mean: avg(of), n: count(), high: max(of), total: sum(of) };
@@ -34,12 +34,14 @@ test.each([
   }
 });
 
-test('pending cells count against the cache until they are released', () => {
+test('cells in a table count against the cache until rows are evicted', () => {
   const fold = foldOfAggregators(aggregators);
   let bytes = 0;
-  const pending = new PendingCells(fold.numeric, { charge: (more) => (bytes += more) });
-  for (const id of ['a', 'b']) pending.hold(id, newCell(fold.init(), 0));
+  const store = { charge: (more) => (bytes += more) };
+  const table = new CellTable(fold.numeric, store);
+  for (const id of ['a', 'b']) table.hold(id, newCell(fold.init(), 0));
+  table.beforeCommit();
   expect(bytes).toBeGreaterThan(0);
-  pending.release();
+  store.onEviction();
   expect(bytes).toBe(0);
 });

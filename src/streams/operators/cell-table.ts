@@ -1,0 +1,91 @@
+import type { AnyRecord } from '../record.js';
+import type { Store } from '../state/store.js';
+import type { Cell, Numeric } from './fold.js';
+
+const FIRST_CELLS = 64;
+/** What a cell here takes on the heap besides its numbers: a place in the map and the list, and a view. */
+const CELL_BYTES = 160;
+
+/**
+ * A store's cached cells of numbers, side by side in one array, for results that wait for the commit. Reaching a key's
+ * numbers through its row and its cell misses the processor's cache at each step, and costs more than decoding a record.
+ */
+export class CellTable {
+  readonly #numeric: Numeric;
+  readonly #store: Store<Cell>;
+  /** A cell's timestamp while its result is pending, or else NaN, and then its state. */
+  readonly #width: number;
+  readonly #places = new Map<string, number>();
+  /** The state of each is a view of its numbers, so that queries and commits see them. */
+  #cells: Cell[] = [];
+  #pending: number[] = [];
+  #numbers = new Float64Array(0);
+
+  constructor(numeric: Numeric, store: Store<Cell>) {
+    this.#numeric = numeric;
+    this.#store = store;
+    this.#width = 1 + numeric.length;
+    store.onEviction = () => this.#clear();
+  }
+
+  /** False unless the key's result is pending. If it is, its row waits for the commit too, and need not be told. */
+  add(id: string, record: AnyRecord): boolean {
+    const at = this.#places.get(id);
+    if (at === undefined) return false;
+    const numbers = this.#numbers;
+    const timestamp = numbers[at] ?? NaN;
+    if (Number.isNaN(timestamp)) return false;
+    this.#numeric.addAt(numbers, at + 1, record);
+    if (record.timestamp > timestamp) numbers[at] = record.timestamp;
+    return true;
+  }
+
+  /** The cell's result is now pending. Its timestamp lags until `beforeCommit`. */
+  hold(id: string, cell: Cell): void {
+    const at = this.#places.get(id) ?? this.#place(id, cell);
+    this.#numbers[at] = cell.timestamp;
+    this.#pending.push(at);
+  }
+
+  beforeCommit(): void {
+    for (const at of this.#pending) {
+      const cell = this.#cells[at / this.#width];
+      if (cell) cell.timestamp = this.#numbers[at] ?? NaN;
+      this.#numbers[at] = NaN;
+    }
+    this.#pending = [];
+  }
+
+  #place(id: string, cell: Cell): number {
+    const at = this.#cells.length * this.#width;
+    if (at === this.#numbers.length) this.#grow();
+    this.#numbers.set(cell.state as number[], at + 1);
+    cell.state = this.#stateAt(at);
+    this.#places.set(id, at);
+    this.#cells.push(cell);
+    this.#store.charge(this.#cellBytes);
+    return at;
+  }
+
+  #clear(): void {
+    this.#cells.forEach((cell, index) => (cell.state = this.#numeric.copyAt(this.#numbers, index * this.#width + 1)));
+    this.#store.charge(-this.#cells.length * this.#cellBytes);
+    this.#places.clear();
+    this.#cells = [];
+  }
+
+  get #cellBytes(): number {
+    return CELL_BYTES + this.#width * Float64Array.BYTES_PER_ELEMENT;
+  }
+
+  #grow(): void {
+    const numbers = new Float64Array(Math.max(2 * this.#numbers.length, FIRST_CELLS * this.#width));
+    numbers.set(this.#numbers);
+    this.#numbers = numbers;
+    this.#cells.forEach((cell, index) => (cell.state = this.#stateAt(index * this.#width)));
+  }
+
+  #stateAt(at: number): Float64Array {
+    return this.#numbers.subarray(at + 1, at + this.#width);
+  }
+}
