@@ -4,6 +4,7 @@ const DISTINCT = 100_000;
 const VALUE_BYTES = 100;
 
 export interface WriteJob extends Job {
+  readonly partitions: number;
   /** Start no further call this long after the first. */
   readonly seconds?: number;
 }

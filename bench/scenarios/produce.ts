@@ -12,17 +12,21 @@ import { small } from '../workloads.js';
 
 const { partitions, valueBytes } = small;
 const WARM_UP_SECONDS = 2;
+const OWN_TITLES: Partial<Record<ContenderName, string>> = {
+  limit: 'The limit: hash, copy and send',
+  drover: 'Drover, sendAll()',
+};
 
 /** One idempotent producer writes small records with keys, and all replicas acknowledge them. */
 export const produce: Comparison = async ({ brokers }, settings) => {
   const { records = small.records, seconds } = settings;
   await checkedWrite('drover', brokers, records, WARM_UP_SECONDS);
-  const entries = (['drover', ...NODE_PEERS] as const).map((reader) => {
-    const { title, peer }: Contender = contenders[reader];
+  const entries = (['limit', 'drover', ...NODE_PEERS] as const).map((reader) => {
+    const { title }: Contender = contenders[reader];
     return {
       reader,
       // A reader's title may end with the API that it reads through.
-      title: peer ? title.replace(/,.*/, '') : 'Drover, sendAll()',
+      title: OWN_TITLES[reader] ?? title.replace(/,.*/, ''),
       run: () => checkedWrite(reader, brokers, records, seconds),
     };
   });
