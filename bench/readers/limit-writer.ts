@@ -15,7 +15,7 @@ const MAX_RECORD_OVERHEAD = 12;
 const TIMEOUT_MS = 30_000;
 
 // The limit of one thread with batches of the default size: it hashes each key, copies each record once, and sums each
-// batch. It makes no object for a record, checks none, has no sequence numbers, and waits for nothing before it sends.
+// batch. It makes no object for a record, checks none, has no sequence numbers, and no limit on requests in flight.
 const job = writeJob();
 const { brokers, topic, partitions } = job;
 const [host, port] = (brokers[0] ?? '').split(':');

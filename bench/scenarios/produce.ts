@@ -13,7 +13,7 @@ import { small } from '../workloads.js';
 const { partitions, valueBytes } = small;
 const WARM_UP_SECONDS = 2;
 const OWN_TITLES: Partial<Record<ContenderName, string>> = {
-  limit: 'The limit: hash, copy and send',
+  limit: 'The limit of one thread, 16 KB batches',
   drover: 'Drover, sendAll()',
 };
 

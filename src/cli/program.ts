@@ -39,7 +39,7 @@ export function argumentsOf([, script = '', ...given]: readonly string[]): strin
 }
 
 /** Declares every command. Each imports the library only when it runs, so that the others cost nothing. */
-export function createProgram(): Command {
+function createProgram(): Command {
   const program = new Command('drover')
     .description('Read and write Apache Kafka topics, without a JVM.')
     .version(VERSION)

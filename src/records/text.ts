@@ -1,5 +1,5 @@
 /** V8 copies a slice this short. A longer one points into the string that it came from. */
-const MAX_COPIED_SLICE = 12;
+export const MAX_COPIED_SLICE = 12;
 /** Past this, looking for bytes that are not ASCII costs more than a call into Node does. */
 const MAX_WINDOWED_BYTES = 192;
 const WINDOW_BYTES = 8 * 1024;

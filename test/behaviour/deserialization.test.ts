@@ -171,6 +171,18 @@ describe('a bad record', () => {
     await expect(readToEnd(consumer)).rejects.toMatchObject({ part: 'key', raw: Buffer.from('abc') });
   });
 
+  test('reaches the policy as bytes when its key is not JSON', async () => {
+    const seen = [];
+    const consumer = assigned(await topicWith([{ key: 'abc', value: '1' }]), {
+      key: json,
+      value: json,
+      onDeserializationError: (_, { key, value }) => (seen.push([key, value]), 'skip'),
+    });
+
+    await readToEnd(consumer);
+    expect(seen).toEqual([[Buffer.from('abc'), Buffer.from('1')]]);
+  });
+
   test('does not keep a caller who goes on polling from the other partitions', async () => {
     const { topic } = await topicWith(['bad', ...counted(3, { partition: 1 })], 2);
     const consumer = assigned(partitionsOf(topic, 2), { value: json, maxPollRecords: 1 });

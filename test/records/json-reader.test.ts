@@ -123,6 +123,13 @@ test('a reader takes up the new layout of a topic that has changed', () => {
   expect(parsesOf([...many(100, (n) => ({ n })), ...many(5_000, (m) => ({ m }))])).toBeLessThan(1_000);
 });
 
+test.each([
+  ['many long strings', (n) => ({ n, a: 'x'.repeat(20), b: { c: 'y'.repeat(20), d: 'ż' } })],
+  ['a field that comes and goes', (n) => (n % 4 === 3 ? { n, extra: 1 } : { n })],
+])('records with %s are left to JSON.parse, which is faster for them', (_, make) => {
+  expect(parsesOf(many(2_000, make))).toBeGreaterThan(1_700);
+});
+
 test('records without a common layout are all read', () => {
   expect(parsesOf(many(2_000, (n) => (n % 3 === 0 ? n : { [n]: null })))).toBe(2_000);
 });

@@ -1,8 +1,5 @@
 import { expect, test } from 'vitest';
 import { avg, count, max, min, sum, TestDriver } from '../../src/streams.js';
-import { foldOfAggregators } from '../../src/streams/chain/folds.js';
-import { newCell } from '../../src/streams/operators/fold.js';
-import { CellTable } from '../../src/streams/operators/cell-table.js';
 
 const of = ({ value }) => value.n;
 const aggregators = { low: min(of), mean: avg(of), n: count(), high: max(of), total: sum(of) };
@@ -10,6 +7,7 @@ const latest = (records) => new Map(records.map(({ key, value, timestamp }) => [
 
 test.each([
   ['has room', undefined],
+  ['has room for the rows alone', 220_000],
   ['forces commits', 100_000],
 ])("emit: 'commit' answers and emits what emit: 'update' does, with a cache that %s", async (_, bytes) => {
   const driver = new TestDriver({ statestoreCacheMaxBytes: bytes });
@@ -34,14 +32,14 @@ test.each([
   }
 });
 
-test('cells in a table count against the cache until rows are evicted', () => {
-  const fold = foldOfAggregators(aggregators);
-  let bytes = 0;
-  const store = { charge: (more) => (bytes += more) };
-  const table = new CellTable(fold.numeric, store);
-  for (const id of ['a', 'b']) table.hold(id, newCell(fold.init(), 0));
-  table.beforeCommit();
-  expect(bytes).toBeGreaterThan(0);
-  store.onEviction();
-  expect(bytes).toBe(0);
+test('a commit is forced no sooner for numbers than their rows alone would force it', async () => {
+  const keysUntilCommit = async (given) => {
+    const driver = new TestDriver({ statestoreCacheMaxBytes: 100_000 });
+    driver.stream('in').groupByKey().aggregate('totals', given, { emit: 'commit' }).to('out');
+    let keys = 0;
+    while (driver.read('out').length === 0) await driver.send({ topic: 'in', key: String(keys++), value: { n: 1 } });
+    return keys;
+  };
+  // A copy is not known to be numeric, so it gets no table.
+  expect(await keysUntilCommit({ total: sum(of) })).toBe(await keysUntilCommit({ total: { ...sum(of) } }));
 });

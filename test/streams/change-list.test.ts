@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { ChangeList } from '../../src/streams/state/change-list.js';
+import { decodeValue, encodeValue } from '../../src/streams/state/encoding.js';
 
 test('a list gives back text, bytes, deletions and empty keys, each time that it is read', () => {
   const changes = new ChangeList();
@@ -21,4 +22,9 @@ test.each(['a', '€', '🐑'])('a list that outgrows its memory cuts no row of 
   expect(Array.from(changes, ({ key, value }) => `${key} ${value}`)).toEqual(
     rows.map((row) => `${row.slice(0, 10)} 1::${row}`),
   );
+});
+
+test('an array with holes is stored with its holes, which JSON would fill', () => {
+  const sparse = Object.assign([], { 0: 1, 2: 3 });
+  expect(decodeValue(encodeValue(sparse))).toStrictEqual(sparse);
 });

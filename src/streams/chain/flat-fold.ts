@@ -58,13 +58,13 @@ export function flattened(fold: Fold, aggregators: readonly Aggregator<AnyRecord
     fixedLength: fold.fixedLength,
     numeric: { length, addAt, copyAt },
     init: () => initial.slice(),
-    add(numbers: number[], record) {
+    add(numbers: Numbers, record) {
       addAt(numbers, 0, record);
       return numbers;
     },
     merge: (earlier: number[], later: number[]) => pack(fold.merge(unpack(earlier), unpack(later))),
     result: (numbers: Numbers, window) => fold.result(unpack(numbers), window),
-    toStored: (numbers: number[]) => fold.toStored(unpack(numbers)),
+    toStored: (numbers: Numbers) => fold.toStored(unpack(numbers)),
     fromStored: (stored) => pack(fold.fromStored(stored)),
   };
 }

@@ -1,4 +1,5 @@
 import type { AnyRecord } from '../record.js';
+import type { Borrower } from '../state/cache.js';
 import type { Store } from '../state/store.js';
 import type { Cell, Numeric } from './fold.js';
 
@@ -10,7 +11,7 @@ const CELL_BYTES = 160;
  * A store's cached cells of numbers, side by side in one array, for results that wait for the commit. Reaching a key's
  * numbers through its row and its cell misses the processor's cache at each step, and costs more than decoding a record.
  */
-export class CellTable {
+export class CellTable implements Borrower {
   readonly #numeric: Numeric;
   readonly #store: Store<Cell>;
   /** A cell's timestamp while its result is pending, or else NaN, and then its state. */
@@ -25,7 +26,7 @@ export class CellTable {
     this.#numeric = numeric;
     this.#store = store;
     this.#width = 1 + numeric.length;
-    store.onEviction = () => this.#clear();
+    store.onEviction = () => this.giveBack();
   }
 
   /** False unless the key's result is pending. If it is, its row waits for the commit too, and need not be told. */
@@ -40,20 +41,35 @@ export class CellTable {
     return true;
   }
 
-  /** The cell's result is now pending. Its timestamp lags until `beforeCommit`. */
+  /** The cell's result is now pending. Its timestamp lags until `settle`. */
   hold(id: string, cell: Cell): void {
-    const at = this.#places.get(id) ?? this.#place(id, cell);
+    const known = this.#places.get(id);
+    if (known === undefined && !this.#store.cache.canLend) return;
+    const at = known ?? this.#place(id, cell);
     this.#numbers[at] = cell.timestamp;
     this.#pending.push(at);
+    // Last, since it may have the table given back.
+    if (known === undefined) this.#store.charge(this.#cellBytes);
   }
 
-  beforeCommit(): void {
+  /** Gives the pending cells their timestamps. */
+  settle(): void {
     for (const at of this.#pending) {
       const cell = this.#cells[at / this.#width];
       if (cell) cell.timestamp = this.#numbers[at] ?? NaN;
       this.#numbers[at] = NaN;
     }
     this.#pending = [];
+  }
+
+  giveBack(): void {
+    this.settle();
+    this.#cells.forEach((cell, index) => (cell.state = this.#numeric.copyAt(this.#numbers, index * this.#width + 1)));
+    this.#store.charge(-this.#cells.length * this.#cellBytes);
+    this.#store.cache.borrowers.delete(this);
+    this.#places.clear();
+    this.#cells = [];
+    this.#numbers = new Float64Array(0);
   }
 
   #place(id: string, cell: Cell): number {
@@ -63,15 +79,8 @@ export class CellTable {
     cell.state = this.#stateAt(at);
     this.#places.set(id, at);
     this.#cells.push(cell);
-    this.#store.charge(this.#cellBytes);
+    this.#store.cache.borrowers.add(this);
     return at;
-  }
-
-  #clear(): void {
-    this.#cells.forEach((cell, index) => (cell.state = this.#numeric.copyAt(this.#numbers, index * this.#width + 1)));
-    this.#store.charge(-this.#cells.length * this.#cellBytes);
-    this.#places.clear();
-    this.#cells = [];
   }
 
   get #cellBytes(): number {

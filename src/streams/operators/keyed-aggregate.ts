@@ -1,8 +1,8 @@
 import type { AnyRecord } from '../record.js';
 import type { Store } from '../state/store.js';
+import { CellTable } from './cell-table.js';
 import { addTo, newCell, type Cell, type Emit, type Fold } from './fold.js';
 import type { Forward, Operator, TaskContext } from './operator.js';
-import { CellTable } from './cell-table.js';
 import { Results } from './results.js';
 
 /** One running aggregate a key. */
@@ -29,13 +29,15 @@ export class KeyedAggregate implements Operator {
     if (this.#table?.add(id, record)) return;
     const cell = store.get(id) ?? newCell(this.#fold.init(), record.timestamp);
     addTo(cell, this.#fold, record);
+    // A result that waits for the commit has a row that does too, and only one that can grow needs measuring again.
+    if (cell.isPending && this.#fold.fixedLength !== undefined) return;
     store.put(id, cell);
     this.#results.changed(record.key, undefined, cell, record.headers);
     this.#table?.hold(id, cell);
   };
 
   beforeCommit(): void {
-    this.#table?.beforeCommit();
+    this.#table?.settle();
     this.#results.flush();
   }
 }

@@ -25,7 +25,8 @@ export class MemoryDisk implements Disk {
 
   write(changes: Iterable<Change>): Promise<void> {
     for (const { key, value, dueAt } of changes) {
-      if (value) this.#rows.set(key.toString('latin1'), { key, value, dueAt });
+      // Copies, since a view would keep all of its commit alive.
+      if (value) this.#rows.set(key.toString('latin1'), { key: Buffer.from(key), value: Buffer.from(value), dueAt });
       else this.#rows.delete(key.toString('latin1'));
     }
     return Promise.resolve();

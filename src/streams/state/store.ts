@@ -46,11 +46,11 @@ interface Row<V> {
 export class Store<V> {
   readonly spec: StoreSpec<V>;
   readonly disk: Disk;
+  readonly cache: Cache;
   /** The greatest timestamp that its operator has seen, kept with the rows so that a closed window stays closed. */
   streamTime: number;
   /** Whatever else caches this store's rows forgets them here. */
   onEviction: (() => void) | undefined;
-  readonly #cache: Cache;
   readonly #rows = new Map<string, Row<V>>();
   #dirty: Row<V>[] = [];
   /** An update reads a row and then writes it. */
@@ -63,7 +63,7 @@ export class Store<V> {
   constructor(spec: StoreSpec<V>, disk: Disk, cache: Cache) {
     this.spec = spec;
     this.disk = disk;
-    this.#cache = cache;
+    this.cache = cache;
     this.#due = new DueQueue(disk, spec.keys.encoding);
     const stored = spec.retentionMs === undefined ? undefined : disk.get(Buffer.from(STREAM_TIME_ID));
     this.streamTime = this.#storedStreamTime = stored ? Number(this.#parse(stored).value) : -1;
@@ -169,7 +169,7 @@ export class Store<V> {
   /** Counts memory against the cache. */
   charge(bytes: number): void {
     this.#bytes += bytes;
-    this.#cache.bytes += bytes;
+    this.cache.charge(bytes);
   }
 
   checkKey(key: Buffer): void {
