@@ -19,7 +19,7 @@ test.each(['a', '€', '🐑'])('a list that outgrows its memory cuts no row of 
   const rows = [...Array(300).keys(), 100_000].map((length) => character.repeat(length));
   const changes = new ChangeList();
   for (const row of rows) changes.add(row.slice(0, 10), 'utf8', row, Infinity);
-  expect(Array.from(changes, ({ key, value }) => `${key} ${value}`)).toEqual(
+  expect(Array.from(changes, ({ key, value }) => [key, value].join(' '))).toEqual(
     rows.map((row) => `${row.slice(0, 10)} 1::${row}`),
   );
 });
