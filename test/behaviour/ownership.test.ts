@@ -103,7 +103,9 @@ test('a member whose coordinator falls silent stops reading, although its fetche
 
 test('a member that returns with claims from an old generation takes nothing from the present owner', async () => {
   const { topic, group } = await newGroup(2);
-  const owner = new Member(group);
+  const firstRound = deferred();
+  // If the owner joined again before the other's SyncGroup arrived, that one would never hear of the first round.
+  const owner = new Member({ ...group, listener: { onRevoked: () => firstRound.promise } });
   await balanced([owner], 2);
   owner.consumer.enforceRebalance();
   await expect.poll(() => owner.rebalances).toHaveLength(2);
@@ -118,7 +120,10 @@ test('a member that returns with claims from an old generation takes nothing fro
     }
   });
   const shared: number[] = [];
-  const onAssigned = () => shared.push(...returner.partitions.filter((each) => owner.partitions.includes(each)));
+  const onAssigned = () => {
+    shared.push(...returner.partitions.filter((each) => owner.partitions.includes(each)));
+    firstRound.resolve();
+  };
   const returner: Member = new Member({ ...group, kafka, listener: { onAssigned } });
 
   await balanced([owner, returner], 2);
