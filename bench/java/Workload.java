@@ -6,14 +6,19 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Writes the same records every time, and a file for each partition with the checksums that its readers must reach. */
@@ -41,6 +46,7 @@ public final class Workload {
       // What an interrupted run has left.
       if (admin.listTopics().names().get().contains(job.topic)) admin.deleteTopics(List.of(job.topic)).all().get();
       admin.createTopics(List.of(new NewTopic(job.topic, job.partitions, (short) 1))).all().get();
+      awaitLeaders(admin, job);
     }
 
     Map<String, Object> settings =
@@ -49,7 +55,7 @@ public final class Workload {
             "batch.size", 16_384,
             "linger.ms", job.lingerMs,
             "compression.type", job.codec,
-            // A partition that is still being made must not see its second batch before its first.
+            // A batch that is retried must not be overtaken.
             "max.in.flight.requests.per.connection", 1);
     Random random = new Random(SEED);
     AtomicReference<Exception> failure = new AtomicReference<>();
@@ -74,6 +80,24 @@ public final class Workload {
     if (failure.get() != null) throw failure.get();
     for (int partition = 0; partition < job.partitions; partition++) {
       Files.write(Path.of(job.checksums, Integer.toString(partition)), checksums[partition].file.toByteArray());
+    }
+  }
+
+  /** The broker makes many partitions for seconds, and the producer would log a warning for every early batch. */
+  private static void awaitLeaders(Admin admin, Job job) throws Exception {
+    Map<TopicPartition, OffsetSpec> ends = new HashMap<>();
+    for (int partition = 0; partition < job.partitions; partition++) {
+      ends.put(new TopicPartition(job.topic, partition), OffsetSpec.latest());
+    }
+    for (int attempt = 1; ; attempt++) {
+      try {
+        admin.listOffsets(ends).all().get();
+        return;
+      } catch (ExecutionException error) {
+        // The admin client waits for leaders itself, but not for a topic that the broker has yet to hear of.
+        if (attempt == 100 || !(error.getCause() instanceof UnknownTopicOrPartitionException)) throw error;
+        Thread.sleep(100);
+      }
     }
   }
 
