@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { needsWhatIsChosen } from '../support/features.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
-import { drover, program } from '../support/process.js';
+import { drover, nodeScript, program } from '../support/process.js';
 import { guarantees, newStateDir, readJson, sendJson } from '../support/streams.js';
 
 const AVERAGES = '--group-by movie_id --avg rating --count';
@@ -74,6 +74,24 @@ test('both ways give the same figures, however far out of order, and account for
 });
 
 describe('in memory', () => {
+  test('shows a live table on a terminal, with progress and what it skipped, and leaves the last one', async () => {
+    const topic = await topicWith(['{"movie_id":362,"rating":10}', 'no JSON']);
+    const terminal = `
+      Object.assign(process.stdout, { isTTY: true, columns: 80, rows: 12, hasColors: () => false });
+      process.argv.splice(1, 0, 'drover');
+      await import('./dist/bin/drover.js');`;
+    const child = nodeScript(terminal).start(aggregate(topic, AVERAGES), { env: { TERM: 'xterm' } });
+    await eventually(() => expect(child.stdout).toMatch(/362 +10 +1\b.*2 records, 1 group, .*not JSON/s));
+    await rate(topic, 8);
+    await eventually(() => expect(child.stdout).toMatch(/362 +9 +2\b.*3 records, 1 group, /s));
+
+    const { exitCode, stdout } = await child.stop('SIGINT');
+
+    expect(exitCode).toBe(0);
+    // What stays on the screen follows the last erasure.
+    expect(stdout.slice(stdout.lastIndexOf('\x1b['))).toMatch(/movie_id +avg_rating +count\n *362 +9 +2\n$/);
+  });
+
   test('prints changes as they come, and leaves no group and no topic', async () => {
     const [topic, name] = [await createTopic({ partitions: 3 }), uniqueName('group')];
     const child = drover.start(aggregate(topic, `${AVERAGES} --json --command-property group.id=${name}`));
