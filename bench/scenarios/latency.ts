@@ -29,12 +29,12 @@ export const latency: Comparison = async ({ brokers }, settings) => {
   };
 
   follow('drover', 1, PACER_WARM_UP_SECONDS);
-  const entries = (['drover', 'java', ...NODE_PEERS] as const).map((reader) => ({
+  const entries = (['limit', 'drover', 'java', ...NODE_PEERS] as const).map((reader) => ({
     reader,
     run: () =>
       Promise.resolve(
         follow(
-          reader,
+          reader === 'limit' ? 'limit-follower' : reader,
           RECORDS_PER_SECOND * MEASURED_SECONDS,
           reader === 'java' ? JAVA_WARM_UP_SECONDS : WARM_UP_SECONDS,
         ),
