@@ -40,6 +40,7 @@ export const groups: readonly Group[] = [
   ]),
   { id: 'aggregating', kind: 'aggregating', protocol: 'cooperative', input: AMOUNTS, output: 'totals' },
   { id: 'windowed', kind: 'windowed', protocol: 'cooperative', input: SALES, output: 'windows' },
+  { id: 'windowed-consumer', kind: 'windowed', protocol: 'consumer', input: SALES, output: 'windows-consumer' },
 ];
 
 export const topics = [EVENTS, AMOUNTS, SALES, ...groups.flatMap((group) => ('output' in group ? [group.output] : []))];

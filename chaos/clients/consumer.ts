@@ -102,7 +102,7 @@ const ids = aggregator({
 
 function aggregate(kafka: Kafka, group: Group, output: string): Promise<void> {
   const app = new Streams(kafka, {
-    ...session,
+    ...(group.protocol === 'consumer' ? protocols.consumer : session),
     applicationId: group.id,
     processingGuarantee: 'exactly_once_v2',
     stateDir: launch.stateDir,

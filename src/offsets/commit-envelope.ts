@@ -4,7 +4,17 @@ const PREFIX = 'drover:1:';
 export const MAX_VARINT_BYTES = 10;
 
 /** Every tag in use. A reader passes over those that it does not know, so a new section needs no new version. */
-export const Tag = { BASE_FINISHED: 0, GAPS: 1, BITS: 2, STREAM_TIME: 3, RETRIES: 4, CLOCKS: 5, PROCESSED: 6 } as const;
+export const Tag = {
+  BASE_FINISHED: 0,
+  GAPS: 1,
+  BITS: 2,
+  STREAM_TIME: 3,
+  RETRIES: 4,
+  CLOCKS: 5,
+  PROCESSED: 6,
+  HELD_UNTIL: 7,
+  WANTED: 8,
+} as const;
 
 export interface Section {
   readonly tag: number;

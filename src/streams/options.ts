@@ -65,6 +65,11 @@ export interface StreamsOptions
    * also applies to records that cannot be deserialized, unless `onDeserializationError` is set. Default: `'stop'`.
    */
   readonly onFailure?: FailurePolicy;
+  /**
+   * Under `'consumer'` (KIP-848, Kafka 4.0) the broker gives out tasks by range, whoever has their state, and `ownerOf`
+   * cannot be used. Default: `'classic'`.
+   */
+  readonly groupProtocol?: ConsumerOptions['groupProtocol'];
   /** Each instance needs its own. Default: a free one under `drover-streams` in the system's temporary folder. */
   readonly stateDir?: string;
   /**
@@ -99,6 +104,7 @@ export const streamsOptionRules = {
   applicationId: nameRule,
   processingGuarantee: oneOf('at_least_once', 'exactly_once_v2'),
   onFailure: policyRule,
+  groupProtocol: consumerRules.groupProtocol,
   stateDir: text,
   commitIntervalMs: long,
   statestoreCacheMaxBytes: long,
@@ -123,6 +129,8 @@ export function streamsSettings(given: StreamsOptions): StreamsSettings {
   const isExactlyOnce = given.processingGuarantee === 'exactly_once_v2';
   if (isExactlyOnce && given.isolationLevel === 'read_uncommitted')
     throw new InvalidOptionError("'exactly_once_v2' needs isolationLevel: 'read_committed', which is the default.");
+  if (given.groupProtocol === 'consumer' && given.applicationServer !== undefined)
+    throw new InvalidOptionError("applicationServer needs groupProtocol: 'classic', whose assignments carry it.");
   const options = settingsOf(given, streamsOptionRules);
   return {
     ...options,

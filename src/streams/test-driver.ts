@@ -27,6 +27,7 @@ import { InMemoryStore } from './store/in-memory-store.js';
 import { rowLimits } from './store/row-limit.js';
 import { StoreView } from './store/store-view.js';
 import type { StoreSpec } from './store/store.js';
+import { heldUntil } from './time/clocks.js';
 import type { Stamp } from './time/origin.js';
 import { PartitionTime } from './time/partition-time.js';
 import { holdsResults, type ClockSpec } from './time/time-plan.js';
@@ -312,6 +313,22 @@ export class TestDriver extends StreamsBuilder {
     for (const processor of this.#all) await this.#advance(processor, (spec) => clocks.includes(spec), time);
   }
 
+  /** The other inputs are idle, so the results that they hold go first if this one's time would make them late. */
+  async #releaseHeld(reader: Processor, topic: string, time: number): Promise<void> {
+    const { timePlan } = this.#topology;
+    for (const task of this.#all) {
+      const held = task.clocks.all
+        .filter((clock) => heldUntil(clock) <= time && timePlan.meets(clock.spec, topic))
+        .filter(({ spec }) => task === reader || !reader.clocks.of(spec));
+      if (held.length === 0) continue;
+      for (const clock of held) clock.wanted = time;
+      task.advance();
+      await this.#finish(task);
+      for (const clock of held) clock.wanted = -1;
+      if (this.#ordered.length > 0) await this.#deliverOrdered();
+    }
+  }
+
   #timeOfSenders(topic: string): number {
     const { timePlan } = this.#topology;
     const clocks = timePlan.ordered.get(topic)?.map((feeder) => timePlan.clockOf(feeder)) ?? [];
@@ -361,6 +378,7 @@ export class TestDriver extends StreamsBuilder {
     const stamped = this.#topology.timePlan.ordered.has(source.topic) ? sent.stamp?.progress : undefined;
     const [timeBefore, resetClocks] = [log.time, processor.markClocks()];
     log.time = Math.max(log.time, stamped ?? log.partitionTime.add(record.timestamp));
+    if (source.kind !== 'repartition') await this.#releaseHeld(processor, source.topic, log.time);
     await this.#advance(processor, follows(source.topic), log.time);
     processor.process(record, processor.entryOf(source), log.time);
     await processor.settle();

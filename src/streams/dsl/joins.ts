@@ -92,7 +92,11 @@ export function joinStream(
   const definition = withKeys({ kind: call, beforeMs, afterMs }, left.traits.keys);
   const retentionMs = beforeMs + afterMs + graceMs;
   const spec = { name, keys: left.traits.keys, codec: AS_ENCODED, retentionMs, definition };
-  const timed = { input: slowest([left.traits.timing, right.traits.timing]), feedsEventTime: false };
+  const timed = {
+    input: slowest([left.traits.timing, right.traits.timing]),
+    holdsResults: isLeft,
+    feedsEventTime: false,
+  };
   const settings = { ...rest, name, isLeft, beforeMs, afterMs, graceMs, timed };
   const timing = heldBy(timed.input, timed, isLeft ? delayOf(afterMs + graceMs) : NO_DELAY);
   const node = left.derive({ topics, timing, readBy: undefined });

@@ -78,7 +78,7 @@ export function aggregateWindows(
     graceMs,
     definition: withKeys(definition, keys),
   };
-  const timed = { input: timing, feedsEventTime: false };
+  const timed = { input: timing, holdsResults: emit === 'final', feedsEventTime: false };
   const delay = emit === 'final' || windowing.kind === 'session' ? windowing.delay : NO_DELAY;
   const node = input.derive({ readBy: undefined, windowedBy: name, timing: heldBy(timing, timed, delay) });
   const late = input.derive({});

@@ -12,8 +12,6 @@ export type Forward = (record: AnyRecord) => void;
 export type DropReason = 'null-key' | 'null-value' | 'late' | 'negative-timestamp' | 'repeat';
 
 export interface TaskContext {
-  /** The bytes of the value that is being processed, as its topic has them. */
-  readonly rawValue: Buffer | null;
   /** The size of the record that is being processed. */
   readonly recordBytes: number;
   /** Set under `onFailure`. A step notes there how to take back each change that it makes outside its store. */

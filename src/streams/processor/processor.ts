@@ -101,7 +101,11 @@ export class Processor implements TaskContext {
       if (!step.timed || !clock) continue;
       const operator = step.operatorIn?.(this);
       const advance = (time: number): boolean => (operator?.advance?.(time), !this.hasBacklog && !this.isUnsettled);
-      this.clocks.followers.push({ clock, delay: step.timed.input.delay, store: this.store(step.spec), advance });
+      const { input, holdsResults, feedsEventTime } = step.timed;
+      this.clocks.follow(
+        { clock, delay: input.delay, store: this.store(step.spec), advance },
+        holdsResults && feedsEventTime,
+      );
     }
   }
 
@@ -113,10 +117,6 @@ export class Processor implements TaskContext {
     const topic = input && [...this.#place.topology.sources.keys()].find((name) => hashOf(name) === input.topicHash);
     const { partition, offset } = input && topic ? input : record;
     return { topic: topic ?? record.topic, partition, offset };
-  }
-
-  get rawValue(): Buffer | null {
-    return this.#record?.rawValue ?? null;
   }
 
   get recordBytes(): number {

@@ -32,10 +32,11 @@ export async function readLocal<V, Found>(
   );
   const owner = key && found.length === 0 ? ownerNow(instance, spec.name, key) : undefined;
   if (!owner || owner.isLocal) return found;
+  const name = owner.applicationServer ?? owner.memberId;
+  const where = name ? `the instance '${name}' has. Ask there; ownerOf() tells where` : 'another instance has';
   throw new KafkaError(
     'KEY_NOT_LOCAL',
-    `The key is in partition ${owner.partition} of store '${spec.name}', which the instance ` +
-      `'${owner.applicationServer ?? owner.memberId}' has. Ask there; ownerOf() tells where.`,
+    `The key is in partition ${owner.partition} of store '${spec.name}', which ${where}.`,
   );
 }
 
@@ -45,6 +46,11 @@ export async function ownerOf(
   key: Buffer,
   { signal }: WaitOptions,
 ): Promise<KeyOwner> {
+  if (instance.settings.groupProtocol === 'consumer')
+    throw new KafkaError(
+      'ILLEGAL_STATE',
+      "ownerOf() needs groupProtocol: 'classic', whose assignments name all owners.",
+    );
   const owner = (): KeyOwner | undefined => ownerNow(instance, store, key);
   await instance.until(`find the owner of a key of store '${store}'`, () => owner() !== undefined, signal);
   return owner() ?? Promise.reject(new TimeoutError(`A key of store '${store}' has no owner during this rebalance.`));
@@ -54,6 +60,11 @@ function ownerNow(instance: Instance, store: string, key: Buffer): KeyOwner | un
   const { topology, assignor, partitionCounts } = instance.parts;
   const topic = topology.steps.find(({ spec }) => spec.name === store)?.topics[0] ?? '';
   const partition = partitionForKey(key, partitionCounts.get(topic) ?? 1);
+  if (instance.settings.groupProtocol === 'consumer') {
+    // The broker tells a member only what is its own.
+    const isLocal = instance.tasks.inputOf({ topic, partition }) !== undefined;
+    return isLocal || instance.isRunning ? { partition, memberId: '', applicationServer: null, isLocal } : undefined;
+  }
   const owner = assignor.ownerOf({ topic, partition });
   return owner && { partition, ...owner };
 }

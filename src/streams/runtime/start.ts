@@ -8,6 +8,7 @@ import { checkDefinitions } from '../topics/definitions.js';
 import { internalConfigs } from '../topics/internal-configs.js';
 import { prepareTopics } from '../topics/internal-topics.js';
 import { refuseCompactedOutputs, requireOutputs } from '../topics/outputs.js';
+import { checkRangeAssignable } from '../topics/partition-counts.js';
 import { adoptRepartitioning } from '../topics/partitioning/newly-repartitioned.js';
 import { outputPartitioner } from '../topics/partitioning/output-partitioner.js';
 import { PartitioningCheck } from '../topics/partitioning/partitioning-check.js';
@@ -57,6 +58,7 @@ export async function withInstance(
     const isExactlyOnce = await retrying(() => runsExactlyOnce(cluster, settings, topology, signal));
     await retrying(() => adoptRepartitioning(admin, topology, signal));
     const partitionCounts = await retrying(() => prepareTopics(admin, plan, { replicationFactor, logger, signal }));
+    if (settings.groupProtocol === 'consumer') checkRangeAssignable(plan, partitionCounts);
     await retrying(() => requireOutputs(cluster, [...topology.sinks.keys()], signal));
     await retrying(() => refuseCompactedOutputs(admin, topology.windowedSinks, { logger, signal }));
     await retrying(() => checkDefinitions(kafka, admin, plan, partitionCounts, signal));
@@ -92,7 +94,10 @@ function newConsumer({ kafka, settings, topology, events }: Program, assignor: T
       ...settings.consumer,
       groupId: settings.applicationId,
       topics: Object.fromEntries([...topology.sources].map(([topic, { key, value }]) => [topic, { key, value }])),
-      partitionAssignmentStrategy: [assignor],
+      // Of the broker's assignors, only `range` gives partition N of several topics to one member.
+      ...(settings.groupProtocol === 'consumer'
+        ? { groupProtocol: 'consumer', groupRemoteAssignor: 'range' }
+        : { partitionAssignmentStrategy: [assignor] }),
       enableAutoCommit: false,
       allowAutoCreateTopics: false,
     },

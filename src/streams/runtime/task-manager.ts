@@ -90,18 +90,21 @@ export class TaskManager {
 
   /** Makes a task for the assigned partitions that have none. */
   openMissing(): void {
-    const { consumer, topology, host } = this.#parts;
+    const { consumer, topology, partitionCounts, host } = this.#parts;
     if (this.#parts.isEnding()) return;
     const unused = consumer.assignment.all.filter(
       (assigned) => !this.inputOf(assigned.state) && !this.#leaving.has(assigned),
     );
     for (const [id, partitions] of groupBy(unused, ({ state }) => this.#idOf(state))) {
       if (this.#byId.has(id)) continue;
-      const inputs = partitions.flatMap((assigned) => this.#newInput(assigned) ?? []);
       const { topic, partition = 0 } = partitions[0]?.state ?? {};
-      const task = new Task(id, { topology, topics: this.#topicsOf(topic), partition }, inputs, host);
+      const topics = this.#topicsOf(topic);
+      consumer.pause(partitions.map(({ state }) => topicPartition(state)));
+      // A broker that assigns may hand a task's partitions over one by one, and a join must not run on one side alone.
+      if (partitions.length < topics.filter((name) => partition < (partitionCounts.get(name) ?? 0)).length) continue;
+      const inputs = partitions.flatMap((assigned) => this.#newInput(assigned) ?? []);
+      const task = new Task(id, { topology, topics, partition }, inputs, host);
       this.#byId.set(id, task);
-      consumer.pause(partitionsOf(task));
       this.#open(task).catch((error: unknown) => {
         if (task.state !== 'closed' && !task.isLost && !this.#parts.isEnding()) this.#parts.onFatal(error);
       });

@@ -98,7 +98,7 @@ export class Task {
     if (!processor) return [];
     const offsets = this.inputs.map((input) => {
       const clocks = processor.clocks.all.filter(({ spec }) => spec.topics.includes(input.source.topic));
-      const offset = input.toCommit(new Map(clocks.map(({ spec, time }) => [spec.id, time])), processor.isMidRecord);
+      const offset = input.toCommit(clocks, processor.isMidRecord);
       const isNew = offset?.offset !== input.committed || offset.metadata !== input.committedMetadata;
       return { offset, isNew };
     });

@@ -10,6 +10,10 @@ export interface Clock {
   time: number;
   /** Where the inputs allow it to go. */
   target: number;
+  /** Where later steps wait to go. It goes that way only to release what its `holders` hold, from one due time to the next. */
+  wanted: number;
+  /** The steps on its topics, or on some of them, that hold results for a later window or join. */
+  readonly holders: Follower[];
 }
 
 /** A step whose stream time follows a clock. */
@@ -31,7 +35,13 @@ export class Clocks {
   readonly followers: Follower[] = [];
 
   constructor(specs: readonly ClockSpec[]) {
-    this.all = specs.map((spec) => ({ spec, time: -1, target: -1 }));
+    this.all = specs.map((spec) => ({ spec, time: -1, target: -1, wanted: -1, holders: [] }));
+  }
+
+  follow(follower: Follower, isHolder: boolean): void {
+    this.followers.push(follower);
+    for (const { spec, holders } of isHolder ? this.all : [])
+      if (follower.clock.spec.topics.every((topic) => spec.topics.includes(topic))) holders.push(follower);
   }
 
   of(spec: ClockSpec | undefined): Clock | undefined {
@@ -41,6 +51,7 @@ export class Clocks {
   /** Moves each clock to its target. False if that takes another call. */
   advance(): boolean {
     for (let left = DUE_TIMES_AT_ONCE; left > 0; left--) {
+      this.#aimAtWanted();
       const dueAt = this.#firstDueAt();
       // Results are stamped just before their due time, since the receiver may close its own windows at that time.
       for (const clock of this.all) clock.time = Math.max(clock.time, Math.min(clock.target, dueAt - 1));
@@ -55,10 +66,29 @@ export class Clocks {
 
   #firstDueAt(): number {
     let first = Infinity;
-    for (const { clock, delay, store } of this.followers) {
-      const dueAt = delay.reachedAt(store.dueAt);
-      if (dueAt <= clock.target && dueAt < first) first = dueAt;
+    for (const follower of this.followers) {
+      const dueAt = dueAtOf(follower);
+      if (dueAt <= follower.clock.target && dueAt < first) first = dueAt;
     }
     return first;
   }
+
+  #aimAtWanted(): void {
+    for (const clock of this.all)
+      for (const holder of clock.holders) {
+        const dueAt = dueAtOf(holder);
+        if (dueAt <= clock.wanted) for (const one of [clock, holder.clock]) one.target = Math.max(one.target, dueAt);
+      }
+  }
+}
+
+/** When the first of the results that its holders hold falls due, or `Infinity`. */
+export function heldUntil({ holders }: Clock): number {
+  let first = Infinity;
+  for (const holder of holders) first = Math.min(first, dueAtOf(holder));
+  return first;
+}
+
+function dueAtOf({ delay, store }: Follower): number {
+  return delay.reachedAt(store.dueAt);
 }

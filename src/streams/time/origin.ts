@@ -8,6 +8,8 @@ const VERSION = 1;
 const At = { SENDER: 1, PROGRESS: 5, TIMESTAMP: 11, TOPIC: 19, PARTITION: 23, OFFSET: 26, END: 34 } as const;
 const PARTITION_BYTES = 3;
 const PROGRESS_BYTES = 6;
+/** Follows the stamp if the value is encoded as state is, where the others are their input's bytes. */
+const ENCODED_VALUE = 1;
 
 /** Most records have no other header. Theirs are copied from this one, and read without parsing. */
 const ALONE = RecordHeaders.from([[NAME, Buffer.alloc(At.END, VERSION).fill(0, At.SENDER)]]).encoded;
@@ -43,7 +45,7 @@ export interface Stamp {
   readonly input: InputPlace | undefined;
 }
 
-export function withOrigin(headers: RecordHeaders | undefined, stamp: Stamp): RecordHeaders {
+export function withOrigin(headers: RecordHeaders | undefined, stamp: Stamp, hasEncodedValue = false): RecordHeaders {
   const bytes = Buffer.allocUnsafe(ALONE.length);
   bytes.set(ALONE);
   bytes.writeUInt32BE(stamp.sender, START + At.SENDER);
@@ -54,7 +56,9 @@ export function withOrigin(headers: RecordHeaders | undefined, stamp: Stamp): Re
     bytes.writeUIntBE(stamp.input.partition, START + At.PARTITION, PARTITION_BYTES);
     bytes.writeBigUInt64BE(stamp.input.offset, START + At.OFFSET);
   }
-  return headers ? RecordHeaders.from([...headers, [NAME, bytes.subarray(START)]]) : new RecordHeaders(bytes);
+  if (!headers && !hasEncodedValue) return new RecordHeaders(bytes);
+  const value = bytes.subarray(START);
+  return RecordHeaders.from([...(headers ?? []), [NAME, hasEncodedValue ? Buffer.of(...value, ENCODED_VALUE) : value]]);
 }
 
 /** A stamp as it was read. Its fields are decoded when they are asked for. */
@@ -90,8 +94,16 @@ export class Origin implements Stamp {
     return this.#bytes.readDoubleBE(this.#start + At.TIMESTAMP);
   }
 
+  get hasEncodedValue(): boolean {
+    return this.#bytes[this.#start + At.END] === ENCODED_VALUE;
+  }
+
+  get topicHash(): number {
+    return this.#bytes.readUInt32BE(this.#start + At.TOPIC);
+  }
+
   get input(): InputPlace | undefined {
-    const topicHash = this.#bytes.readUInt32BE(this.#start + At.TOPIC);
+    const { topicHash } = this;
     if (topicHash === 0) return undefined;
     const partition = this.#bytes.readUIntBE(this.#start + At.PARTITION, PARTITION_BYTES);
     return { topicHash, partition, offset: this.#bytes.readBigUInt64BE(this.#start + At.OFFSET) };

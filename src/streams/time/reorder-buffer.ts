@@ -84,6 +84,10 @@ export class ReorderBuffer {
     return this.#turns.length === 0 && this.#pending.length === 0 && this.#current?.watermark.isIdle === true;
   }
 
+  get heldUntil(): number {
+    return this.#current?.watermark.heldUntil ?? Infinity;
+  }
+
   /** The waiting record with the lowest offset. */
   get oldest(): FetchedRecord | undefined {
     let oldest: FetchedRecord | undefined;

@@ -32,6 +32,8 @@ export interface ClockSpec {
 /** A step with windows. */
 export interface TimedStep extends Holder {
   readonly input: Timing;
+  /** Some of its results come only when time moves on. */
+  readonly holdsResults: boolean;
 }
 
 export interface TimeNeeds {
@@ -81,6 +83,15 @@ export class TimePlan {
   /** Whether a task holds a record of `topic` until `other` has got as far. It cannot wait for its own output. */
   waitsFor(topic: string, other: string): boolean {
     return topic !== other && this.#circular.indexOf(other) <= this.#circular.indexOf(topic);
+  }
+
+  /** Whether a later step takes its time both from this clock and from another topic. */
+  meets(clock: ClockSpec, topic: string): boolean {
+    const inputsOf = (topics: readonly string[]): string[] =>
+      topics.flatMap((one) => [one, ...(this.ordered.get(one) ?? []).flatMap(({ timing }) => inputsOf(timing.topics))]);
+    const own = inputsOf(clock.topics);
+    const hasBoth = (inputs: string[]): boolean => [topic, ...own].every((one) => inputs.includes(one));
+    return !own.includes(topic) && [...this.#clocks.values()].some(({ topics }) => hasBoth(inputsOf(topics)));
   }
 
   /** All the topics of the tasks that feed this topic, directly or through other tasks. */

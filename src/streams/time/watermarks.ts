@@ -22,6 +22,8 @@ export interface SenderProgress {
   readonly time: number;
   /** It has nothing left to send, and so holds nothing back. */
   readonly isIdle: boolean;
+  /** When the first result that it or a task before it holds falls due. */
+  readonly heldUntil: number;
   /** Set if it is caught up, but may hold results that the receivers' time must not pass: its clock is to move here. */
   readonly goal?: number;
 }
@@ -36,6 +38,10 @@ export interface Watermark {
   readonly slowest: TopicPartition | undefined;
   /** The progress of the slowest receiver. */
   readonly received: number;
+  /** Even while all senders are idle, a receiver's time stops short of this. Held results would be late beyond it. */
+  readonly heldUntil: number;
+  /** Where such a receiver would go. The senders release what falls due by then. */
+  readonly wanted: number;
 }
 
 export function watermarksOf(plan: TimePlan, group: GroupProgress): Map<string, Watermark> {
@@ -53,7 +59,17 @@ export function watermarksOf(plan: TimePlan, group: GroupProgress): Map<string, 
       ({ isCaughtUp, upstream }) => isCaughtUp && (!upstream || (upstream.isIdle && time >= upstream.time)),
     );
     const input = { topic: feeder.timing.topics[0] ?? '', partition };
-    return { id: senderId(feeder.index, partition), input, time, isIdle };
+    const held = inputs.flatMap(({ heldUntil, upstream }) => [
+      heldUntil?.get(clock) ?? Infinity,
+      upstream?.heldUntil ?? Infinity,
+    ]);
+    return {
+      id: senderId(feeder.index, partition),
+      input,
+      time,
+      isIdle,
+      heldUntil: holdsResults(feeder) ? Math.min(...held) : Infinity,
+    };
   };
 
   for (const [topic, feeders] of plan.ordered) {
@@ -63,12 +79,15 @@ export function watermarksOf(plan: TimePlan, group: GroupProgress): Map<string, 
     });
     const senders = feeders.some(holdsResults) ? withGoals(byInput) : byInput;
     const slowest = slowestOf(senders);
+    const receivers = group.get(topic) ?? [];
     watermarks.set(topic, {
       senders,
       isIdle: !slowest,
       time: slowest?.time ?? greatest(senders.map(({ time }) => time)),
       slowest: slowest?.input,
-      received: Math.min(...(group.get(topic) ?? []).map(({ time }) => time)),
+      received: Math.min(...receivers.map(({ time }) => time)),
+      heldUntil: Math.min(...senders.map(({ heldUntil }) => heldUntil)),
+      wanted: greatest(receivers.map(({ wanted = -1 }) => wanted)),
     });
   }
   return watermarks;

@@ -41,6 +41,16 @@ export function inputTopics({ subtopologies, repartitions }: Plan): string[] {
   return subtopologies.flatMap(({ topics }) => topics).filter((topic) => !internal.has(topic));
 }
 
+/** The broker's `range` assignor would give the partitions of a task to several members unless its topics are of one size. */
+export function checkRangeAssignable({ subtopologies }: Plan, counts: Counts): void {
+  const uneven = subtopologies.find(({ topics }) => new Set(topics.map((topic) => counts.get(topic))).size > 1);
+  if (!uneven) return;
+  throw new KafkaError(
+    'NOT_COPARTITIONED',
+    `The same tasks read ${quoted(uneven.topics)}, whose numbers of partitions differ. Use groupProtocol: 'classic'.`,
+  );
+}
+
 function inputCounts(plan: Plan, existing: Counts): Counts {
   const inputs = inputTopics(plan);
   const missing = inputs.filter((topic) => !existing.has(topic));

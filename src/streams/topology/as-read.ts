@@ -6,7 +6,7 @@ import type { RecordHeaders } from '../../records/headers.js';
 import { FetchedRecord } from '../../records/record.js';
 import type { SerdeContext } from '../../records/serde.js';
 import { changed, type AnyRecord } from '../record.js';
-import { isMixedValues, untagged, type Read } from './mixed-values.js';
+import { isMixedValues, untagged, type Read } from './repartition-values.js';
 import type { Topology } from './topology.js';
 
 export type Part = 'key' | 'value';

@@ -14,9 +14,9 @@ import { schemaKeysOf } from '../store/schema-keys.js';
 import { withOrigin, type Stamp } from '../time/origin.js';
 import { slowest } from '../time/timing.js';
 import { asRead, isUnchanged, type Part } from './as-read.js';
-import { mixedValues, tagged } from './mixed-values.js';
 import { ProcessorNode } from './processor-node.js';
-import { underInputSubject, usesSchemas, withoutIdHeader } from './schema-ids.js';
+import { mixedValues, tagged, valuesAsRead } from './repartition-values.js';
+import { usesSchemas, withoutIdHeader } from './schema-ids.js';
 import type { Serdes, Topology } from './topology.js';
 
 /** A key or a value for a topic, and the serde that reads it. */
@@ -25,6 +25,8 @@ interface Written {
   readonly by: Serde<unknown>;
   /** It holds the bytes that were read. */
   readonly isAsRead?: true;
+  /** It is encoded as state is, among values that are as they were read. */
+  readonly isEncoded?: boolean;
 }
 
 type Write = (record: AnyRecord) => Written | Promise<Written>;
@@ -108,26 +110,30 @@ export function repartition(
   const { topology } = nodes[0];
   const readBy = nodes.length === 1 ? nodes[0].traits.readBy : undefined;
   const topic = topology.addRepartition(name, [...new Set(nodes.flatMap(({ traits }) => traits.topics))]);
-  const value = readBy ?? mixedValues(topology);
+  const [upstream = topic] = nodes[0].traits.topics;
+  const valueTopic = readBy && (topology.sources.get(upstream)?.valueTopic ?? upstream);
+  const value = readBy && valueTopic ? valuesAsRead(topology, readBy, valueTopic) : mixedValues(topology);
   const writeKey = keyWriter(topology, keySerde, topic);
   const encoded = (record: AnyRecord): Written => ({
     field: record.value === null ? null : encodeValue(record.value),
     by: value,
+    isEncoded: readBy !== undefined && record.value !== null,
   });
-  const writeMixed: Write = (record) => {
+  const writeValue: Write = (record) => {
     const read = asRead(topology, record, 'value');
     if (!read) return encoded(record);
+    // The bytes are copied, since they are a view of many records.
     return after(isUnchanged(read, record.value), (is) =>
-      is ? { field: tagged(read), by: value, isAsRead: true } : encoded(record),
+      is
+        ? { field: readBy ? Buffer.from(read.bytes) : tagged(read), by: readBy ?? value, isAsRead: true }
+        : encoded(record),
     );
   };
   for (const [index, node] of nodes.entries()) {
     const feeder = { topic, index, timing: node.traits.timing };
     topology.feeders.push(feeder);
     node.addChild((task) => {
-      // A copy, since the record's bytes are a view of many records.
-      const passOn: Write = () => ({ field: task.rawValue && Buffer.from(task.rawValue), by: value, isAsRead: true });
-      const write = sink(topology, task, name, topic, writeKey, readBy ? passOn : writeMixed, task.stamperOf(feeder));
+      const write = sink(topology, task, name, topic, writeKey, writeValue, task.stamperOf(feeder));
       return (record) => (record.key === null && !keepsNullKeys ? task.drop('null-key', name) : write(record));
     });
   }
@@ -135,10 +141,7 @@ export function repartition(
   const timing = { ...slowest(nodes.map(({ traits }) => traits.timing)), topics: [topic] };
   const { windowedBy } = nodes[0].traits;
   const node = new ProcessorNode(topology, { topics: [topic], timing, keys, isRekeyed: false, readBy, windowedBy });
-  const [upstream = topic] = nodes[0].traits.topics;
-  const valueTopic = schemaTraitsOf(readBy) && (topology.sources.get(upstream)?.valueTopic ?? upstream);
-  const reader = valueTopic === undefined ? value : underInputSubject(topology, value, valueTopic);
-  topology.addSource({ topic, kind: 'repartition', key: keySerde, value: reader, valueTopic, node });
+  topology.addSource({ topic, kind: 'repartition', key: keySerde, value, valueTopic, node });
   return node;
 }
 
@@ -176,7 +179,7 @@ function sink(
   const mayHaveIds = usesSchemas(topology);
   const send = (record: AnyRecord, key: Written, value: Written, stamp: Stamp | undefined): void => {
     const own = mayHaveIds ? withTrueIds(headersOf(record), key, value) : headersOf(record);
-    const headers = stamp ? withOrigin(own, stamp) : own;
+    const headers = stamp ? withOrigin(own, stamp, value.isEncoded) : own;
     task.send(new Output(topic, key, value, record.timestamp, headers), stamp);
   };
   const write = (record: AnyRecord, stamp?: Stamp): unknown => {

@@ -26,7 +26,7 @@ export interface SourceTopic extends Serdes {
   readonly kind: 'stream' | 'table' | 'repartition';
   /** Its user has asked for `repartition`. */
   readonly isRepartitioned?: boolean;
-  /** Of a repartition topic whose values have a schema's id: the input that they are from, or one of those. */
+  /** Of a repartition topic whose values one serde has read: the input that they are from, or one of those. */
   readonly valueTopic?: string | undefined;
   readonly timestamp?: (record: ConsumerRecord<unknown, unknown>, partitionTime: number) => number;
   readonly node: { forwardIn(task: TaskContext): Forward };

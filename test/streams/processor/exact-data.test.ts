@@ -95,6 +95,34 @@ describe('what no step has replaced is written as it was read', () => {
       await driver.sendBytes({ topic: 'in', value: text });
     expect(texts(driver)).toEqual(['{"users":[{}]}', '{ "users": [{ }] }']);
   });
+
+  const inCents = serde.json({
+    '~standard': { validate: (read) => ({ value: { ...read, price: 100 * read.price } }) },
+  });
+  test.each([
+    [serde.json(), 2],
+    [slowJson, 2],
+    [inCents, 200],
+  ])(
+    '%#: a change in place passes through repartition topics, and no transform applies twice',
+    async (value, price) => {
+      const driver = new TestDriver({ partitions: 3 });
+      const table = driver
+        .stream('in', { value })
+        .filter((record) => delete record.value.password)
+        .selectKey((record) => record.value.shop)
+        .toTable('shops')
+        .toStream()
+        .groupBy((record) => record.value.shop.toUpperCase())
+        .aggregate('sales', { sale: last(valueOf) });
+      await driver.send({ topic: 'in', value: { shop: 'a', price: 2, password: 1 }, headers: { trace: 'x' } });
+      await driver.send({ topic: 'in', value: { shop: 'b', price: 2 } });
+      expect(await table.range()).toEqual([
+        { key: 'A', value: { sale: { shop: 'a', price } } },
+        { key: 'B', value: { sale: { shop: 'b', price } } },
+      ]);
+    },
+  );
 });
 
 describe('integers beyond 2^53', () => {

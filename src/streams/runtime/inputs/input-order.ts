@@ -1,6 +1,6 @@
 import type { TopicPartition } from '../../../base/partitions.js';
 import type { Entry, Processor, TaskPlace } from '../../processor/processor.js';
-import type { Clock } from '../../time/clocks.js';
+import { heldUntil, type Clock } from '../../time/clocks.js';
 import { decodeProgress } from '../../time/commit-progress.js';
 import { senderId, type Stamp } from '../../time/origin.js';
 import { RunAhead } from '../../time/run-ahead.js';
@@ -14,6 +14,8 @@ interface RankedInput {
   readonly entry: Entry;
   /** The other inputs that must have got as far, and whether each wins a tie. */
   readonly rivals: readonly { readonly input: Input; readonly winsTie: boolean }[];
+  /** The repartition topics with which it shares a clock. */
+  readonly peers: readonly OrderedInput[];
   /** Of the repartition topics that it feeds. */
   readonly sends: readonly RunAhead[];
 }
@@ -35,6 +37,8 @@ interface ClockInputs {
   readonly limits: readonly Input[];
   /** Where the other senders have got to while this task had nothing to read. */
   goal: number;
+  /** Where its receivers would go, if it held no results. */
+  wanted: number;
 }
 
 /** Decides which of a task's inputs goes next, and how far its clocks may move. */
@@ -53,7 +57,7 @@ export class InputOrder {
       const committed = own.map((input) => decodeProgress(input.committedMetadata, input.committed).clocks);
       clock.time = clock.target = greatest(committed.map((clocks) => clocks.get(clock.spec.id) ?? -1));
       const limits = inputs.filter((other) => own.some((one) => one === other || waitsFor(one, other)));
-      return { clock, own, limits, goal: -1 };
+      return { clock, own, limits, goal: -1, wanted: -1 };
     });
     this.#sendings = [...timePlan.ordered.values()].flat().flatMap((feeder) => {
       const clock = processor.clocks.of(timePlan.clockOf(feeder));
@@ -71,6 +75,12 @@ export class InputOrder {
       input,
       entry: processor.entryOf(input.source),
       rivals: inputs.flatMap((other, at) => (waitsFor(input, other) ? { input: other, winsTie: at < rank } : [])),
+      peers: inputs
+        .filter((other) => other instanceof OrderedInput)
+        .filter(
+          (other) =>
+            waitsFor(input, other) && this.#clocks.some(({ own }) => own.includes(input) && own.includes(other)),
+        ),
       sends: this.#sendings.filter(({ topics }) => topics.includes(input.source.topic)).map(({ runAhead }) => runAhead),
     }));
   }
@@ -103,12 +113,14 @@ export class InputOrder {
   /** Sets the clocks' targets. Returns whether any is behind its target. */
   aimClocks(): boolean {
     let isBehind = false;
-    for (const { clock, own, limits, goal } of this.#clocks) {
+    for (const inputs of this.#clocks) {
+      const { clock, own, goal, wanted } = inputs;
       let target = goal;
       for (const input of own) target = Math.max(target, input.floor);
-      for (const input of limits) if (input.floor < target && !this.#isIdle(input)) target = input.floor;
+      target = this.#allow(inputs, target);
       if (target > clock.target) clock.target = target;
-      isBehind ||= clock.time < clock.target;
+      clock.wanted = wanted > target ? this.#allow(inputs, wanted) : target;
+      isBehind ||= clock.time < clock.target || heldUntil(clock) <= clock.wanted;
     }
     return isBehind;
   }
@@ -125,11 +137,24 @@ export class InputOrder {
       if (!watermark) continue;
       runAhead.received(watermark.received, watermark.senders.length);
       const goal = watermark.senders.find(({ id }) => id === sender)?.goal ?? -1;
-      for (const inputs of this.#clocks) if (inputs.clock === clock) inputs.goal = Math.max(inputs.goal, goal);
+      for (const inputs of this.#clocks.filter((one) => one.clock === clock)) {
+        inputs.goal = Math.max(inputs.goal, goal);
+        inputs.wanted = Math.max(inputs.wanted, watermark.wanted);
+      }
     }
   }
 
-  #isFirst({ input: own, rivals }: RankedInput): boolean {
+  /** How far towards `wish` the inputs let the clock go. */
+  #allow({ own, limits }: ClockInputs, wish: number): number {
+    let time = wish;
+    for (const input of limits) if (input.floor < time && !this.#isIdle(input)) time = input.floor;
+    let allowed = time;
+    for (const input of own) if (input instanceof OrderedInput) allowed = Math.min(allowed, input.allow(time));
+    return allowed;
+  }
+
+  #isFirst({ input: own, rivals, peers }: RankedInput): boolean {
+    for (const peer of peers) if (peer.heldUntil <= own.floor && peer.floor < own.floor) return false;
     for (const { input, winsTie } of rivals) {
       const isEarlier = input.floor < own.floor || (winsTie && input.floor === own.floor);
       if (isEarlier && !this.#isIdle(input)) return false;

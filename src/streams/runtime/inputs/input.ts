@@ -2,6 +2,7 @@ import type { OffsetToCommit } from '../../../offsets/commits.js';
 import type { AssignedPartition } from '../../../reading/assignment.js';
 import type { FetchedRecord } from '../../../records/record.js';
 import type { Fault } from '../../processor/event-time.js';
+import { heldUntil, type Clock } from '../../time/clocks.js';
 import { decodeProgress, encodeProgress, type CommittedProgress } from '../../time/commit-progress.js';
 import { unlessFuture } from '../../time/partition-time.js';
 import type { SourceTopic } from '../../topology/topology.js';
@@ -86,12 +87,16 @@ export abstract class Input {
    * `clocks` are those of the task that follow this input. In the middle of a record's results, the offset stays one
    * behind, since `untilEnd`, time-outs and watermarks take a committed offset for finished work.
    */
-  toCommit(clocks: CommittedProgress['clocks'], isMidRecord: boolean): OffsetToCommit | undefined {
+  toCommit(clocks: readonly Clock[], isMidRecord: boolean): OffsetToCommit | undefined {
     const { offset } = this;
     const { topic, partition, position } = this.assigned.state;
     if (offset === undefined) return undefined;
     const leaderEpoch = this.oldest?.leaderEpoch ?? position?.leaderEpoch;
-    const progress = { ...this.progressFrom(offset), clocks };
+    const progress = {
+      ...this.progressFrom(offset),
+      clocks: new Map(clocks.map(({ spec, time }) => [spec.id, time])),
+      heldUntil: new Map(clocks.map((clock) => [clock.spec.id, heldUntil(clock)])),
+    };
     if (!isMidRecord || offset === 0n)
       return { topic, partition, offset, leaderEpoch, metadata: encodeProgress(offset, progress) };
     const begun = offset - 1n;

@@ -8,6 +8,7 @@ import { Input } from './input.js';
 /** A partition of a repartition topic whose records are processed in the order of their stamps. */
 export class OrderedInput extends Input {
   #buffer = new ReorderBuffer();
+  #wanted: number | undefined;
 
   get head(): FetchedRecord | undefined {
     return this.#buffer.head?.record;
@@ -19,6 +20,19 @@ export class OrderedInput extends Input {
 
   get isIdle(): boolean {
     return this.#buffer.isIdle;
+  }
+
+  /** When its senders' first held result falls due. */
+  get heldUntil(): number {
+    return this.#buffer.heldUntil;
+  }
+
+  /** How far towards `time` a clock may go although the senders are idle. The next commit asks them for the rest. */
+  allow(time: number): number {
+    const allowed = Math.max(this.floor, this.heldUntil - 1);
+    if (time <= allowed) return time;
+    this.#wanted = Math.max(this.#wanted ?? -1, time);
+    return allowed;
   }
 
   protected get oldest(): FetchedRecord | undefined {
@@ -64,7 +78,7 @@ export class OrderedInput extends Input {
 
   /** Senders go on as far as their receivers' commits allow, so those give the floor. */
   protected override progressFrom(offset: bigint): Omit<CommittedProgress, 'clocks'> {
-    return { time: this.floor, processed: this.#buffer.processedFrom(offset) };
+    return { time: this.floor, processed: this.#buffer.processedFrom(offset), wanted: this.#wanted };
   }
 
   #notePosition(): void {

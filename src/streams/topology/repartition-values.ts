@@ -1,10 +1,8 @@
-/**
- * The values of a repartition topic that no one serde of the user's describes. It is stored data: docs/internals/formats.md describes it.
- * One that a step has made is encoded as state is. One that is still as it was read keeps its bytes, behind a tag.
- */
+/** How a repartition topic holds values. It is stored data: docs/internals/formats.md describes it. */
 import { KafkaError } from '../../base/errors.js';
 import type { Serde } from '../../records/serde.js';
 import { decodeValue, encodeValue } from '../store/encoding.js';
+import { hashOf, Origin } from '../time/origin.js';
 import type { Topology } from './topology.js';
 
 /** Starts neither UTF-8 nor V8's format. Behind it come a byte with the length of a topic's name, and that name. */
@@ -19,6 +17,26 @@ export interface Read {
 
 const made = new WeakSet<Serde<unknown>>();
 
+/**
+ * For values that one serde has read. They keep their bytes, and are read again as their input's, whose schemas may be in
+ * another context. One that a function has changed in place is encoded as state is, and its stamp says so: to write it
+ * with the serde would apply a schema's transforms twice.
+ */
+export function valuesAsRead(topology: Topology, by: Serde<unknown>, firstInput: string): Serde<unknown> {
+  let inputs: ReadonlyMap<number | undefined, string> | undefined;
+  return {
+    nullable: true,
+    serialize: (value, context) => by.serialize(value, context),
+    deserialize(bytes, { headers }) {
+      const origin = Origin.of(headers);
+      if (origin?.hasEncodedValue) return decodeValue(bytes);
+      inputs ??= new Map([...topology.sources.keys()].map((topic) => [hashOf(topic), topic]));
+      return by.deserialize(bytes, { topic: inputs.get(origin?.topicHash) ?? firstInput, headers, isKey: false });
+    },
+  };
+}
+
+/** For values that no one serde describes. One that a step has made is encoded as state is, and any other is `tagged`. */
 export function mixedValues(topology: Topology): Serde<unknown> {
   const mixed: Serde<unknown> = {
     nullable: true,
