@@ -8,8 +8,8 @@ import type { Telemetry } from '../tracing/telemetry.js';
 import { Tracer, type SendParent } from '../tracing/tracer.js';
 import { producerSettings, type ProducerOptions } from './options.js';
 import { Pipeline, type Submission } from './pipeline.js';
-import { fromPrepared, toPrepared } from './serializing/prepared.js';
 import type { PreparedRecord, ProducerRecord, RecordMetadata } from './record.js';
+import { fromPrepared, toOutgoing, toPrepared, type ForwardedRecord } from './serializing/prepared.js';
 import { headersOf, Serializer, type Serialized } from './serializing/serializer.js';
 import { serializeTraced } from './traced-sends.js';
 import type { OpenTransaction } from './transactions/open-transaction.js';
@@ -57,6 +57,11 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
     return this.#transactions !== undefined;
   }
 
+  /** A record waits for room in `bufferMemory`. */
+  get needsMemory(): boolean {
+    return this.#pipeline.needsMemory;
+  }
+
   send(record: ProducerRecord<Key, Value>, options?: WaitOptions): Promise<RecordMetadata> {
     // Not `async`, which would cost every send two more promises.
     try {
@@ -74,6 +79,21 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
     } catch (error) {
       return Promise.reject(error);
     }
+  }
+
+  /**
+   * Writes records that the caller has serialized and checked straight into batches, with no result for each. Those of a
+   * transactional producer wait there for its next transaction, whose callback must await this.
+   */
+  async forward(records: readonly ForwardedRecord[]): Promise<void> {
+    if (this.#isClosing) throw closedError('producer');
+    if (!this.#tracer) await this.#pipeline.forward(records.map(toOutgoing));
+    else await this.#pipeline.submit(serializeTraced(this.#bytesSerializer, records, this.#tracer, 'forwarded'));
+  }
+
+  /** Keeps what was forwarded out of the next transaction. */
+  discardForwarded(cause: unknown): void {
+    this.#pipeline.failAll(cause);
   }
 
   writable(): Writable {

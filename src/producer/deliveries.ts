@@ -58,31 +58,22 @@ class SingleDelivery extends Delivery {
   }
 }
 
-/** Any other call. */
-class MultipleDelivery extends Delivery {
-  readonly #resolve: (results: RecordMetadata[]) => void;
+/** Any other call. It counts the records, and only a watcher hears where each was written. */
+class CountingDelivery extends Delivery {
+  readonly #resolve: () => void;
   readonly #watcher: DeliveryWatcher | undefined;
-  readonly #results: RecordMetadata[];
   #left: number;
   #failure: { readonly error: unknown } | undefined;
 
-  constructor(
-    owner: Deliveries,
-    id: number,
-    caller: Caller<RecordMetadata[]>,
-    count: number,
-    watcher?: DeliveryWatcher,
-  ) {
+  constructor(owner: Deliveries, id: number, caller: Caller<void>, count: number, watcher?: DeliveryWatcher) {
     super(owner, id, caller);
     this.#resolve = caller.resolve;
     this.#watcher = watcher;
-    this.#results = new Array<RecordMetadata>(count);
     this.#left = count;
   }
 
-  succeed(index: number, result: RecordMetadata): void {
-    this.#watcher?.written(index, result);
-    this.#results[index] = result;
+  succeed(index = 0, result?: RecordMetadata): void {
+    if (result) this.#watcher?.written(index, result);
     if (--this.#left === 0) this.#settle();
   }
 
@@ -91,13 +82,21 @@ class MultipleDelivery extends Delivery {
     if ((this.#left -= count) === 0) this.#settle();
   }
 
+  get hasWatcher(): boolean {
+    return this.#watcher !== undefined;
+  }
+
   #settle(): void {
     if (this.#failure) {
       this.reject(this.#failure.error);
       this.#watcher?.failed(this.#failure.error);
-    } else this.#resolve(this.#results);
+    } else this.#resolve();
     this.owner.settled(this);
   }
+}
+
+export function isWithoutResults(delivery: Delivery): delivery is CountingDelivery {
+  return delivery instanceof CountingDelivery && !delivery.hasWatcher;
 }
 
 /** The open calls that share a signal. One callback serves them all, since a closure for each would double their size. */
@@ -121,7 +120,18 @@ export class Deliveries {
   }
 
   open(caller: Caller<RecordMetadata[]>, count: number, watcher?: DeliveryWatcher): Delivery {
-    return this.#add(new MultipleDelivery(this, this.#nextId++, caller, count, watcher));
+    const results = new Array<RecordMetadata>(count);
+    return this.openCounting({ ...caller, resolve: () => caller.resolve(results) }, count, {
+      written(index, result) {
+        watcher?.written(index, result);
+        results[index] = result;
+      },
+      failed: (error) => watcher?.failed(error),
+    });
+  }
+
+  openCounting(caller: Caller<void>, count: number, watcher?: DeliveryWatcher): Delivery {
+    return this.#add(new CountingDelivery(this, this.#nextId++, caller, count, watcher));
   }
 
   openSingle(caller: Caller<RecordMetadata>, watcher?: DeliveryWatcher): Delivery {

@@ -2,10 +2,10 @@ import { Alarm, now } from '../base/clock.js';
 import { TimeoutError } from '../base/errors.js';
 import { deferred, type Limits } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { Accumulator } from './batching/accumulator.js';
 import { Backlog } from './backlog.js';
-import { Deliveries, type Delivery } from './deliveries.js';
+import { Accumulator } from './batching/accumulator.js';
 import { Intake } from './batching/intake.js';
+import { Deliveries, type Delivery } from './deliveries.js';
 import type { ProducerSettings } from './options.js';
 import type { TransactionGate } from './producer-id.js';
 import type { RecordMetadata } from './record.js';
@@ -53,6 +53,10 @@ export class Pipeline {
     return this.#accumulator.hasBrokenSequence;
   }
 
+  get needsMemory(): boolean {
+    return this.#intake.needsMemory;
+  }
+
   /** Throws if too much is unacknowledged to take another call. */
   requireRoom(): void {
     this.#backlog.requireRoom();
@@ -65,6 +69,15 @@ export class Pipeline {
     const caller = { resolve, reject, signal: submission.signal };
     this.#takeIn(serialized, this.#deliveries.open(caller, records.length, watcher), submission);
     return promise;
+  }
+
+  /** `submit` without a result for each record. */
+  async forward(records: Serialized['records']): Promise<void> {
+    if (records.length === 0) return;
+    const { promise, resolve, reject } = deferred();
+    const delivery = this.#deliveries.openCounting({ resolve, reject, signal: undefined }, records.length);
+    this.#intake.submit({ records, pending: undefined }, delivery);
+    await promise;
   }
 
   /** `submit` for a call with one record. */

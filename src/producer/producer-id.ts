@@ -25,6 +25,8 @@ export class ProducerId {
 
 /** Takes the place of `ProducerId` in a transactional producer, whose epochs come from its coordinator. */
 export interface TransactionGate {
+  /** `Infinity` between transactions. Batches that wait for the next one do not age until then. */
+  readonly openedAt: number;
   /** Of the open transaction. */
   readonly epoch: ProducerEpoch | undefined;
   readonly maxProduceVersion: number;

@@ -1,5 +1,6 @@
 import type { TopicPartition } from '../base/partitions.js';
 import type { BatchRecord } from '../records/batch-writer.js';
+import type { HeaderPairs } from '../records/header-codec.js';
 import type { HeadersInit } from '../records/headers.js';
 
 /** One record to send. */
@@ -24,6 +25,7 @@ export interface RecordMetadata extends TopicPartition {
 
 /** A record that was checked and serialized ahead of its transaction. It shares no memory with its caller. */
 export interface PreparedRecord extends BatchRecord {
+  readonly headers: HeaderPairs;
   readonly topic: string;
   readonly partition: number | undefined;
   /** The most that it adds to a batch. */

@@ -2,13 +2,13 @@ import { InvalidOptionError } from '../base/errors.js';
 import { Attribute, BATCH_HEADER_BYTES, HeaderField, LOG_OVERHEAD, MAGIC } from './batch-header.js';
 import { compress, COMPRESSION_TYPES, type CompressionType } from './compression/codecs.js';
 import { crc32c } from './crc32c.js';
-import { headersSize, writeHeaders, type HeaderPairs } from './header-codec.js';
+import { headersSize, writeHeaders, type HeadersToWrite } from './header-codec.js';
 import { fieldLength, fieldSize, varintSize, writeField, writeVarint } from './varint.js';
 
 export interface BatchRecord {
   readonly key: Uint8Array | string | null;
   readonly value: Uint8Array | string | null;
-  readonly headers: HeaderPairs;
+  readonly headers: HeadersToWrite;
   /** Whole milliseconds, or -1 for none. */
   readonly timestamp: number;
 }

@@ -22,7 +22,8 @@ export function flawText({ what, path }: Flaw): string {
 /** What `JSON.stringify` would leave out, empty, turn into null or fail on. A bigint is no flaw, but is noted in `found`. */
 export function jsonFlawOf(given: unknown, found: { hasBigint: boolean }, depth = 0, key = ''): Flaw | undefined {
   if (typeof given !== 'object' || given === null) return primitiveFlawOf(given, found);
-  if (types.isDate(given) && Number.isNaN(given.getTime())) return flaw('an invalid Date');
+  const isLiteral = Object.getPrototypeOf(given) === Object.prototype;
+  if (!isLiteral && types.isDate(given) && Number.isNaN(given.getTime())) return flaw('an invalid Date');
   const { toJSON } = given as { toJSON?: unknown };
   const value: unknown = typeof toJSON === 'function' ? toJSON.call(given, key) : given;
   if (typeof value !== 'object' || value === null) return primitiveFlawOf(value, found);

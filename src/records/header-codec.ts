@@ -4,7 +4,11 @@ import { fieldLength, fieldSize, NULL_LENGTH, VarintReader, varintSize, writeFie
 
 export type HeaderPairs = readonly (readonly [name: string, value: Uint8Array | null])[];
 
-export function headersSize(headers: HeaderPairs): number {
+/** Those of a record that is passed on may still be encoded. */
+export type HeadersToWrite = HeaderPairs | Buffer;
+
+export function headersSize(headers: HeadersToWrite): number {
+  if (headers instanceof Uint8Array) return headers.length;
   if (headers.length === 0) return 1;
   let size = varintSize(headers.length);
   for (const [name, value] of headers) size += fieldSize(fieldLength(name)) + fieldSize(fieldLength(value));
@@ -12,7 +16,8 @@ export function headersSize(headers: HeaderPairs): number {
 }
 
 /** Returns where the headers end. */
-export function writeHeaders(target: Buffer, start: number, headers: HeaderPairs): number {
+export function writeHeaders(target: Buffer, start: number, headers: HeadersToWrite): number {
+  if (headers instanceof Uint8Array) return (target.set(headers, start), start + headers.length);
   let at = writeVarint(target, start, headers.length);
   if (headers.length === 0) return at;
   for (const [name, value] of headers) at = writeField(target, writeField(target, at, name), value);

@@ -10,17 +10,14 @@ export type HeadersInit =
 
 /** A record's headers: ordered pairs, in which a name may repeat. They are parsed on first use. */
 export class RecordHeaders implements Iterable<readonly [name: string, value: Buffer | null]> {
-  /** @internal */
+  /** What every record without headers has. */
   static readonly EMPTY: RecordHeaders = Object.freeze(new RecordHeaders(Buffer.alloc(1))) as RecordHeaders;
 
-  /**
-   * An own property, so that deep comparisons see what the headers hold.
-   * @internal
-   */
+  /** As a record batch holds them: a count, then each name and value. Deep comparisons go by this. */
   declare readonly encoded: Buffer;
   #parsed: readonly (readonly [string, Buffer | null])[] | undefined;
 
-  /** @internal */
+  /** Takes what `encoded` gives. For names and values, use `RecordHeaders.from`. */
   constructor(encoded: Buffer) {
     this.encoded = encoded;
   }
@@ -61,7 +58,6 @@ export class RecordHeaders implements Iterable<readonly [name: string, value: Bu
     return this.#pairs.map(([name, value]) => [name, value?.toString('base64') ?? null]);
   }
 
-  /** @internal */
   [Symbol.for('nodejs.util.inspect.custom')](_: number, options: InspectOptions, inspect: typeof nodeInspect): string {
     try {
       return `RecordHeaders ${inspect(this.#pairs, { ...options, depth: 2 })}`;

@@ -185,11 +185,20 @@ const uuid: Serde<string> = {
 };
 
 function writeJson(value: unknown): Buffer {
+  return Buffer.from(jsonTextOf(value));
+}
+
+/** What `serde.json()` writes, before it is made bytes. */
+export function jsonTextOf(value: unknown): string {
   const found = { hasBigint: false };
   let flaw;
   try {
     flaw = jsonFlawOf(value, found);
-    if (!flaw) return Buffer.from(found.hasBigint ? stringifyExactJson(value) : JSON.stringify(value));
+    if (!flaw) {
+      const text = found.hasBigint ? stringifyExactJson(value) : (JSON.stringify(value) as string | undefined);
+      if (text === undefined) throw new TypeError('It has no JSON.');
+      return text;
+    }
   } catch {
     // The error of a getter or a `toJSON` may quote the value.
     throw cannotWrite('json', 'what JSON can hold: not undefined, nor a value whose getter or toJSON throws');

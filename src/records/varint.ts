@@ -79,7 +79,22 @@ export type Field = Uint8Array | string | null;
 
 export function fieldLength(field: Field): number {
   if (field === null) return NULL_LENGTH;
-  return typeof field === 'string' ? Buffer.byteLength(field) : field.length;
+  return typeof field !== 'string' || isShortAscii(field) ? field.length : Buffer.byteLength(field);
+}
+
+function isShortAscii(text: string): boolean {
+  if (text.length > MAX_LOOPED_BYTES) return false;
+  for (let index = 0; index < text.length; index++) if (text.charCodeAt(index) >= 0x80) return false;
+  return true;
+}
+
+/** `length` is the field's `fieldLength`. */
+export function copyField(target: Buffer, at: number, field: Uint8Array | string, length: number): void {
+  if (typeof field !== 'string') {
+    if (length > MAX_LOOPED_BYTES) target.set(field, at);
+    else for (let index = 0; index < length; index++) target[at + index] = field[index] ?? 0;
+  } else if (length > MAX_LOOPED_BYTES || length !== field.length) target.write(field, at, length);
+  else for (let index = 0; index < length; index++) target[at + index] = field.charCodeAt(index);
 }
 
 export function fieldSize(length: number): number {
@@ -90,8 +105,6 @@ export function fieldSize(length: number): number {
 export function writeField(target: Buffer, start: number, field: Field, length = fieldLength(field)): number {
   const at = writeVarint(target, start, length);
   if (field === null) return at;
-  if (typeof field === 'string') target.write(field, at, length);
-  else if (length > MAX_LOOPED_BYTES) target.set(field, at);
-  else for (let index = 0; index < length; index++) target[at + index] = field[index] ?? 0;
+  copyField(target, at, field, length);
   return at + length;
 }

@@ -408,7 +408,7 @@ export class TestDriver extends StreamsBuilder {
     }
     const stores = [...this.#all].flatMap((processor) => processor.stores);
     for (const store of stores) {
-      await store.bytesStore.write(store.changes(), 0n);
+      await store.bytesStore.write(await store.changes(), 0n);
       store.committed();
     }
     this.#cache.trim(stores);

@@ -5,7 +5,7 @@ import { BatchWriter, setProducerState, type BatchRecord, type ProducerState } f
 import type { CompressionType } from '../../records/compression/codecs.js';
 import { headersSize } from '../../records/header-codec.js';
 import { fieldLength, fieldSize } from '../../records/varint.js';
-import type { Delivery } from '../deliveries.js';
+import { isWithoutResults, type Delivery } from '../deliveries.js';
 
 /** A record's length, attributes, timestamp and offset, each at its widest. */
 const MAX_RECORD_OVERHEAD = 5 + 1 + 10 + 5;
@@ -105,6 +105,7 @@ export class Batch implements TopicPartition {
   }
 
   succeed(baseOffset: bigint): void {
+    if (this.#deliveries.every(isWithoutResults)) return this.#deliveries.forEach((delivery) => delivery.succeed());
     const isKnown = baseOffset >= 0n;
     const next = { topic: this.topic, partition: this.partition, offset: isKnown ? baseOffset : UNKNOWN_OFFSET };
     for (let at = 0; at < this.count; at++) {
@@ -131,7 +132,7 @@ export class Batch implements TopicPartition {
     return reader.read(this.count).map(({ rawKey, rawValue, headers, timestamp }) => ({
       key: rawKey,
       value: rawValue,
-      headers: [...headers],
+      headers: headers.encoded,
       timestamp,
     }));
   }

@@ -1,4 +1,4 @@
-import { readHeaders, writeHeaders, type HeaderPairs } from '../../records/header-codec.js';
+import { writeHeaders, type HeaderPairs } from '../../records/header-codec.js';
 import { NULL_LENGTH, type Field } from '../../records/varint.js';
 import type { OutgoingRecord } from './batch.js';
 
@@ -80,7 +80,7 @@ export class Spool {
       topic: this.#topic,
       partition: partition === ANY_PARTITION ? undefined : partition,
       timestamp: bytes.readDoubleLE(at + TIMESTAMP),
-      headers: headersAt === end ? NO_HEADERS : readHeaders(bytes.subarray(headersAt, end)),
+      headers: headersAt === end ? NO_HEADERS : bytes.subarray(headersAt, end),
       index: bytes.readUInt32LE(at + INDEX),
       key,
       value,

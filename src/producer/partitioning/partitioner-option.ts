@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib';
 import { InvalidOptionError } from '../../base/errors.js';
 import { oneOf, type Rule } from '../../base/options.js';
 import { isPromiseLike } from '../../base/wait.js';
-import type { HeaderPairs } from '../../records/header-codec.js';
+import type { HeadersToWrite } from '../../records/header-codec.js';
 import { RecordHeaders } from '../../records/headers.js';
 import type { Field } from '../../records/varint.js';
 import { fnv1a, kafkaJsLegacyMurmur2 } from './key-hashes.js';
@@ -35,7 +35,7 @@ interface Serialized {
   readonly topic: string;
   readonly key: Field;
   readonly value: Field;
-  readonly headers: HeaderPairs | RecordHeaders | undefined;
+  readonly headers: HeadersToWrite | RecordHeaders | undefined;
 }
 
 /** Null leaves the choice to the sticky partitioner. */
@@ -89,7 +89,7 @@ function ask(partitioner: Partitioner, { topic, key, value, headers }: Serialize
     topic,
     key: key === null ? null : bytesOf(key),
     value: value === null ? null : bytesOf(value),
-    headers: RecordHeaders.from(headers ?? []),
+    headers: headers instanceof Uint8Array ? new RecordHeaders(headers) : RecordHeaders.from(headers),
   };
   try {
     return partitioner(record, count);

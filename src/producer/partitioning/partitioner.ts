@@ -1,8 +1,7 @@
 import type { PartitionInfo } from '../../cluster/metadata.js';
 import { BATCH_HEADER_BYTES } from '../../records/batch-header.js';
+import { copyField, fieldLength } from '../../records/varint.js';
 import { murmur2 } from './key-hashes.js';
-
-const MAX_UTF8_BYTES_PER_UNIT = 3;
 
 /** Spares a short string key an allocation. */
 const scratch = Buffer.alloc(768);
@@ -14,8 +13,10 @@ export function partitionForKey(key: Uint8Array | string, partitionCount: number
 
 function hashOf(key: Uint8Array | string): number {
   if (typeof key !== 'string') return murmur2(key);
-  if (key.length * MAX_UTF8_BYTES_PER_UNIT > scratch.length) return murmur2(Buffer.from(key));
-  return murmur2(scratch, scratch.write(key));
+  const length = fieldLength(key);
+  if (length > scratch.length) return murmur2(Buffer.from(key));
+  copyField(scratch, 0, key, length);
+  return murmur2(scratch, length);
 }
 
 /**

@@ -49,18 +49,19 @@ export class Sender {
   drain(time: number, isUrgent: boolean): number {
     const { deliveryTimeoutMs, lingerMs } = this.#settings;
     const limit = `within deliveryTimeoutMs (${deliveryTimeoutMs} ms)`;
+    const openedAt = this.#transaction?.openedAt ?? -Infinity;
     const byLeader = new Map<number, PartitionQueue[]>();
     let wakeAt = Infinity;
     for (const queue of this.#active) {
       const topic = this.#cluster.metadata.topic(queue.topic);
       if (topic) queue.noteTopic(topic);
-      queue.expire(time - deliveryTimeoutMs, limit);
+      if (time - deliveryTimeoutMs >= openedAt) queue.expire(time - deliveryTimeoutMs, limit);
       const { oldest } = queue;
       if (!oldest) {
         this.#active.delete(queue);
         continue;
       }
-      wakeAt = Math.min(wakeAt, oldest.createdAt + deliveryTimeoutMs);
+      wakeAt = Math.min(wakeAt, Math.max(oldest.createdAt, openedAt) + deliveryTimeoutMs);
       const leader = this.#leaderOf(queue);
       if (leader !== null) byLeader.set(leader, withItem(byLeader.get(leader), queue));
       if (queue.lastError !== undefined && time - oldest.createdAt >= lingerMs + WARN_AFTER_MS) {

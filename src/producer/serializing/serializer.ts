@@ -270,7 +270,7 @@ function checkedBytes(result: unknown): Field {
   throw new KafkaError('SERIALIZATION_FAILED', `Its serde returned ${typeof result}, not a Buffer or null.`);
 }
 
-function serializationError({ topic, isKey }: SerdeContext, cause: unknown): KafkaError {
+export function serializationError({ topic, isKey }: Omit<SerdeContext, 'headers'>, cause: unknown): KafkaError {
   // Only our own messages are sure not to quote the record.
   const reason = cause instanceof KafkaError ? cause.message : "Its serde threw this error's cause.";
   return new KafkaError(

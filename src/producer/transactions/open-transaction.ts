@@ -1,4 +1,4 @@
-import { after, type Timer } from '../../base/clock.js';
+import { after, now, type Timer } from '../../base/clock.js';
 import { TimeoutError } from '../../base/errors.js';
 import { partitionName, type TopicPartition } from '../../base/partitions.js';
 import { abortable, sharedAbortController } from '../../base/wait.js';
@@ -15,6 +15,7 @@ const MAX_HEAD_START_MS = 1_000;
 export class OpenTransaction {
   /** Set once it has begun. */
   epoch: ProducerEpoch | undefined;
+  readonly openedAt = now();
   readonly #session: Session;
   readonly #pipeline: Pipeline;
   readonly #timeoutMs: number;

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { now } from '../../base/clock.js';
 import { closedError, KafkaError } from '../../base/errors.js';
 import type { TopicPartition } from '../../base/partitions.js';
-import { Notifier, abortable, onAbort, type Limits } from '../../base/wait.js';
+import { abortable, Notifier, onAbort, type Limits } from '../../base/wait.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { Participant } from '../../cluster/transaction-participant.js';
 import { FIRST_IMPLICIT_VERSION } from '../../protocol/transaction-versions.js';
@@ -45,6 +45,10 @@ export class Transactions implements TransactionGate {
 
   get epoch(): ProducerEpoch | undefined {
     return this.#open?.epoch;
+  }
+
+  get openedAt(): number {
+    return this.#open?.openedAt ?? Infinity;
   }
 
   get maxProduceVersion(): number {

@@ -1,14 +1,7 @@
-import type { RecordHeaders } from '../../records/headers.js';
-import type { Field } from '../../records/varint.js';
+import type { ForwardedRecord } from '../../producer/serializing/prepared.js';
 
 /** A record on its way to a topic. */
-export interface Outgoing {
-  readonly topic: string;
-  readonly key: Field;
-  readonly value: Field;
-  readonly timestamp: number;
-  readonly headers: RecordHeaders | undefined;
-}
+export type Outgoing = ForwardedRecord;
 
 /** What an outgoing record takes on the heap besides its fields. */
 const RECORD_BYTES = 200;

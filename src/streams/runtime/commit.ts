@@ -12,11 +12,15 @@ export async function commitTasks(
   // First, so that the output need not wait in memory while the changes are encoded.
   producer.release();
   const offsets = tasks.flatMap((task) => task.offsetsToCommit);
-  const changelogs = tasks.flatMap(({ processor, partition }) =>
-    (processor?.stores ?? [])
-      .filter((store) => store.isDirty)
-      .map((store) => ({ store, partition, topic: topology.changelogOf(store.spec.name), changes: store.changes() })),
-  );
+  const changelogs = [];
+  for (const { processor, partition } of tasks)
+    for (const store of processor?.stores.filter(({ isDirty }) => isDirty) ?? [])
+      changelogs.push({
+        store,
+        partition,
+        topic: topology.changelogOf(store.spec.name),
+        changes: await store.changes(),
+      });
   if (offsets.length === 0 && changelogs.length === 0 && !producer.hasOutput) return [];
   const ends = await producer.commit({ changelogs, offsets, isLost: () => tasks.some((task) => task.isLost) });
 

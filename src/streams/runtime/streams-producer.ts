@@ -1,6 +1,5 @@
 import { now } from '../../base/clock.js';
 import { closedError, codeOf } from '../../base/errors.js';
-import type { TopicPartition } from '../../base/partitions.js';
 import { abortable, sharedAbortController } from '../../base/wait.js';
 import type { KafkaCore } from '../../client/core.js';
 import type { ConsumerCore } from '../../consumer/core.js';
@@ -9,26 +8,19 @@ import type { OffsetToCommit } from '../../offsets/commits.js';
 import { participantOf } from '../../offsets/transaction-offsets.js';
 import type { ProducerCore } from '../../producer/core.js';
 import type { Partitioner } from '../../producer/partitioning/partitioner-option.js';
-import type { ProducerRecord, RecordMetadata } from '../../producer/record.js';
 import type { StreamsSettings } from '../options.js';
 import { sizeOf, type Outgoing } from '../processor/outgoing.js';
-import type { ChangeList } from '../store/change-list.js';
 import type { PartitioningCheck } from '../topics/partitioning/partitioning-check.js';
 import type { RecordLimits } from '../topics/record-limits.js';
 import type { ResultTimestamps } from '../topics/result-timestamps.js';
-import { definitionHeaders, type Definition } from '../topology/definition.js';
+import { sendChangelogs, type ChangelogPart, type Ends } from './changelog-writer.js';
 import { startTransactions } from './guarantee.js';
 
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
-
-/** What one commit adds to a partition of a changelog. */
-export interface ChangelogPart extends TopicPartition {
-  readonly changes: ChangeList;
-  readonly store: { readonly spec: { readonly definition?: Definition } };
-}
-
-/** For each part, the offset that follows its records, if it has any. */
-type Ends = (bigint | undefined)[];
+/** Output goes into the producer's batches this soon, so that its objects die young. */
+const MAX_UNSENT_BYTES = 256 * 1024;
+/** What a record takes in a batch, less what it takes on the heap. */
+const BATCHED_SAVING_BYTES = 170;
 
 /** What one commit holds besides output. */
 export interface CommitContent {
@@ -50,7 +42,7 @@ export interface OutputChecks {
 
 /**
  * Gets output, changelogs and offsets to Kafka. At least once, output leaves as it comes, and a commit goes in that order.
- * Exactly once, output waits for the commit, which is one short transaction: nobody could read it sooner anyway.
+ * Exactly once, output waits in the producer's batches for the commit, which is one short transaction: nobody could read it sooner anyway.
  */
 export class StreamsProducer {
   /** What the last commit wrote to changelogs. */
@@ -94,8 +86,12 @@ export class StreamsProducer {
     return this.#bytes.unsent + this.#bytes.sent > 0;
   }
 
+  get hasBatchWorth(): boolean {
+    return this.#bytes.unsent > MAX_UNSENT_BYTES;
+  }
+
   get isFull(): boolean {
-    return this.#bytes.unsent + this.#bytes.sent > MAX_OUTPUT_BYTES;
+    return this.#bytes.unsent + this.#bytes.sent > MAX_OUTPUT_BYTES || this.#current?.needsMemory === true;
   }
 
   /** Aborts what an earlier process with this state folder left open, which would hold up restoring. */
@@ -113,25 +109,32 @@ export class StreamsProducer {
   /** Sends what may leave before the commit. Throws if earlier output has failed. */
   release(): void {
     if (this.#failure) throw this.#failure.error;
-    if (this.#settings.isExactlyOnce || this.#unsent.length === 0) return;
+    if (!this.#settings.isExactlyOnce) this.forward();
+  }
+
+  /** Writes the output so far into the producer's batches. */
+  forward(): void {
+    if (this.#unsent.length === 0) return;
     const bytes = this.#bytes;
-    const { unsent } = bytes;
-    bytes.sent += unsent;
+    const size = bytes.unsent - this.#unsent.length * BATCHED_SAVING_BYTES;
+    bytes.sent += size;
     const records = this.#take();
     const send = async (): Promise<void> => {
-      if (this.#partitioning) await this.#verifyPartitioning();
-      if (bytes === this.#bytes) await this.#producer.sendAll(this.#timestamps.fit(records));
+      if (this.#partitioning && !this.#settings.isExactlyOnce) await this.#verifyPartitioning();
+      if (bytes === this.#bytes) await this.#producer.forward(this.#timestamps.fit(records));
     };
     const sent = send().then(
-      () => (bytes.sent -= unsent),
-      (error: unknown) => bytes === this.#bytes && (this.#failure ??= { error: this.#timestamps.explain(error) }),
+      () => (bytes.sent -= size),
+      (error: unknown) =>
+        bytes === this.#bytes &&
+        (this.#failure ??= { error: this.#settings.isExactlyOnce ? error : this.#timestamps.explain(error) }),
     );
     this.#sent = this.#sent.then(() => sent);
   }
 
-  /** At least once: waits until all output has been acknowledged. */
+  /** Waits until all output has been acknowledged. Exactly once, that takes an open transaction. */
   async drain(): Promise<void> {
-    this.release();
+    this.forward();
     await Promise.all([this.#sent, this.#producer.flush()]);
     this.release();
   }
@@ -150,6 +153,7 @@ export class StreamsProducer {
     this.#bytes = { unsent: 0, sent: 0 };
     this.#failure = undefined;
     this.#timestamps.forgetSent();
+    if (this.#settings.isExactlyOnce) this.#current?.discardForwarded(cause);
     if (!isFenced(cause)) return;
     await this.#current?.close({ timeoutMs: 0 });
     this.#current = undefined;
@@ -169,17 +173,16 @@ export class StreamsProducer {
     const take = () => (this.#checkOwned(content), group.commits.prepare(content.offsets));
     // Tasks are rewound by opening them anew.
     const participate = () => participantOf(group, take, () => undefined);
-    const output = this.#timestamps.fit(this.#take());
     const transaction = this.#producer.transaction(
-      (tx) => {
-        void tx.sendAll(output);
-        // Not awaited here, where records would linger.
-        return { written: tx.sendAll(recordsOf(content.changelogs)) };
+      async (tx) => {
+        this.forward();
+        const { ends } = await sendChangelogs(this.#producer, content.changelogs, tx.send);
+        await this.drain();
+        return ends;
       },
       { participate },
     );
-    const { written } = await transaction.catch((error: unknown) => Promise.reject(this.#timestamps.explain(error)));
-    return endsOf(content.changelogs, await written);
+    return transaction.catch((error: unknown) => Promise.reject(this.#timestamps.explain(error)));
   }
 
   async #commitInOrder(content: CommitContent): Promise<Ends> {
@@ -187,10 +190,11 @@ export class StreamsProducer {
     // State that says a result was emitted must not get ahead of that result.
     await this.drain();
     this.#checkOwned(content);
-    const [written] = await Promise.all([producer.sendAll(recordsOf(content.changelogs)), producer.flush()]);
+    const { ends } = await sendChangelogs(producer, content.changelogs, (record) => producer.send(record));
+    await Promise.all([ends, producer.flush()]);
     this.#checkOwned(content);
     await this.#consumer.commit(content.offsets);
-    return endsOf(content.changelogs, written);
+    return ends;
   }
 
   #checkOwned(content: CommitContent): void {
@@ -205,25 +209,6 @@ export class StreamsProducer {
     this.#bytes.unsent = 0;
     return records;
   }
-}
-
-/** They get the wall clock's time. By event time, a replay of old input would be deleted as soon as it was written. */
-function* recordsOf(parts: readonly ChangelogPart[]): Iterable<ProducerRecord> {
-  for (const { topic, partition, changes, store } of parts) {
-    let left = changes.length;
-    for (const { key, value } of changes) {
-      const headers = --left === 0 ? definitionHeaders(store.spec.definition) : undefined;
-      yield { topic, partition, key, value, headers };
-    }
-  }
-}
-
-function endsOf(parts: readonly ChangelogPart[], written: readonly RecordMetadata[]): Ends {
-  let count = 0;
-  return parts.map(({ changes }) => {
-    const last = changes.length > 0 ? written[(count += changes.length) - 1] : undefined;
-    return last && last.offset + 1n;
-  });
 }
 
 /** A broker does this to a transaction that outlived its time-out, as after a pause of the process. */

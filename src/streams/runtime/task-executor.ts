@@ -120,6 +120,7 @@ export class TaskExecutor {
     for (const until = startedAt + TIME_SLICE_MS; task.processor && !task.isLost && task.hasWork && now() < until;) {
       task.process();
       if (task.processor.pending) await this.#settleRecord(task, task.processor);
+      if (producer.hasBatchWorth) producer.forward();
       if (cache.isFull || passed.isFull || (producer.isFull && settings.isExactlyOnce)) await this.#commit();
       else if (producer.isFull) await producer.drain();
     }

@@ -4,6 +4,8 @@ import type { Change } from './bytes-store.js';
 import { rowHead, type Encoded } from './encoding.js';
 
 const FIRST_BYTES = 4 * 1024;
+/** A commit may have 100,000 rows. After this many, the event loop can turn. */
+export const ROWS_AT_ONCE = 4_000;
 const MAX_UTF8_BYTES_PER_UNIT = 3;
 
 /**
@@ -59,4 +61,16 @@ export class ChangeList implements Iterable<Change> {
     this.#buffer.copy(larger, 0, 0, this.bytes);
     this.#buffer = larger;
   }
+}
+
+export function* inChunks(changes: Iterable<Change>): Iterable<{ rows: Change[]; isLast: boolean }> {
+  let rows: Change[] = [];
+  for (const change of changes) {
+    if (rows.length === ROWS_AT_ONCE) {
+      yield { rows, isLast: false };
+      rows = [];
+    }
+    rows.push(change);
+  }
+  yield { rows, isLast: true };
 }

@@ -1,10 +1,11 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { KafkaError } from '../../base/errors.js';
 import { inStep } from '../processor/step-error.js';
 import { unlessFuture } from '../time/partition-time.js';
 import type { Definition } from '../topology/definition.js';
 import type { BytesStore } from './bytes-store.js';
 import type { Cache } from './cache.js';
-import { ChangeList } from './change-list.js';
+import { ChangeList, ROWS_AT_ONCE } from './change-list.js';
 import { DueQueue } from './due-queue.js';
 import { decodeRow, decodeValue, type Encoded } from './encoding.js';
 import type { Journal } from './journal.js';
@@ -185,11 +186,13 @@ export class Store<V> {
   }
 
   /** What the next commit must write. The time comes last: alone, it would make replayed records late. */
-  changes(): ChangeList {
+  async changes(): Promise<ChangeList> {
     const { keys } = this.spec;
     const changes = new ChangeList();
     if (this.#graceRow) changes.add(GRACE_ID, 'latin1', this.#graceRow, Infinity);
+    let count = 0;
     for (const row of this.#dirty) {
+      if (++count % ROWS_AT_ONCE === 0) await nextTurn();
       if (!row.isStored && row.value === undefined) continue;
       const encoded = row.value === undefined ? undefined : this.#encode(row.id, row.value);
       this.#resize(row, encoded?.length);

@@ -31,12 +31,17 @@ export class ResultTimestamps {
   /** Call it just before the records are sent. */
   fit(records: readonly Outgoing[]): Outgoing[] {
     const time = Date.now();
+    let last: { topic: string; limits: Span; sent: Span } | undefined;
     return records.map((record) => {
-      const { beforeMs, afterMs } = this.#limits.get(record.topic) ?? DEFAULT_LIMITS;
+      const { topic } = record;
+      if (last?.topic !== topic) {
+        const sent = this.#sent.get(topic) ?? { beforeMs: 0, afterMs: 0 };
+        this.#sent.set(topic, sent);
+        last = { topic, limits: this.#limits.get(topic) ?? DEFAULT_LIMITS, sent };
+      }
+      const { limits, sent } = last;
       const aheadMs = record.timestamp - time;
-      if (aheadMs > afterMs || -aheadMs > beforeMs) return { ...record, timestamp: time };
-      let sent = this.#sent.get(record.topic);
-      if (!sent) this.#sent.set(record.topic, (sent = { beforeMs: 0, afterMs: 0 }));
+      if (aheadMs > limits.afterMs || -aheadMs > limits.beforeMs) return { ...record, timestamp: time };
       sent.afterMs = Math.max(sent.afterMs, aheadMs);
       sent.beforeMs = Math.max(sent.beforeMs, -aheadMs);
       return record;

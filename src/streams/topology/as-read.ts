@@ -39,7 +39,7 @@ class PartlyRead implements AnyRecord {
   /** The input record, if this part of the record is still that one's. */
   static inputOf(record: AnyRecord, part: Part): FetchedRecord | undefined {
     if (record instanceof FetchedRecord) return record;
-    return #input in record && record.#kept === part ? record.#input : undefined;
+    return record instanceof PartlyRead && record.#kept === part ? record.#input : undefined;
   }
 }
 

@@ -1,8 +1,8 @@
 /** The steps that write to topics: the user's, and repartition topics. */
 import { InvalidOptionError } from '../../base/errors.js';
-import { applySerde } from '../../producer/serializing/serializer.js';
+import { applySerde, serializationError } from '../../producer/serializing/serializer.js';
 import { RecordHeaders } from '../../records/headers.js';
-import { isPlainJson, schemaTraitsOf, serde, type Serde } from '../../records/serde.js';
+import { isPlainJson, jsonTextOf, schemaTraitsOf, serde, type Serde } from '../../records/serde.js';
 import { isWellFormed } from '../../records/text.js';
 import type { Field } from '../../records/varint.js';
 import type { Forward, TaskContext } from '../processor/operator.js';
@@ -13,7 +13,7 @@ import { KeyFormat } from '../store/key-format.js';
 import { schemaKeysOf } from '../store/schema-keys.js';
 import { withOrigin, type Stamp } from '../time/origin.js';
 import { slowest } from '../time/timing.js';
-import { asRead, isUnchanged, type Part } from './as-read.js';
+import { asRead, isUnchanged, type AsRead, type Part } from './as-read.js';
 import { ProcessorNode } from './processor-node.js';
 import { mixedValues, tagged, valuesAsRead } from './repartition-values.js';
 import { usesSchemas, withoutIdHeader } from './schema-ids.js';
@@ -79,15 +79,14 @@ function partWriter(
   named: Serde<unknown> | undefined,
   fallback: Serde<unknown>,
 ): Write {
-  const anew = (record: AnyRecord, by: Serde<unknown>) => serialized(by, record, topic, part);
-  if (named && !isPlainJson(named)) return (record) => anew(record, named);
-  return (record) => {
-    const read = asRead(topology, record, part);
-    if (!read || (named && !isPlainJson(read.by))) return anew(record, fallback);
+  const write = writerOf(fallback, topic, part);
+  if (named && !isPlainJson(named)) return write;
+  const anew = (record: AnyRecord, by: Serde<unknown>) => writerOf(by, topic, part)(record);
+  const writeAsRead = (record: AnyRecord, read: AsRead): Written | Promise<Written> => {
     const { bytes, by, context } = read;
     // Text has only one spelling, and a string needs no copy.
     if (by === serde.string) return anew(record, by);
-    if (part === 'key' && schemaKeysOf(by)) return anew(record, fallback);
+    if (part === 'key' && schemaKeysOf(by)) return write(record);
     // The bytes are copied, since they are a view of many records.
     const passOn = (is: boolean) =>
       is ? ({ field: Buffer.from(bytes), by, isAsRead: true } as const) : anew(record, by);
@@ -95,6 +94,10 @@ function partWriter(
     return after(isUnchanged(read, record[part]), (is) =>
       is && traits ? after(traits.mayPassOn(bytes, context, topic), passOn) : passOn(is),
     );
+  };
+  return (record) => {
+    const read = asRead(topology, record, part);
+    return !read || (named && !isPlainJson(read.by)) ? write(record) : writeAsRead(record, read);
   };
 }
 
@@ -147,7 +150,7 @@ export function repartition(
 
 /** A key that a step has made is given the form that its schema reads, or it would miss its equals. */
 function keyWriter(topology: Topology, by: Serde<unknown>, topic: string): Write {
-  const write: Write = (record) => serialized(by, record, topic, 'key');
+  const write = writerOf(by, topic, 'key');
   const schemaKeys = schemaKeysOf(by);
   if (!schemaKeys) return write;
   return (record) => {
@@ -205,14 +208,23 @@ function withTrueIds(headers: RecordHeaders | undefined, key: Written, value: Wr
   return keeps(value) ? rest : withoutIdHeader(rest, false);
 }
 
-function serialized(by: Serde<unknown>, record: AnyRecord, topic: string, part: Part): Written | Promise<Written> {
-  const given = record[part];
-  if (given === null || (by === serde.string && typeof given === 'string' && isWellFormed(given)))
-    return { field: given, by };
-  if (given === undefined)
-    throw new InvalidOptionError(`A value for topic '${topic}' is undefined. For a tombstone, give null.`);
-  const context = { topic, headers: record.headers, isKey: part === 'key' };
-  return after(applySerde(by, given, context), (field) => ({ field, by }));
+/** Text stays a string, which the producer writes straight into its batch. */
+function writerOf(by: Serde<unknown>, topic: string, part: Part): Write {
+  const [isKey, isJson] = [part === 'key', isPlainJson(by)];
+  return (record) => {
+    const given = isKey ? record.key : record.value;
+    if (given === null || (by === serde.string && typeof given === 'string' && isWellFormed(given)))
+      return { field: given, by };
+    if (given === undefined)
+      throw new InvalidOptionError(`A value for topic '${topic}' is undefined. For a tombstone, give null.`);
+    if (!isJson)
+      return after(applySerde(by, given, { topic, headers: record.headers, isKey }), (field) => ({ field, by }));
+    try {
+      return { field: jsonTextOf(given), by };
+    } catch (cause) {
+      throw serializationError({ topic, isKey }, cause);
+    }
+  };
 }
 
 /** Makes no promise unless it is given one. */

@@ -1,7 +1,9 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Alarm, now } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
 import type { Log } from '../../../base/logger.js';
 import type { BytesStore } from '../bytes-store.js';
+import { inChunks } from '../change-list.js';
 import type { Restored } from '../restore/restore.js';
 import { Semaphore } from '../semaphore.js';
 import type { PartitionFiles } from './partition-files.js';
@@ -52,11 +54,14 @@ export class KeptPartition {
       get: (key) => rows.get(key),
       range: (from, to, limit) => rows.range(from, to, limit),
       due: (after, limit) => rows.due(after, limit),
-      write: (changes, offset) =>
-        new Promise((resolve) => {
-          rows.write(changes, { ...checkpoint, offset, caughtUpAt: Date.now() });
-          resolve();
-        }),
+      write: async (changes, offset) => {
+        // Until the last chunk the checkpoint stays, so after a crash the changelog gives them all again.
+        for (const chunk of inChunks(changes)) {
+          const reached = chunk.isLast ? { ...checkpoint, offset, caughtUpAt: Date.now() } : rows.checkpoint();
+          rows.write(chunk.rows, reached ?? checkpoint);
+          if (!chunk.isLast) await nextTurn();
+        }
+      },
       close: async () => {
         if (this.#open !== restored) return;
         await this.#turns.take(undefined, async () => (this.#open === restored ? this.#release() : undefined));
