@@ -75,7 +75,7 @@ export type { GroupDescription, MemberDescription } from './admin/group-descript
 export type { GroupListing, GroupState, GroupType, ListGroupsOptions } from './admin/group-listing.js';
 export type { GroupOffsets, ListConsumerGroupOffsetsOptions } from './admin/group-offsets.js';
 export type { ListOffsetsOptions, ListOffsetsResult, OffsetSpec } from './admin/log-offsets.js';
-export type { AdminOptions } from './admin/options.js';
+export type { AdminOptions } from './admin/admin.js';
 export type { NewPartitions, NewTopic } from './admin/topic-changes.js';
 export type { ConfigChanges } from './admin/config-changes.js';
 export type { ConfigEntry, ConfigSource, TopicConfigs } from './admin/topic-configs.js';

@@ -4,6 +4,7 @@ import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { CommittedOffset } from '../cluster/committed-offsets.js';
 import { ISOLATION_LEVELS } from '../cluster/list-offsets.js';
+import type { ConnectionOptions } from '../cluster/options.js';
 import type { AdvanceMetadata } from './carried-metadata.js';
 import { incrementalAlterConfigs, type ConfigChanges } from './config-changes.js';
 import {
@@ -44,6 +45,9 @@ import {
 } from './replicas.js';
 import { createPartitions, createTopics, deleteTopics, type NewPartitions, type NewTopic } from './topic-changes.js';
 import { describeTopicConfigs, type TopicConfigs } from './topic-configs.js';
+
+/** Options of `kafka.admin()`. A call may take `defaultApiTimeoutMs`, with its retries. */
+export type AdminOptions = ConnectionOptions;
 
 /** @internal */
 export let newAdmin: (cluster: Cluster, advanceMetadata: AdvanceMetadata) => Admin;

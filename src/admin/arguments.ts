@@ -10,33 +10,34 @@ import {
 } from '../base/options.js';
 import { partitionName, type TopicPartition } from '../base/partitions.js';
 
-export const entryRule: Rule = {
+const entryRule: Rule = {
   expected: 'an object',
   accepts: (value) => typeof value === 'object' && value !== null,
 };
 const partitionRules: Rules<TopicPartition> = { topic: text, partition: integer() };
 
-export function checkTopicNames(call: string, topics: readonly string[]): void {
-  checkValue(`The topics of ${call}`, topics, list);
-  for (const topic of topics) checkValue(`A topic of ${call}`, topic, text);
+/** `noun` names one of them, as in 'topic'. */
+export function checkEach(call: string, noun: string, values: readonly string[], rule = text): void {
+  checkValue(`The ${noun}s of ${call}`, values, list);
+  for (const value of values) checkValue(`A ${noun} of ${call}`, value, rule);
 }
 
-/** Checks a list with one entry a topic. A field without a rule is a mistake. */
-export function checkTopicEntries<Entry extends { readonly topic: string }>(
+/** Checks a list of entries, each of which has the `required` fields. The first is its name, which may not repeat. */
+export function checkEntries<Entry>(
   call: string,
+  noun: string,
   entries: readonly Entry[],
   rules: Rules<Entry>,
+  required: readonly [keyof Entry & string, ...(keyof Entry & string)[]],
 ): void {
-  checkValue(`The topics of ${call}`, entries, list);
+  checkValue(`The ${noun}s of ${call}`, entries, list);
   for (const item of entries) {
     checkValue(`An entry of ${call}`, item, entryRule);
     checkOptions(call, item, rules);
-    checkValue(`The ${call} option 'topic'`, item.topic, text);
+    for (const name of required) checkValue(`The ${call} option '${name}'`, item[name], rules[name]);
   }
-  checkDistinct(
-    call,
-    entries.map(({ topic }) => topic),
-  );
+  const names = entries.map((item) => String(item[required[0]]));
+  checkDistinct(call, names);
 }
 
 /** Checks a list with one entry a partition. Other fields may come along, so that one call's result can feed the next. */

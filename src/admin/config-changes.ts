@@ -1,13 +1,13 @@
 import { codeOf } from '../base/errors.js';
-import { checkDistinct, checkOptions, checkValue, list, oneOf, text, type Rule, type Rules } from '../base/options.js';
+import { checkDistinct, oneOf, text, type Rule, type Rules } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { ResourceType } from '../protocol/apis/describe-configs.js';
 import { ConfigOperation, IncrementalAlterConfigs } from '../protocol/apis/incremental-alter-configs.js';
-import { entryRule } from './arguments.js';
+import { checkEntries } from './arguments.js';
 import { askController } from './controller.js';
 import { describeTopics } from './descriptions.js';
 import { configsRule } from './topic-changes.js';
-import { TOPIC_RESOURCE } from './topic-configs.js';
 
 /** Changes to the settings of one topic. Those that it does not name stay as they are. */
 export interface ConfigChanges {
@@ -31,11 +31,12 @@ export async function incrementalAlterConfigs(
   changes: readonly ConfigChanges[],
   { signal }: WaitOptions,
 ): Promise<void> {
-  checkChanges(changes);
+  checkEntries(CALL, 'change', changes, rules, ['name', 'type']);
+  for (const change of changes) checkDistinct(CALL, [...Object.keys(change.set ?? {}), ...(change.delete ?? [])]);
   const entries = changes.map((change) => ({ topic: change.name, configs: operationsOf(change) }));
   await askController(cluster, { verb: 'alter the configs of', entries, signal }, async (controller, open, signal) => {
     const resources = open.map(({ topic, configs }) => ({
-      resourceType: TOPIC_RESOURCE,
+      resourceType: ResourceType.topic,
       resourceName: topic,
       configs,
     }));
@@ -48,20 +49,6 @@ export async function incrementalAlterConfigs(
     if (codeOf(error) === 'UNKNOWN_SERVER_ERROR') await describeTopics(cluster, topics, { signal });
     throw error;
   });
-}
-
-function checkChanges(changes: readonly ConfigChanges[]): void {
-  checkValue(`The changes of ${CALL}`, changes, list);
-  for (const change of changes) {
-    checkValue(`An entry of ${CALL}`, change, entryRule);
-    checkOptions(CALL, change, rules);
-    for (const name of ['type', 'name'] as const) checkValue(`The ${CALL} option '${name}'`, change[name], rules[name]);
-    checkDistinct(CALL, [...Object.keys(change.set ?? {}), ...(change.delete ?? [])]);
-  }
-  checkDistinct(
-    CALL,
-    changes.map(({ name }) => name),
-  );
 }
 
 function operationsOf(change: ConfigChanges): { name: string; configOperation: number; value: string | null }[] {

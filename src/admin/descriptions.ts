@@ -3,7 +3,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { BrokerNode, PartitionInfo } from '../cluster/metadata.js';
 import { ErrorCode } from '../protocol/error-codes.js';
 import { ZERO_UUID } from '../protocol/schema.js';
-import { checkTopicNames } from './arguments.js';
+import { checkEach } from './arguments.js';
 import { topicRefusal } from './topic-configs.js';
 
 /** Options of `admin.listTopics()`. */
@@ -43,10 +43,16 @@ export function describeTopics(
   topics: readonly string[],
   limits: WaitOptions,
 ): Promise<TopicDescription[]> {
-  checkTopicNames('describeTopics', topics);
+  checkEach('describeTopics', 'topic', topics);
   return cluster.retry('describe topics', limits, async (signal) => {
     await cluster.refresh(topics, { signal });
-    return topics.map((topic) => describe(cluster, topic));
+    return topics.map((topic) => {
+      const known = cluster.metadata.topic(topic);
+      if (known?.errorCode !== ErrorCode.NONE) throw topicRefusal(`describe topic '${topic}'`, known);
+      const topicId = known.topicId === ZERO_UUID ? null : known.topicId;
+      // A copy, or the caller could change what we route by.
+      return { topic, topicId, isInternal: known.isInternal, partitions: structuredClone(known.partitions) };
+    });
   });
 }
 
@@ -60,19 +66,4 @@ export function describeCluster(cluster: Cluster, limits: WaitOptions): Promise<
       nodes: nodes.map((node) => ({ ...node })).sort((a, b) => a.nodeId - b.nodeId),
     };
   });
-}
-
-function describe({ metadata }: Cluster, topic: string): TopicDescription {
-  const known = metadata.topic(topic);
-  if (known?.errorCode === ErrorCode.NONE) {
-    const { topicId, isInternal, partitions } = known;
-    // A copy, or the caller could change what we route by.
-    return {
-      topic,
-      topicId: topicId === ZERO_UUID ? null : topicId,
-      isInternal,
-      partitions: structuredClone(partitions),
-    };
-  }
-  throw topicRefusal(`describe topic '${topic}'`, known);
 }

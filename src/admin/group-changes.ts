@@ -1,9 +1,10 @@
 import { KafkaError } from '../base/errors.js';
 import { checkValue, integer, offsetRule, text, type Rule } from '../base/options.js';
 import {
-  byTopic,
+  fromTopics,
   partitionName,
   topicPartition,
+  toTopics,
   type PartitionOffset,
   type TopicPartition,
 } from '../base/partitions.js';
@@ -11,6 +12,7 @@ import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { Coordinator } from '../cluster/coordinator.js';
 import { TRIES_FOR_UNKNOWN } from '../cluster/leaders.js';
+import type { ResponseOf } from '../protocol/api.js';
 import { DeleteGroups } from '../protocol/apis/delete-groups.js';
 import { OffsetCommit } from '../protocol/apis/offset-commit.js';
 import { OffsetDelete } from '../protocol/apis/offset-delete.js';
@@ -42,7 +44,7 @@ export class GroupChangeError extends KafkaError {
   }
 }
 
-type TopicAnswers = readonly { name: string; partitions: readonly { partitionIndex: number; errorCode: number }[] }[];
+type TopicAnswers = ResponseOf<typeof OffsetDelete>['topics'];
 
 /** Version 10 takes topic ids. */
 const LAST_COMMIT_WITH_NAMES = 9;
@@ -92,14 +94,11 @@ export async function alterConsumerGroupOffsets(
   const coordinator = new Coordinator(cluster, groupId);
   const partitions = await withCarriedMetadata(coordinator, offsets, advance, { signal });
   await changeOffsets(coordinator, { verb: 'set', partitions, signal }, async (open, signal) => {
-    const topics = byTopic(open, (name, ofTopic) => ({
-      name,
-      partitions: ofTopic.map(({ partition, offset, leaderEpoch, metadata }) => ({
-        partitionIndex: partition,
-        committedOffset: offset,
-        committedLeaderEpoch: leaderEpoch ?? -1,
-        committedMetadata: metadata,
-      })),
+    const topics = toTopics(open, ({ partition, offset, leaderEpoch, metadata }) => ({
+      partitionIndex: partition,
+      committedOffset: offset,
+      committedLeaderEpoch: leaderEpoch ?? -1,
+      committedMetadata: metadata,
     }));
     const options = { signal, maxVersion: LAST_COMMIT_WITH_NAMES };
     return (await coordinator.send(OffsetCommit, { groupId, memberId: '', topics }, options)).topics;
@@ -116,10 +115,7 @@ export async function deleteConsumerGroupOffsets(
   checkPartitions('deleteConsumerGroupOffsets', partitions);
   const coordinator = new Coordinator(cluster, groupId);
   await changeOffsets(coordinator, { verb: 'delete', partitions, signal }, async (open, signal) => {
-    const topics = byTopic(open, (name, ofTopic) => ({
-      name,
-      partitions: ofTopic.map(({ partition }) => ({ partitionIndex: partition })),
-    }));
+    const topics = toTopics(open, ({ partition }) => ({ partitionIndex: partition }));
     const response = await coordinator.send(OffsetDelete, { groupId, topics }, { signal });
     coordinator.check(response.errorCode, `delete offsets of group '${groupId}'`);
     return response.topics;
@@ -137,10 +133,8 @@ async function changeOffsets<Entry extends TopicPartition>(
   const failures: GroupChangeFailure[] = [];
   await cluster.retry(`${verb} offsets of group '${groupId}'`, { signal }, async (signal, tries) => {
     if (open.size === 0) return;
-    const codes = new Map<string, number>();
-    for (const { name: topic, partitions: answers } of await ask([...open.values()], signal))
-      for (const { partitionIndex: partition, errorCode } of answers)
-        codes.set(partitionName({ topic, partition }), errorCode);
+    const answers = fromTopics(await ask([...open.values()], signal));
+    const codes = new Map(answers.map((answer) => [partitionName(answer), answer.errorCode]));
 
     let passing: KafkaError | undefined;
     for (const [name, entry] of open) {

@@ -1,13 +1,13 @@
-import { codeOf, KafkaError, TimeoutError } from '../base/errors.js';
-import { anyText, checkValue, list } from '../base/options.js';
+import { ignoring, KafkaError, TimeoutError } from '../base/errors.js';
+import { anyText } from '../base/options.js';
 import { groupBy } from '../base/partitions.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { BrokerNode } from '../cluster/metadata.js';
-import { FindCoordinator } from '../protocol/apis/find-coordinator.js';
+import { FindCoordinator, KeyType } from '../protocol/apis/find-coordinator.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
+import { checkEach } from './arguments.js';
 
-const GROUP_KEY_TYPE = 0;
 const FIRST_VERSION_WITH_BATCHES = 4;
 
 /** One group of several, for which a call failed. */
@@ -34,9 +34,8 @@ interface Question extends WaitOptions {
 type Ask<Found> = (coordinator: GroupCoordinator, groupIds: string[], signal: AbortSignal) => Promise<Answers<Found>>;
 
 export function checkGroupIds(call: string, groupIds: readonly string[]): void {
-  checkValue(`The groups of ${call}`, groupIds, list);
   // Old clients could commit under the empty id, so a listing may hold it.
-  for (const id of groupIds) checkValue(`A group of ${call}`, id, anyText);
+  checkEach(call, 'group', groupIds, anyText);
 }
 
 /**
@@ -101,17 +100,14 @@ export function toResults<Found extends object>(answers: Answers<Found>): GroupR
 }
 
 /** For `catch`: turns a broker's lack of an API or version into `undefined`. */
-export function ifUnsupported(error: unknown): undefined {
-  if (codeOf(error) !== 'UNSUPPORTED_VERSION') throw error;
-  return undefined;
-}
+export const ifUnsupported = ignoring('UNSUPPORTED_VERSION');
 
 async function findCoordinators(
   cluster: Cluster,
   keys: readonly string[],
   signal: AbortSignal,
 ): Promise<Answers<GroupCoordinator>> {
-  const request = { key: '', coordinatorKeys: keys, keyType: GROUP_KEY_TYPE };
+  const request = { key: '', coordinatorKeys: keys, keyType: KeyType.group };
   const batch = await cluster
     .sendToAny(FindCoordinator, request, { signal, minVersion: FIRST_VERSION_WITH_BATCHES })
     .catch(ifUnsupported);

@@ -1,9 +1,10 @@
-import { checkValue, oneOf, type Rule } from '../base/options.js';
+import { oneOf } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { DescribeGroups } from '../protocol/apis/describe-groups.js';
 import { ListGroups } from '../protocol/apis/list-groups.js';
 import { throwIfError } from '../protocol/error-codes.js';
+import { checkEach } from './arguments.js';
 
 /** A group's state, under Kafka's name. */
 export type GroupState =
@@ -58,13 +59,12 @@ export async function listGroups(
   cluster: Cluster,
   { states, types, signal }: ListGroupsOptions,
 ): Promise<GroupListing[]> {
-  checkEach('state', states, oneOf(...STATES));
-  checkEach('type', types, oneOf(...TYPES));
+  checkEach('listGroups', 'state', states ?? [], oneOf(...STATES));
+  checkEach('listGroups', 'type', types ?? [], oneOf(...TYPES));
   const all = await cluster.retry('list the groups', { signal }, async (signal) => {
     await cluster.refresh([], { signal });
-    return (
-      await Promise.all(cluster.metadata.nodes.map(({ nodeId }) => listGroupsAt(cluster, nodeId, signal)))
-    ).flat();
+    const listings = cluster.metadata.nodes.map(({ nodeId }) => listGroupsAt(cluster, nodeId, signal));
+    return (await Promise.all(listings)).flat();
   });
   // While a group moves, two brokers may list it.
   return [...new Map(all.map((group) => [group.groupId, group])).values()]
@@ -72,18 +72,9 @@ export async function listGroups(
     .sort((a, b) => (a.groupId < b.groupId ? -1 : 1));
 }
 
-function checkEach(noun: string, values: readonly string[] = [], rule: Rule): void {
-  for (const value of values) checkValue(`A ${noun} of listGroups`, value, rule);
-}
-
 /** Asks without filters, which older brokers would not apply. */
 export async function listGroupsAt(cluster: Cluster, nodeId: number, signal: AbortSignal): Promise<GroupListing[]> {
-  const { errorCode, groups } = await cluster.send(
-    nodeId,
-    ListGroups,
-    { statesFilter: [], typesFilter: [] },
-    { signal },
-  );
+  const { errorCode, groups } = await cluster.send(nodeId, ListGroups, {}, { signal });
   throwIfError(errorCode, `list the groups of broker ${nodeId}`);
   // Before Kafka 2.6, only a description has the state.
   const stateless = groups.filter(({ groupState }) => groupState === '').map(({ groupId }) => groupId);

@@ -1,8 +1,14 @@
 import { checkValue, text } from '../base/options.js';
-import { byTopic, comparePartitions, partitionName, type TopicPartition } from '../base/partitions.js';
+import { comparePartitions, type TopicPartition } from '../base/partitions.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { fetchCommittedOffsets, offsetsIn, type CommittedOffset } from '../cluster/committed-offsets.js';
+import {
+  fetchCommittedOffsets,
+  offsetsIn,
+  pickOffsets,
+  wantedTopics,
+  type CommittedOffset,
+} from '../cluster/committed-offsets.js';
 import { Coordinator } from '../cluster/coordinator.js';
 import type { ResponseOf } from '../protocol/api.js';
 import { OffsetFetch } from '../protocol/apis/offset-fetch.js';
@@ -55,17 +61,10 @@ export async function listOffsetsOfGroups(
 ): Promise<GroupResult<GroupOffsets>[]> {
   checkGroupIds('listConsumerGroupOffsets', groupIds);
   if (partitions) checkPartitions('listConsumerGroupOffsets', partitions);
-  const topics = partitions
-    ? byTopic(partitions, (name, ofTopic) => ({ name, partitionIndexes: ofTopic.map(({ partition }) => partition) }))
-    : null;
+  const topics = partitions ? wantedTopics(partitions) : null;
   const question = { verb: 'read the offsets of', groupIds, signal };
   const answers = await askCoordinators(cluster, question, async (coordinator, hosted, signal) => {
-    const request = {
-      groupId: '',
-      topics,
-      groups: hosted.map((groupId) => ({ groupId, topics })),
-      requireStable: false,
-    };
+    const request = { topics, groups: hosted.map((groupId) => ({ groupId, topics })), requireStable: false };
     const askForOne = async (groupId: string): Promise<FetchedGroup> => ({
       ...(await cluster.send(coordinator, OffsetFetch, { ...request, groupId }, { signal, maxVersion: 7 })),
       groupId,
@@ -87,14 +86,6 @@ function offsetsOf(
   const action = `read the offsets of group '${groupId}'`;
   if (errorCode !== ErrorCode.NONE) return new BrokerError(errorCode, action);
   const answers = offsetsIn(topics);
-  const byName = new Map(answers.map((answer) => [partitionName(answer), answer]));
-  const offsets: CommittedOffset[] = [];
-  for (const name of (wanted ?? answers.sort(comparePartitions)).map(partitionName)) {
-    const answer = byName.get(name);
-    if (answer?.errorCode !== ErrorCode.NONE)
-      return new BrokerError(answer?.errorCode ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `${action} for ${name}`);
-    const { topic, partition, offset, leaderEpoch, metadata } = answer;
-    offsets.push({ topic, partition, offset, leaderEpoch, metadata });
-  }
-  return { groupId, offsets };
+  const { offsets, errors } = pickOffsets(answers, wanted ?? answers.sort(comparePartitions), action);
+  return errors[0] ?? { groupId, offsets };
 }

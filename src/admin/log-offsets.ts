@@ -1,5 +1,5 @@
 import { offsetRule, type Rule } from '../base/options.js';
-import { byTopic, type PartitionOffset, type TopicPartition } from '../base/partitions.js';
+import { fromTopics, toTopics, type PartitionOffset, type TopicPartition } from '../base/partitions.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { askLeaders } from '../cluster/leaders.js';
@@ -65,15 +65,9 @@ export async function deleteRecords(
   checkPartitions('deleteRecords', partitions, { offset: offsetRule });
   const question = { action: 'delete records', partitions, signal };
   const answers = await askLeaders(cluster, question, async (leader, led, signal) => {
-    const topics = byTopic(led, (name, ofTopic) => ({
-      name,
-      partitions: ofTopic.map(({ partition, offset }) => ({ partitionIndex: partition, offset })),
-    }));
+    const topics = toTopics(led, ({ partition, offset }) => ({ partitionIndex: partition, offset }));
     const request = { topics, timeoutMs: cluster.settings.requestTimeoutMs };
-    const response = await cluster.send(leader, DeleteRecords, request, { signal });
-    return response.topics.flatMap(({ name: topic, partitions: results }) =>
-      results.map(({ partitionIndex: partition, ...result }) => ({ topic, partition, ...result })),
-    );
+    return fromTopics((await cluster.send(leader, DeleteRecords, request, { signal })).topics);
   });
   return answers.map(({ topic, partition, lowWatermark }) => ({ topic, partition, offset: lowWatermark }));
 }

@@ -1,13 +1,13 @@
 /** What the metadata does not say about a partition's replicas. */
 import { codeOf, KafkaError } from '../base/errors.js';
-import { comparePartitions, type TopicPartition } from '../base/partitions.js';
+import { comparePartitions, fromTopics, type TopicPartition } from '../base/partitions.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { RequestOf } from '../protocol/api.js';
 import { DescribeTopicPartitions } from '../protocol/apis/describe-topic-partitions.js';
 import { ListPartitionReassignments } from '../protocol/apis/list-partition-reassignments.js';
 import { ErrorCode, throwIfError } from '../protocol/error-codes.js';
-import { checkTopicNames } from './arguments.js';
+import { checkEach } from './arguments.js';
 import { findController } from './controller.js';
 import { topicRefusal } from './topic-configs.js';
 
@@ -32,11 +32,7 @@ export function listPartitionReassignments(cluster: Cluster, limits: WaitOptions
     const request = { timeoutMs: cluster.settings.requestTimeoutMs };
     const { errorCode, topics } = await cluster.send(controller, ListPartitionReassignments, request, { signal });
     throwIfError(errorCode, action);
-    return topics
-      .flatMap(({ name: topic, partitions }) =>
-        partitions.map(({ partitionIndex: partition, ...replicas }) => ({ topic, partition, ...replicas })),
-      )
-      .sort(comparePartitions);
+    return fromTopics(topics).sort(comparePartitions);
   });
 }
 
@@ -45,7 +41,7 @@ export async function listEligibleLeaders(
   topics: readonly string[],
   limits: WaitOptions,
 ): Promise<EligibleLeaders[]> {
-  checkTopicNames('listEligibleLeaders', topics);
+  checkEach('listEligibleLeaders', 'topic', topics);
   // To a broker, no topics means all.
   if (topics.length === 0) return [];
   const names = Array.from(new Set(topics), (name) => ({ name }));

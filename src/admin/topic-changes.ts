@@ -1,11 +1,11 @@
-import { checkValue, integer, isObject, text, type Rule, type Rules } from '../base/options.js';
+import { integer, isObject, text, type Rule, type Rules } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { CreatePartitions } from '../protocol/apis/create-partitions.js';
 import { CreateTopics } from '../protocol/apis/create-topics.js';
 import { DeleteTopics } from '../protocol/apis/delete-topics.js';
 import { ZERO_UUID } from '../protocol/schema.js';
-import { checkTopicEntries, checkTopicNames } from './arguments.js';
+import { checkEach, checkEntries } from './arguments.js';
 import { askController } from './controller.js';
 import { untilGone, untilServed } from './propagation.js';
 
@@ -57,7 +57,7 @@ export async function createTopics(
   entries: readonly NewTopic[],
   { signal }: WaitOptions,
 ): Promise<void> {
-  checkTopicEntries('createTopics', entries, newTopicRules);
+  checkEntries('createTopics', 'topic', entries, newTopicRules, ['topic']);
   const question = { verb: 'create', entries, signal };
   const created = await askController(cluster, question, async (controller, open, signal) => {
     const topics = open.map(({ topic, partitions, replicationFactor, assignments = [], configs = {} }) => ({
@@ -83,9 +83,7 @@ export async function createPartitions(
   entries: readonly NewPartitions[],
   { signal }: WaitOptions,
 ): Promise<void> {
-  checkTopicEntries('createPartitions', entries, newPartitionsRules);
-  for (const { totalCount } of entries)
-    checkValue("The createPartitions option 'totalCount'", totalCount, newPartitionsRules.totalCount);
+  checkEntries('createPartitions', 'topic', entries, newPartitionsRules, ['topic', 'totalCount']);
   await askController(cluster, { verb: 'add partitions to', entries, signal }, async (controller, open, signal) => {
     const topics = open.map(({ topic, totalCount, assignments }) => ({
       name: topic,
@@ -104,7 +102,7 @@ export async function deleteTopics(
   topics: readonly string[],
   { signal }: WaitOptions,
 ): Promise<void> {
-  checkTopicNames('deleteTopics', topics);
+  checkEach('deleteTopics', 'topic', topics);
   const entries = [...new Set(topics)].map((topic) => ({ topic }));
   const question = { verb: 'delete', entries, signal };
   const deleted = await askController(cluster, question, async (controller, open, signal) => {

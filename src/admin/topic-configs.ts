@@ -1,9 +1,9 @@
 import { KafkaError } from '../base/errors.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { DescribeConfigs } from '../protocol/apis/describe-configs.js';
+import { DescribeConfigs, ResourceType } from '../protocol/apis/describe-configs.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
-import { checkTopicNames } from './arguments.js';
+import { checkEach } from './arguments.js';
 
 /** Where a config's value is set: on the topic, on a broker or all brokers, in a broker's file, or nowhere. */
 export type ConfigSource = 'topic' | 'dynamicBroker' | 'dynamicDefaultBroker' | 'staticBroker' | 'default' | 'unknown';
@@ -24,7 +24,6 @@ export interface TopicConfigs {
   readonly configs: readonly ConfigEntry[];
 }
 
-export const TOPIC_RESOURCE = 2;
 /** By their number on the wire. */
 const SOURCES = ['unknown', 'topic', 'dynamicBroker', 'dynamicDefaultBroker', 'staticBroker', 'default'] as const;
 
@@ -33,10 +32,10 @@ export async function describeTopicConfigs(
   topics: readonly string[],
   limits: WaitOptions,
 ): Promise<TopicConfigs[]> {
-  checkTopicNames('describeTopicConfigs', topics);
+  checkEach('describeTopicConfigs', 'topic', topics);
   if (topics.length === 0) return [];
   const resources = Array.from(new Set(topics), (resourceName) => ({
-    resourceType: TOPIC_RESOURCE,
+    resourceType: ResourceType.topic,
     resourceName,
     configurationKeys: null,
   }));

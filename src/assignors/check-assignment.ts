@@ -1,4 +1,5 @@
 import { KafkaError } from '../base/errors.js';
+import { isObject } from '../base/options.js';
 import { partitionName, type TopicPartition } from '../base/partitions.js';
 import type { Assignment } from '../protocol/consumer-protocol.js';
 import type { Assignor, GroupMember } from './assignor.js';
@@ -70,8 +71,4 @@ function isAssignment(value: unknown): boolean {
     ) &&
     (value.userData === undefined || value.userData === null || value.userData instanceof Uint8Array)
   );
-}
-
-function isObject(value: unknown): value is Record<PropertyKey, unknown> {
-  return typeof value === 'object' && value !== null;
 }

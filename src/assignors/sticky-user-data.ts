@@ -1,6 +1,6 @@
 /** What sticky members tell their leader. No layout carries a version: only its length tells them apart. */
 import { versionedCodec } from '../protocol/api.js';
-import { flattenPartitions, nestPartitions, topicPartitions } from '../protocol/consumer-protocol.js';
+import { flattenPartitions, nestPartitions, readUserData, topicPartitions } from '../protocol/consumer-protocol.js';
 import { Reader } from '../protocol/reader.js';
 import { Writer } from '../protocol/writer.js';
 import { NO_GENERATION, type Claim } from './claims.js';
@@ -18,16 +18,13 @@ export function encodeStickyUserData({ partitions, generationId }: Claim): Buffe
 }
 
 export function decodeStickyUserData(userData: Buffer | null): Claim {
-  if (userData === null) return NO_CLAIM;
-  try {
-    const reader = new Reader(userData);
-    const partitions = flattenPartitions(previousAssignment(0).read(reader).partitions);
-    // Before Kafka 2.3 there was no generation.
-    return { partitions, generationId: reader.remaining >= GENERATION_BYTES ? reader.int32() : NO_GENERATION };
-  } catch {
-    // Unreadable bytes cost one member its stickiness. Throwing would stop the whole group.
-    return NO_CLAIM;
-  }
+  return readUserData(userData, readClaim) ?? NO_CLAIM;
+}
+
+function readClaim(reader: Reader): Claim {
+  const partitions = flattenPartitions(previousAssignment(0).read(reader).partitions);
+  // Before Kafka 2.3 there was no generation.
+  return { partitions, generationId: reader.remaining >= GENERATION_BYTES ? reader.int32() : NO_GENERATION };
 }
 
 export function encodeCooperativeUserData(generationId: number): Buffer {

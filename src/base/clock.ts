@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 
 /** Node fires a longer timer at once. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
+export const MAX_DELAY_MS = 2 ** 31 - 1;
 
 export interface Timer {
   cancel(): void;

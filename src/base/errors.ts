@@ -50,6 +50,14 @@ export function illegalStateError(message: string): KafkaError {
   return new KafkaError('ILLEGAL_STATE', message);
 }
 
+export function listenError(server: string, address: string, cause: unknown): KafkaError {
+  const action = `The ${server} cannot listen on ${address}`;
+  if (systemCodeOf(cause) !== 'EADDRINUSE')
+    return new KafkaError('LISTEN_FAILED', `${action}: ${messageOf(cause)}.`, { cause });
+  const message = `${action}: the port is in use. Stop what holds it, or choose another port.`;
+  return new KafkaError('PORT_IN_USE', message, { cause });
+}
+
 /** Under Jest, Node's own errors are no instances of the `Error` that this code sees. */
 export function isError(value: unknown): value is Error {
   return value instanceof Error || Object.prototype.toString.call(value) === '[object Error]';
@@ -62,6 +70,27 @@ export function isRetriable(error: unknown): boolean {
 
 export function codeOf(error: unknown): KafkaErrorCode | undefined {
   return error instanceof KafkaError ? error.code : undefined;
+}
+
+/** Node's or OpenSSL's code, or the empty string. */
+export function systemCodeOf(error: unknown): string {
+  return isError(error) && 'code' in error && typeof error.code === 'string' ? error.code : '';
+}
+
+/** For `catch`: an error with one of these codes becomes `undefined`, and any other is thrown again. */
+export function ignoring(...codes: readonly KafkaErrorCode[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!codes.some((code) => code === codeOf(error))) throw error;
+  };
+}
+
+/** For reading input that may be anything: undefined if `read` throws. */
+export function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }
 
 /** A subclass of `Error` that sets no name of its own is still told by its class. */

@@ -66,6 +66,23 @@ export function byTopic<T extends { readonly topic: string }, Entry>(
   );
 }
 
+/** The usual form of that: `{ name, partitions }`, with an entry for each partition. */
+export function toTopics<T extends TopicPartition, Entry>(
+  partitions: Iterable<T>,
+  entry: (partition: T) => Entry,
+): { name: string; partitions: Entry[] }[] {
+  return byTopic(partitions, (name, ofTopic) => ({ name, partitions: ofTopic.map(entry) }));
+}
+
+/** The reverse, for a response. */
+export function fromTopics<Entry extends { readonly partitionIndex: number }>(
+  topics: readonly { readonly name: string; readonly partitions: readonly Entry[] }[],
+): (TopicPartition & Omit<Entry, 'partitionIndex'>)[] {
+  return topics.flatMap(({ name: topic, partitions }) =>
+    partitions.map(({ partitionIndex: partition, ...rest }) => ({ topic, partition, ...rest })),
+  );
+}
+
 export const MAX_TOPIC_LENGTH = 249;
 
 export function isLegalTopicName(name: string): boolean {

@@ -1,9 +1,8 @@
-import type { Admin } from '../admin/admin.js';
-import { adminRules, type AdminOptions } from '../admin/options.js';
+import type { Admin, AdminOptions } from '../admin/admin.js';
 import { consoleLogger, guarded } from '../base/logger.js';
 import { checkOptions, checkValue, limitRules, waitRules, withDefaults } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
-import { connectionDefaults } from '../cluster/options.js';
+import { connectionDefaults, connectionRules } from '../cluster/options.js';
 import { newConsumer, type Consumer } from '../consumer/consumer.js';
 import type { AnyConsumerOptions, ConsumerOptions, RecordOfTopics } from '../consumer/options.js';
 import { consumerRules } from '../consumer/settings.js';
@@ -68,7 +67,7 @@ export class Kafka implements AsyncDisposable {
   }
 
   admin(options: AdminOptions = {}): Admin {
-    checkOptions('admin', options, adminRules);
+    checkOptions('admin', options, connectionRules);
     return this.#core.admin(options);
   }
 

@@ -1,4 +1,4 @@
-import { byTopic, partitionName, type TopicPartition } from '../base/partitions.js';
+import { byTopic, fromTopics, partitionName, type TopicPartition } from '../base/partitions.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { ResponseOf } from '../protocol/api.js';
 import { OffsetFetch } from '../protocol/apis/offset-fetch.js';
@@ -18,6 +18,8 @@ export interface CommittedOffset extends TopicPartition {
   readonly metadata: string;
 }
 
+type FetchedOffset = CommittedOffset & PartitionAnswer;
+
 export interface OffsetFetchOptions extends WaitOptions {
   /** Has the broker answer `UNSTABLE_OFFSET_COMMIT` while a transaction's offsets are pending (KIP-447). */
   readonly requireStable: boolean;
@@ -28,7 +30,7 @@ export async function askCommittedOffsets(
   coordinator: Coordinator,
   partitions: readonly TopicPartition[] | null,
   options: OffsetFetchOptions,
-): Promise<(CommittedOffset & PartitionAnswer)[]> {
+): Promise<FetchedOffset[]> {
   const { answers, topics } = await ask(coordinator, partitions, options);
   const answered = new Set(answers.map(partitionName));
   const leftOut =
@@ -37,7 +39,7 @@ export async function askCommittedOffsets(
   // Azure Event Hubs names a topic without those of its partitions that have no offset. The list of all that the group
   // has must agree.
   const all = new Map((await ask(coordinator, null, options)).answers.map((answer) => [partitionName(answer), answer]));
-  const orNone = ({ topic, partition }: TopicPartition): (typeof answers)[number] =>
+  const orNone = ({ topic, partition }: TopicPartition): FetchedOffset =>
     all.get(partitionName({ topic, partition })) ?? { topic, partition, ...NO_OFFSET };
   return [...answers, ...leftOut.map(orNone)];
 }
@@ -46,11 +48,9 @@ async function ask(
   coordinator: Coordinator,
   partitions: readonly TopicPartition[] | null,
   { requireStable, signal }: OffsetFetchOptions,
-): Promise<{ answers: (CommittedOffset & PartitionAnswer)[]; topics: Set<string> }> {
+): Promise<{ answers: FetchedOffset[]; topics: Set<string> }> {
   const { groupId } = coordinator;
-  const topics =
-    partitions &&
-    byTopic(partitions, (name, ofTopic) => ({ name, partitionIndexes: ofTopic.map(({ partition }) => partition) }));
+  const topics = partitions && wantedTopics(partitions);
   const request = { groupId, topics, groups: [{ groupId, topics }], requireStable };
   const response = await coordinator.send(OffsetFetch, request, { signal, maxVersion: LAST_VERSION_WITH_NAMES });
   const group = response.groups[0] ?? response;
@@ -60,21 +60,46 @@ async function ask(
   return { answers, topics: new Set(group.topics.map(({ name }) => name)) };
 }
 
-/** What an OffsetFetch response says of each partition. */
-export function offsetsIn(topics: ResponseOf<typeof OffsetFetch>['topics']): (CommittedOffset & PartitionAnswer)[] {
-  return topics.flatMap(({ name: topic, partitions }) =>
-    partitions.map(({ partitionIndex: partition, committedOffset, committedLeaderEpoch, metadata, errorCode }) => ({
-      topic,
-      partition,
-      errorCode,
-      offset: committedOffset < 0n ? null : committedOffset,
-      leaderEpoch: committedLeaderEpoch < 0 ? null : committedLeaderEpoch,
-      metadata: metadata ?? '',
-    })),
-  );
+/** As an OffsetFetch request lists them. */
+export function wantedTopics(partitions: readonly TopicPartition[]): { name: string; partitionIndexes: number[] }[] {
+  return byTopic(partitions, (name, ofTopic) => ({
+    name,
+    partitionIndexes: ofTopic.map(({ partition }) => partition),
+  }));
 }
 
-/** The committed offsets, in the order of `partitions`, with retries. An error is never taken for "none". */
+/** What an OffsetFetch response says of each partition. */
+export function offsetsIn(topics: ResponseOf<typeof OffsetFetch>['topics']): FetchedOffset[] {
+  return fromTopics(topics).map(({ committedOffset, committedLeaderEpoch, metadata, ...answer }) => ({
+    ...answer,
+    offset: committedOffset < 0n ? null : committedOffset,
+    leaderEpoch: committedLeaderEpoch < 0 ? null : committedLeaderEpoch,
+    metadata: metadata ?? '',
+  }));
+}
+
+/** The offsets of `wanted`, in that order. An error for one, or no answer for it, is never taken for "none". */
+export function pickOffsets(
+  answers: readonly FetchedOffset[],
+  wanted: readonly TopicPartition[],
+  action: string,
+): { offsets: CommittedOffset[]; errors: BrokerError[] } {
+  const byName = new Map(answers.map((answer) => [partitionName(answer), answer]));
+  const offsets: CommittedOffset[] = [];
+  const errors: BrokerError[] = [];
+  for (const name of wanted.map(partitionName)) {
+    const answer = byName.get(name);
+    if (answer?.errorCode === ErrorCode.NONE) {
+      const { topic, partition, offset, leaderEpoch, metadata } = answer;
+      offsets.push({ topic, partition, offset, leaderEpoch, metadata });
+    } else {
+      errors.push(new BrokerError(answer?.errorCode ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `${action} for ${name}`));
+    }
+  }
+  return { offsets, errors };
+}
+
+/** The committed offsets, in the order of `partitions`, with retries. */
 export function fetchCommittedOffsets(
   coordinator: Coordinator,
   partitions: readonly TopicPartition[] | null,
@@ -83,20 +108,7 @@ export function fetchCommittedOffsets(
   const action = `read the offsets of group '${coordinator.groupId}'`;
   return coordinator.cluster.retry(action, { signal: options.signal }, async (signal) => {
     const answers = await askCommittedOffsets(coordinator, partitions, { ...options, signal });
-    const byName = new Map(answers.map((answer) => [partitionName(answer), answer]));
-    const offsets: CommittedOffset[] = [];
-    const errors: BrokerError[] = [];
-    for (const name of (partitions ?? answers).map(partitionName)) {
-      const answer = byName.get(name);
-      if (answer?.errorCode === ErrorCode.NONE) {
-        const { topic, partition, offset, leaderEpoch, metadata } = answer;
-        offsets.push({ topic, partition, offset, leaderEpoch, metadata });
-      } else {
-        errors.push(
-          new BrokerError(answer?.errorCode ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `${action} for ${name}`),
-        );
-      }
-    }
+    const { offsets, errors } = pickOffsets(answers, partitions ?? answers, action);
     throwWorst(errors);
     return offsets;
   });

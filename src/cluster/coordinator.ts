@@ -2,22 +2,20 @@ import { abortable } from '../base/wait.js';
 import type { Address } from '../network/address.js';
 import { ConnectionError } from '../network/errors.js';
 import type { Api, RequestOf, ResponseOf } from '../protocol/api.js';
-import { FindCoordinator } from '../protocol/apis/find-coordinator.js';
+import { FindCoordinator, KeyType } from '../protocol/apis/find-coordinator.js';
 import { ErrorCode, throwIfError } from '../protocol/error-codes.js';
 import type { Cluster, RouteOptions } from './cluster.js';
-
-const KEY_TYPES = { group: 0, transaction: 1 };
 
 /** The broker that looks after one group or transactional id, found on first use and again whenever it moves or fails. */
 export class Coordinator {
   readonly cluster: Cluster;
   /** Or the transactional id. */
   readonly groupId: string;
-  readonly #kind: keyof typeof KEY_TYPES;
+  readonly #kind: keyof typeof KeyType;
   #address: Address | undefined;
   #finding: Promise<Address> | undefined;
 
-  constructor(cluster: Cluster, groupId: string, kind: keyof typeof KEY_TYPES = 'group') {
+  constructor(cluster: Cluster, groupId: string, kind: keyof typeof KeyType = 'group') {
     this.#kind = kind;
     this.cluster = cluster;
     this.groupId = groupId;
@@ -50,7 +48,7 @@ export class Coordinator {
   }
 
   async #ask(): Promise<Address> {
-    const request = { key: this.groupId, coordinatorKeys: [this.groupId], keyType: KEY_TYPES[this.#kind] };
+    const request = { key: this.groupId, coordinatorKeys: [this.groupId], keyType: KeyType[this.#kind] };
     const response = await this.cluster.sendToAny(FindCoordinator, request);
     const { errorCode, errorMessage, host, port } = response.coordinators[0] ?? response;
     throwIfError(errorCode, `find the coordinator of ${this.#kind} '${this.groupId}'`, errorMessage);

@@ -27,30 +27,21 @@ export function askLeaders<Query extends TopicPartition, Answer extends Partitio
 
   return cluster.retry(action, limits, async (signal, failures) => {
     const open = partitions.filter((partition) => !succeeded(partition));
-    if (failures > 0 || open.some((partition) => !metadata.partition(partition))) {
-      await cluster.refresh(
-        open.map(({ topic }) => topic),
-        { signal },
-      );
-    }
-    const outcomes = await Promise.allSettled(
-      Array.from(
-        groupBy(open, (partition) => metadata.partition(partition)?.leader ?? null),
-        async ([leader, led]) => {
-          if (leader !== null)
-            for (const answer of await ask(leader, led, signal)) answers.set(partitionName(answer), answer);
-          const errors = led
-            .filter((partition) => !succeeded(partition))
-            .map((partition) => {
-              const errorCode = answers.get(partitionName(partition))?.errorCode;
-              if (leader === null || errorCode === undefined)
-                return leaderlessError(cluster, action, partition, failures);
-              return new BrokerError(errorCode, `${action} of ${partitionName(partition)}`);
-            });
-          throwWorst(errors);
-        },
-      ),
-    );
+    const topics = open.map(({ topic }) => topic);
+    if (failures > 0 || open.some((partition) => !metadata.partition(partition)))
+      await cluster.refresh(topics, { signal });
+    const byLeader = groupBy(open, (partition) => metadata.partition(partition)?.leader ?? null);
+    const asked = Array.from(byLeader, async ([leader, led]) => {
+      if (leader !== null)
+        for (const answer of await ask(leader, led, signal)) answers.set(partitionName(answer), answer);
+      const errorOf = (partition: Query): KafkaError => {
+        const errorCode = answers.get(partitionName(partition))?.errorCode;
+        if (leader === null || errorCode === undefined) return leaderlessError(cluster, action, partition, failures);
+        return new BrokerError(errorCode, `${action} of ${partitionName(partition)}`);
+      };
+      throwWorst(led.filter((partition) => !succeeded(partition)).map(errorOf));
+    });
+    const outcomes = await Promise.allSettled(asked);
     throwWorst(outcomes.flatMap((outcome): unknown[] => (outcome.status === 'rejected' ? [outcome.reason] : [])));
     return partitions.flatMap((partition) => answers.get(partitionName(partition)) ?? []);
   });

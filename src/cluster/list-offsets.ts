@@ -1,4 +1,4 @@
-import { byTopic, type TopicPartition } from '../base/partitions.js';
+import { fromTopics, toTopics, type TopicPartition } from '../base/partitions.js';
 import type { Limits } from '../base/wait.js';
 import { ListOffsets } from '../protocol/apis/list-offsets.js';
 import type { Cluster } from './cluster.js';
@@ -53,22 +53,12 @@ export async function listOffsetsAt(
     replicaId: CONSUMER_REPLICA_ID,
     isolationLevel: ISOLATION_LEVELS[isolationLevel],
     timeoutMs: cluster.settings.requestTimeoutMs,
-    topics: byTopic(partitions, (name, ofTopic) => ({
-      name,
-      partitions: ofTopic.map((query) => ({
-        partitionIndex: query.partition,
-        currentLeaderEpoch: cluster.metadata.partition(query)?.leaderEpoch,
-        timestamp: BigInt(query.timestamp),
-      })),
+    topics: toTopics(partitions, (query) => ({
+      partitionIndex: query.partition,
+      currentLeaderEpoch: cluster.metadata.partition(query)?.leaderEpoch,
+      timestamp: BigInt(query.timestamp),
     })),
   };
   const { topics } = await cluster.send(leader, ListOffsets, request, { signal });
-  return topics.flatMap(({ name: topic, partitions: answers }) =>
-    answers.map(({ partitionIndex: partition, timestamp, ...rest }) => ({
-      topic,
-      partition,
-      timestamp: Number(timestamp),
-      ...rest,
-    })),
-  );
+  return fromTopics(topics).map((answer) => ({ ...answer, timestamp: Number(answer.timestamp) }));
 }

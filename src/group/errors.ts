@@ -11,10 +11,9 @@ export class CommitFailedError extends KafkaError {
   }
 }
 
-export function notOwnedError(partitions: string, cause?: unknown): CommitFailedError {
+export function notOwnedError(partitions: string): CommitFailedError {
   return new CommitFailedError(
     `Could not commit ${partitions}, which this consumer does not own now. The owner reads on from the last commit.`,
-    { cause },
   );
 }
 

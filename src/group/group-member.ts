@@ -3,17 +3,17 @@ import { messageOf } from '../base/errors.js';
 import { FAILURES_BEFORE_WARNING } from '../base/logger.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { explainRefusal } from './errors.js';
+import { HeartbeatThread } from './heartbeat-thread/heartbeat-thread.js';
 import type {
   Effect,
   GroupProtocol,
-  RebalanceCallback,
   MemberEvent,
   MemberIdentity,
   MemberState,
+  RebalanceCallback,
   RebalanceEvent,
 } from './membership.js';
 import type { GroupSettings } from './settings.js';
-import { HeartbeatThread } from './heartbeat-thread/heartbeat-thread.js';
 
 /** After a stall, the longest that delivery waits for the member to catch up with its group. */
 const CATCH_UP_MS = 1_000;
@@ -76,10 +76,6 @@ export class GroupMember<Request = unknown, Answer = unknown> {
     return `This member cannot get through to its group. ${messageOf(retryState.error)}`;
   }
 
-  dispatch(event: MemberEvent): void {
-    this.#step(event);
-  }
-
   /**
    * Call before delivering after a stall: the session may have ended, and the alarm not have rung yet.
    * Returns until when to deliver nothing. A handler that blocks at every record would otherwise leave no time for
@@ -93,7 +89,7 @@ export class GroupMember<Request = unknown, Answer = unknown> {
 
   metadataChanged(): void {
     const event = this.#protocol.metadataChanged();
-    if (event) this.#step(event);
+    if (event) this.dispatch(event);
   }
 
   /** Final: answers that are still on their way are ignored. */
@@ -103,7 +99,7 @@ export class GroupMember<Request = unknown, Answer = unknown> {
     this.#thread.close();
   }
 
-  #step(event: MemberEvent | Answer): void {
+  dispatch(event: MemberEvent | Answer): void {
     if (this.#isStopped) return;
     // First, or the machine would take the time that it slept through for silence.
     const messages = this.#thread.takeMessages();
@@ -137,7 +133,7 @@ export class GroupMember<Request = unknown, Answer = unknown> {
     this.#pending++;
     void outcome.then((event) => {
       this.#pending--;
-      this.#step(event);
+      this.dispatch(event);
     });
   }
 

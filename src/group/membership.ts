@@ -1,6 +1,7 @@
 /** The contract between a group protocol's state machine, which does no I/O, and the driver that does it. */
 import type { TopicPartition } from '../base/partitions.js';
-import type { SessionTiming, RetryState } from './session.js';
+import type { TopicIdPartitions } from '../protocol/apis/consumer-group-heartbeat.js';
+import type { RetryState, SessionTiming } from './session.js';
 
 /** Why a rebalance began, as far as this member can know. */
 export type RebalanceReason =
@@ -32,11 +33,6 @@ export interface MemberIdentity {
 }
 
 export const NO_GENERATION = -1;
-
-export interface TopicIdPartitions {
-  readonly topicId: string;
-  readonly partitions: readonly number[];
-}
 
 /** All that a heartbeat thread needs to keep a membership alive. */
 export type HeartbeatState = MemberIdentity &

@@ -3,6 +3,7 @@ import { closedError, codeOf, InvalidOptionError, isRetriable, KafkaError, messa
 import { Events } from '../base/events.js';
 import { Warnings } from '../base/logger.js';
 import { checkOptions, waitRules } from '../base/options.js';
+import { Semaphore } from '../base/semaphore.js';
 import { scoped, sharedAbortController, sleep, type WaitOptions } from '../base/wait.js';
 import type { KafkaCore } from '../client/core.js';
 import { Kafka, kafkaCoreOf } from '../client/kafka.js';
@@ -34,11 +35,11 @@ export class LagMonitor implements AsyncDisposable {
   readonly #kafka: KafkaCore;
   readonly #events: Events<LagEvents>;
   readonly #closing = sharedAbortController();
+  readonly #turns = new Semaphore();
   #sampling: Sampling;
   #analysis: Analysis;
   /** Of the cluster that the analysis is about. */
   #clusterId: string | null = null;
-  #last: Promise<unknown> = Promise.resolve();
   #isRunning = false;
 
   static {
@@ -68,11 +69,9 @@ export class LagMonitor implements AsyncDisposable {
   /** Asks the cluster now. Rates, and statuses that go by a trend, need earlier samples. */
   async sample(options: WaitOptions = {}): Promise<LagReport> {
     checkOptions('sample', options, waitRules);
-    return scoped({ signals: [options.signal, this.#closing.signal] }, (signal) => {
-      const sampled = this.#last.then(() => this.#sample(signal));
-      this.#last = sampled.catch(() => undefined);
-      return sampled;
-    });
+    return scoped({ signals: [options.signal, this.#closing.signal] }, (signal) =>
+      this.#turns.take(() => this.#sample(signal)),
+    );
   }
 
   /** Samples every `intervalMs`, through any outage, until an abort or a close. It rejects if no retry can help. */

@@ -10,7 +10,6 @@ import { ErrorCode, throwIfError } from '../protocol/error-codes.js';
 import { FrameAssembler } from '../protocol/frame-assembler.js';
 import { correlationIdOf, decodeResponse, encodeRequestInParts } from '../protocol/frames.js';
 import { malformed, Reader } from '../protocol/reader.js';
-import { clientWaitsOutThrottle } from '../protocol/throttling.js';
 import { formatAddress, type Address } from './address.js';
 import {
   AuthenticationError,
@@ -62,6 +61,9 @@ interface InFlight {
   readonly receive: (payload: Buffer) => void;
   readonly reject: (reason: unknown) => void;
 }
+
+/** A request ends with its answer or, if it gets none, once it is written. */
+type Outcome = Pick<InFlight, 'reject'> & (Pick<InFlight, 'receive'> | { readonly onWritten: () => void });
 
 /**
  * One socket to one broker. Requests are written in the order of the calls. Any failure ends it for good, except that
@@ -292,40 +294,16 @@ export class Connection {
     const receive = (payload: Buffer): void => {
       const response = decodeResponse(api, version, payload);
       const { throttleTimeMs } = response;
-      if (typeof throttleTimeMs === 'number' && throttleTimeMs > 0 && clientWaitsOutThrottle(api, version))
+      if (typeof throttleTimeMs === 'number' && throttleTimeMs > 0 && version >= (api.clientThrottlesFrom ?? 0))
         this.#throttledUntil = now() + throttleTimeMs;
       resolve(response);
     };
     const { timeoutMs = this.#settings.requestTimeoutMs, inPlaceOfResponse } = options;
-    if (!inPlaceOfResponse) return this.#write(api, version, request, timeoutMs, { receive, reject });
-    this.#hasSentUnanswered = true;
-    const { frame, deadline } = this.#frame(api, version, request, timeoutMs);
-    writeParts(this.#socket, frame, (cause) => {
-      deadline.cancel();
-      if (cause) this.close(socketError(this.#address, this.#stage, cause));
-      if (this.#ended) reject(this.#ended.reason);
-      else resolve(inPlaceOfResponse);
-    });
+    const outcome = inPlaceOfResponse ? { onWritten: () => resolve(inPlaceOfResponse), reject } : { receive, reject };
+    this.#write(api, version, request, timeoutMs, outcome);
   }
 
-  #write(
-    api: Api,
-    version: number,
-    request: RequestOf<Api>,
-    timeoutMs: number,
-    outcome: Pick<InFlight, 'receive' | 'reject'>,
-  ): void {
-    const { correlationId, frame, deadline } = this.#frame(api, version, request, timeoutMs);
-    this.#inFlight.push({ correlationId, deadline, dueAt: now() + timeoutMs, ...outcome });
-    writeParts(this.#socket, frame);
-  }
-
-  #frame(
-    api: Api,
-    version: number,
-    request: RequestOf<Api>,
-    timeoutMs: number,
-  ): { correlationId: number; frame: Buffer[]; deadline: Timer } {
+  #write(api: Api, version: number, request: RequestOf<Api>, timeoutMs: number, outcome: Outcome): void {
     this.#wroteAt = now();
     const correlationId = (this.#correlationId = nextCorrelationId(this.#correlationId));
     const frame = encodeRequestInParts(api, { version, correlationId, clientId: this.#settings.clientId }, request);
@@ -333,7 +311,17 @@ export class Connection {
       const message = `${this.#broker} did not answer ${api.name} within ${timeoutMs} ms.`;
       this.close(new ConnectionError('REQUEST_TIMED_OUT', this.#broker, message));
     });
-    return { correlationId, frame, deadline };
+    if ('receive' in outcome) {
+      this.#inFlight.push({ correlationId, deadline, dueAt: now() + timeoutMs, ...outcome });
+      return writeParts(this.#socket, frame);
+    }
+    this.#hasSentUnanswered = true;
+    writeParts(this.#socket, frame, (cause) => {
+      deadline.cancel();
+      if (cause) this.close(socketError(this.#address, this.#stage, cause));
+      if (this.#ended) outcome.reject(this.#ended.reason);
+      else outcome.onWritten();
+    });
   }
 
   /**

@@ -1,5 +1,5 @@
 import type { KafkaErrorCode } from '../base/error-codes.js';
-import { isError, KafkaError, messageOf, type KafkaErrorOptions } from '../base/errors.js';
+import { KafkaError, messageOf, systemCodeOf, type KafkaErrorOptions } from '../base/errors.js';
 import { formatAddress, type Address } from './address.js';
 
 /** A connection to a broker could not be made, or broke. */
@@ -90,11 +90,6 @@ function handshakeRemedy(cause: Error): string {
   if (/PROTOCOL_VERSION|UNSUPPORTED_PROTOCOL|ALERT_HANDSHAKE_FAILURE/.test(code))
     return "Check that it has a version and a cipher suite that this client allows, and whether it wants a client's certificate (tls.cert).";
   return 'Check that the port speaks TLS, and that tls.ca or ssl.truststore.location holds the authority behind its certificate.';
-}
-
-/** Node's or OpenSSL's code, or the empty string. */
-export function systemCodeOf(error: unknown): string {
-  return isError(error) && 'code' in error && typeof error.code === 'string' ? error.code : '';
 }
 
 function describe(error: Error): string {

@@ -1,7 +1,7 @@
+import { once } from 'node:events';
 import { connect, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { connect as connectTls } from 'node:tls';
-import { abortable } from '../base/wait.js';
 import type { Address } from './address.js';
 import type { ConnectionSettings } from './settings.js';
 import { nodeTlsOptions } from './tls/context.js';
@@ -51,24 +51,14 @@ export async function openSocket(
   }
 
   const stream = watch(await tunnel.open(address, signal));
-  if (stream.destroyed) {
-    events.onEnd(stream.errored ?? undefined);
-    return;
-  }
-  if (stream instanceof Socket && stream.pending) await abortable(whenConnected(stream), signal);
+  if (stream.destroyed) return events.onEnd(stream.errored ?? undefined);
+  if (stream instanceof Socket && stream.pending) await once(stream, 'connect', { signal });
   // Node reads in place only from a socket that it made for us. A proxy's handshake may have left this one paused.
   const open = (socket: Duplex): void => events.onOpen(socket.on('data', events.onData).resume());
-  if (!tlsOptions) {
-    open(stream);
-    return;
-  }
+  if (!tlsOptions) return open(stream);
   events.onSecuring();
   const secured = watch(connectTls({ ...tlsOptions, socket: stream }));
   secured.once('secureConnect', () => open(secured));
-}
-
-function whenConnected(socket: Socket): Promise<unknown> {
-  return new Promise((resolve) => socket.once('connect', resolve));
 }
 
 /** In one system call. `onWritten` follows the last part. */

@@ -7,6 +7,11 @@ export interface ApiDeclaration<Request extends Shape, Response extends Shape> {
   readonly versions: Versions;
   /** `Infinity` for an API that has no flexible version. */
   readonly flexibleFrom: number;
+  /**
+   * From this version, a broker that throttles answers at once, and expects the client to keep quiet afterwards (KIP-219).
+   * Before it, the broker holds the answer back for that time. Default: 0.
+   */
+  readonly clientThrottlesFrom?: number;
   readonly request: Request;
   readonly response: Response;
 }

@@ -1,4 +1,5 @@
 /** What members of a classic group tell each other, inside JoinGroup and SyncGroup. */
+import { ifReadable } from '../base/errors.js';
 import { byTopic, type TopicPartition } from '../base/partitions.js';
 import { versionedCodec } from './api.js';
 import type { Codec } from './codec.js';
@@ -74,11 +75,21 @@ export function flattenPartitions(
   return nested.flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition })));
 }
 
-function encode<T>(codec: (version: number) => Codec<unknown, T>, value: T): Buffer {
+/** A member's data starts with its version, as does the user data of Drover's own assignors. */
+export function withVersion(version: number, write: (writer: Writer) => void): Buffer {
   const writer = new Writer();
-  writer.int16(CONSUMER_PROTOCOL_VERSION);
-  codec(CONSUMER_PROTOCOL_VERSION).write(writer, value);
+  writer.int16(version);
+  write(writer);
   return writer.finish();
+}
+
+/** Undefined for unreadable bytes: throwing would stop the whole group for one member's sake. */
+export function readUserData<T>(userData: Buffer | null, read: (reader: Reader) => T): T | undefined {
+  return userData === null ? undefined : ifReadable(() => read(new Reader(userData)));
+}
+
+function encode<T>(codec: (version: number) => Codec<unknown, T>, value: T): Buffer {
+  return withVersion(CONSUMER_PROTOCOL_VERSION, (writer) => codec(CONSUMER_PROTOCOL_VERSION).write(writer, value));
 }
 
 function decode<T>(codec: (version: number) => Pick<Codec<T>, 'read'>, encoded: Buffer): T {

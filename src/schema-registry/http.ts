@@ -1,7 +1,7 @@
-import { Agent as HttpAgent, request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
-import { Agent as HttpsAgent, request as httpsRequest } from 'node:https';
+import { Agent as HttpAgent } from 'node:http';
+import { Agent as HttpsAgent } from 'node:https';
+import { requestJson, type JsonResponse } from '../network/http.js';
 import type { TlsOptions } from '../network/tls-options.js';
-import { nodeTlsOptions } from '../network/tls/context.js';
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 const MAX_REDIRECTS = 5;
@@ -17,16 +17,12 @@ export interface HttpRequest {
   readonly signal: AbortSignal;
 }
 
-export interface HttpResponse {
-  readonly status: number;
-  readonly headers: IncomingHttpHeaders;
-  /** Undefined if the body is anything else. */
-  readonly json: unknown;
+export interface HttpResponse extends JsonResponse {
   /** The other origin that answered, after a redirect. */
   readonly redirectedTo: string | undefined;
 }
 
-/** Requests over connections that are kept, but do not keep the process alive. `fetch` takes no TLS options. */
+/** Requests over connections that are kept, but do not keep the process alive. */
 export class Http {
   readonly #plain = new HttpAgent({ keepAlive: true });
   readonly #secure = new HttpsAgent({ keepAlive: true });
@@ -40,10 +36,9 @@ export class Http {
     for (let url = request.url, redirects = 0; ; redirects++) {
       const isOwn = url.origin === request.url.origin;
       const response = await this.#exchange(url, request, isOwn);
-      const json = await jsonOf(response);
-      const { statusCode: status = 0, headers } = response;
+      const { status, headers } = response;
       const next = REDIRECTS.includes(status) && redirects < MAX_REDIRECTS && redirectFrom(url, headers.location);
-      if (!next) return { status, headers, json, redirectedTo: isOwn ? undefined : url.origin };
+      if (!next) return { ...response, redirectedTo: isOwn ? undefined : url.origin };
       url = next;
     }
   }
@@ -53,23 +48,16 @@ export class Http {
     this.#secure.destroy();
   }
 
-  #exchange(url: URL, { body, credentials, signal }: HttpRequest, isOwn: boolean): Promise<IncomingMessage> {
+  #exchange(url: URL, { body, credentials, signal }: HttpRequest, isOwn: boolean): Promise<JsonResponse> {
     const headers = {
       accept: `${MEDIA_TYPE}, application/json`,
       ...(body !== undefined && { 'content-type': MEDIA_TYPE }),
       ...(isOwn && credentials),
     };
-    const options = { method: body === undefined ? 'GET' : 'POST', headers, signal };
     // A client certificate is a credential too.
     const tls = isOwn ? this.#tls : { ca: this.#tls.ca };
-    const host = url.hostname.replace(/^\[|\]$/g, '');
-    return new Promise((resolve, reject) => {
-      const sent =
-        url.protocol === 'https:'
-          ? httpsRequest(url, { ...options, ...nodeTlsOptions(host, tls), agent: this.#secure })
-          : httpRequest(url, { ...options, agent: this.#plain });
-      sent.on('response', resolve).on('error', reject).end(body);
-    });
+    const agent = url.protocol === 'https:' ? this.#secure : this.#plain;
+    return requestJson(url, { headers, body, signal, agent, tls, maxBytes: MAX_BODY_BYTES });
   }
 }
 
@@ -78,18 +66,4 @@ function redirectFrom(url: URL, location: string | undefined): URL | undefined {
   if (location === undefined || !URL.canParse(location, url.href)) return undefined;
   const next = new URL(location, url);
   return next.protocol === 'https:' || next.protocol === url.protocol ? next : undefined;
-}
-
-async function jsonOf(response: IncomingMessage): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > MAX_BODY_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  try {
-    return JSON.parse(Buffer.concat(chunks).toString());
-  } catch {
-    return undefined;
-  }
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import type { HeartbeatRequest } from '../../src/broker/groups/consumer-heartbeat.js';
 import { Membership } from '../../src/broker/groups/membership.js';
-import { flattened, keyOf, type KnownTopic, type TopicPartitions } from '../../src/broker/groups/topic-catalog.js';
+import { flattened, keyOf, type KnownTopic } from '../../src/broker/groups/topic-catalog.js';
+import type { TopicIdPartitions } from '../../src/protocol/apis/consumer-group-heartbeat.js';
 import { encodeSubscription } from '../../src/protocol/consumer-protocol.js';
 import { errorOf } from './wire.js';
 
@@ -16,7 +17,7 @@ class Script {
     (prefix) => prefix,
   );
   /** What each member last heard. */
-  readonly told = new Map<string, { epoch: number; assigned: readonly TopicPartitions[] }>();
+  readonly told = new Map<string, { epoch: number; assigned: readonly TopicIdPartitions[] }>();
   now = 0;
 
   constructor(partitions: number) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ConsumerMembership } from '../../src/group/consumer-protocol/consumer-membership.js';
-import type { TopicIdPartitions } from '../../src/group/membership.js';
+import type { TopicIdPartitions } from '../../src/protocol/apis/consumer-group-heartbeat.js';
 import { Bench } from './bench.js';
 import { refusal, TIMING, TOPIC } from './simulation.js';
 

@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { INT32_MAX } from '../../base/options.js';
 import type { Assignment } from '../../protocol/consumer-protocol.js';
 import type { Assignor, GroupMember, PreviousAssignment } from '../assignor.js';
 import { Claims, NO_GENERATION } from '../claims.js';
@@ -12,7 +13,6 @@ import { decodeNotice, decodeReport, encodeNotice, encodeReport, type Notice } f
 
 export const DELAYED_STICKY_NAME = 'drover-delayed-sticky';
 
-const MAX_INT32 = 2 ** 31 - 1;
 const NO_LEDGER = Buffer.alloc(0);
 /**
  * For all copies of the ledger together. The coordinator stores a whole group in one record of at most 1 MB, and there
@@ -25,7 +25,7 @@ const LEDGER_BUDGET_BYTES = 100_000;
  * Kafka Connect's tasks do (KIP-415). All that it remembers travels in user data, so any member can lead next.
  */
 export function delayedSticky(maxDelayMs: number): Assignor {
-  const self = { maxDelayMs: Math.min(maxDelayMs, MAX_INT32), clockId: randomInt(MAX_INT32) };
+  const self = { maxDelayMs: Math.min(maxDelayMs, INT32_MAX), clockId: randomInt(INT32_MAX) };
   return {
     name: DELAYED_STICKY_NAME,
     cooperative: true,

@@ -1,5 +1,6 @@
 /** Who was in a generation, and whom each partition was given to or kept for. */
 import { createHash } from 'node:crypto';
+import { ifReadable } from '../../base/errors.js';
 import { groupBy, type TopicPartition } from '../../base/partitions.js';
 import { Reader } from '../../protocol/reader.js';
 import { Writer } from '../../protocol/writer.js';
@@ -57,11 +58,9 @@ export function decodeLedger(encoded: Buffer): Ledger | undefined {
     for (let count = reader.unsignedVarint(); count > 0; count--) items.push(item());
     return items;
   };
-  try {
+  return ifReadable(() => {
     const members = list(tag);
     const owners = list(() => [tag(), list(() => members[reader.unsignedVarint() - 1])] as const);
     return { members: new Set(members), owners: new Map(owners) };
-  } catch {
-    return undefined;
-  }
+  });
 }

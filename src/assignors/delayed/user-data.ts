@@ -1,4 +1,5 @@
 /** What the leader tells each member, and what each member tells the next leader. Both begin with a version. */
+import { readUserData, withVersion } from '../../protocol/consumer-protocol.js';
 import { Reader } from '../../protocol/reader.js';
 import { Writer } from '../../protocol/writer.js';
 
@@ -26,7 +27,7 @@ export interface Report {
 }
 
 export function encodeNotice(notice: Notice): Buffer {
-  return encode((writer) => writeNotice(writer, notice));
+  return withVersion(VERSION, (writer) => writeNotice(writer, notice));
 }
 
 export function decodeNotice(userData: Buffer | null): Notice | undefined {
@@ -34,7 +35,7 @@ export function decodeNotice(userData: Buffer | null): Notice | undefined {
 }
 
 export function encodeReport({ maxDelayMs, clockId, sentAt, generationId, notice }: Report): Buffer {
-  return encode((writer) => {
+  return withVersion(VERSION, (writer) => {
     writer.int32(maxDelayMs);
     writer.int32(clockId);
     writer.int64(BigInt(Math.ceil(sentAt)));
@@ -65,20 +66,6 @@ function readNotice(reader: Reader): Notice {
   return { leftMs: leftMs < 0 ? undefined : leftMs, ledger: reader.bytes(reader.int32()) };
 }
 
-function encode(write: (writer: Writer) => void): Buffer {
-  const writer = new Writer();
-  writer.int16(VERSION);
-  write(writer);
-  return writer.finish();
-}
-
 function decode<T>(userData: Buffer | null, read: (reader: Reader) => T): T | undefined {
-  if (userData === null) return undefined;
-  try {
-    const reader = new Reader(userData);
-    return reader.int16() === VERSION ? read(reader) : undefined;
-  } catch {
-    // Unreadable bytes cost one member its memory. Throwing would stop the whole group.
-    return undefined;
-  }
+  return readUserData(userData, (reader) => (reader.int16() === VERSION ? read(reader) : undefined));
 }

@@ -23,7 +23,7 @@ export function nearMiss(key: string, knownKeys: readonly string[]): string | un
 }
 
 /** Case, separators, quotes and invisible characters make no difference. */
-function lettersOf(key: string): string {
+export function lettersOf(key: string): string {
   return key.toLowerCase().replace(/[^a-z\d]/g, '');
 }
 

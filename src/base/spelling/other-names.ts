@@ -1,3 +1,5 @@
+import { lettersOf } from './near-miss.js';
+
 /** What KafkaJS, Spring and others call Drover's options and keys. Case and separators make no difference here. */
 
 /** Their names, then ours in order of preference, then what else to know. */
@@ -75,18 +77,18 @@ const SPRING = /^spring\.kafka\.((consumer|producer|admin|streams)\.)?(propertie
 
 const renames = new Map(
   RENAMED.flatMap(([theirs, ours, note]) =>
-    theirs.split(' ').map((name) => [plain(name), { ours: ours.split(' ').map(plain), note }] as const),
+    theirs.split(' ').map((name) => [lettersOf(name), { ours: ours.split(' ').map(lettersOf), note }] as const),
   ),
 );
 const advice = new Map(
-  ADVICE.flatMap(([theirs, text]) => theirs.split(' ').map((name) => [plain(name), text] as const)),
+  ADVICE.flatMap(([theirs, text]) => theirs.split(' ').map((name) => [lettersOf(name), text] as const)),
 );
 
 /** Which of the known names this one stands for. The note is empty, or starts with a space. */
 export function renamed(name: string, known: readonly string[]): { name: string; note: string } | undefined {
-  const theirs = plain(name.replace(SPRING, ''));
+  const theirs = lettersOf(name.replace(SPRING, ''));
   const find = (wanted: readonly string[]): string | undefined =>
-    wanted.flatMap((ours) => known.filter((candidate) => plain(candidate) === ours))[0];
+    wanted.flatMap((ours) => known.filter((candidate) => lettersOf(candidate) === ours))[0];
   const same = find([theirs, `${theirs}ms`]);
   if (same !== undefined) return { name: same, note: '' };
   const { ours = [], note } = renames.get(theirs) ?? {};
@@ -96,14 +98,10 @@ export function renamed(name: string, known: readonly string[]): { name: string;
 
 /** What to do in place of an option that has no counterpart here. It starts with a space. */
 export function adviceOn(name: string): string | undefined {
-  const text = advice.get(plain(name)) ?? (/^(ssl|sasl)\./.test(name) ? advice.get('properties') : undefined);
+  const text = advice.get(lettersOf(name)) ?? (/^(ssl|sasl)\./.test(name) ? advice.get('properties') : undefined);
   return text && ` ${text}`;
 }
 
 export function isOtherClientsName(name: string): boolean {
-  return renames.has(plain(name));
-}
-
-function plain(name: string): string {
-  return name.toLowerCase().replace(/[^a-z\d]/g, '');
+  return renames.has(lettersOf(name));
 }

@@ -1,9 +1,9 @@
 import type { ReceivedRequest } from '../../protocol/api.js';
+import { ResourceType } from '../../protocol/apis/describe-configs.js';
 import { ConfigOperation, IncrementalAlterConfigs } from '../../protocol/apis/incremental-alter-configs.js';
 import type { Cluster } from '../cluster.js';
 import { parseTopicConfig } from '../log/topic-config.js';
 import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
-import { ResourceType } from './describe-configs.js';
 import { byEntry } from './handler.js';
 
 type Resource = ReceivedRequest<typeof IncrementalAlterConfigs>['resources'][number];

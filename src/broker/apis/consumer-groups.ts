@@ -2,9 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Reply } from '../../protocol/api.js';
 import { ConsumerGroupDescribe } from '../../protocol/apis/consumer-group-describe.js';
-import { ConsumerGroupHeartbeat } from '../../protocol/apis/consumer-group-heartbeat.js';
+import { ConsumerGroupHeartbeat, JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { checkHeartbeat } from '../groups/consumer-heartbeat.js';
-import { JOIN_EPOCH } from '../groups/consumer-member.js';
 import { preferredAssignor } from '../groups/server-assignors.js';
 import { nested, type TopicCatalog, type TopicIdPartition } from '../groups/topic-catalog.js';
 import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';

@@ -1,5 +1,5 @@
 import type { ReceivedRequest, Reply } from '../../protocol/api.js';
-import { DescribeConfigs } from '../../protocol/apis/describe-configs.js';
+import { DescribeConfigs, ResourceType } from '../../protocol/apis/describe-configs.js';
 import type { Cluster } from '../cluster.js';
 import { checkTopicName } from '../log/topics.js';
 import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
@@ -9,7 +9,6 @@ type Resource = ReceivedRequest<typeof DescribeConfigs>['resources'][number];
 type Result = Reply<typeof DescribeConfigs>['results'][number];
 type Config = Result['configs'][number];
 
-export const ResourceType = { topic: 2, group: 32 };
 const ConfigSource = { topic: 1, staticBroker: 4, default: 5 };
 /** Kafka reports every setting. Clients go by these two, and here nothing ages out. */
 const INHERITED = [

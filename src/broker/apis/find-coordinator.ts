@@ -1,20 +1,18 @@
 import type { ReceivedRequest, Reply } from '../../protocol/api.js';
-import { FindCoordinator } from '../../protocol/apis/find-coordinator.js';
+import { FindCoordinator, KeyType } from '../../protocol/apis/find-coordinator.js';
 import { NO_NODE, type Endpoint } from '../nodes.js';
 import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
 import type { Call, Handler } from './handler.js';
 
-const GROUP_KEY = 0;
-const TRANSACTION_KEY = 1;
 const NOWHERE: Endpoint = { nodeId: NO_NODE, host: '', port: -1 };
 
 export const findCoordinator: Handler<typeof FindCoordinator> = {
   api: FindCoordinator,
   answer(request, call) {
-    if (request.keyType !== GROUP_KEY && request.keyType !== TRANSACTION_KEY)
+    if (request.keyType !== KeyType.group && request.keyType !== KeyType.transaction)
       throw new Refusal('INVALID_REQUEST', 'The embedded broker coordinates consumer groups and transactions only');
     const { nodes, groups, transactions } = call.cluster;
-    const coordinator = request.keyType === GROUP_KEY ? groups : transactions;
+    const coordinator = request.keyType === KeyType.group ? groups : transactions;
     return reply(request, call, (key) => {
       const endpoint = nodes.endpointOf(coordinator.nodeIdOf(key));
       if (!endpoint) throw new Refusal('COORDINATOR_NOT_AVAILABLE');

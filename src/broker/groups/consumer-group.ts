@@ -1,8 +1,9 @@
+import { JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { CONSUMER_PROTOCOL_TYPE } from '../../protocol/consumer-protocol.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
 import { Refusal } from '../refusal.js';
 import type { MemberName } from './classic-member.js';
-import { ConsumerMember, JOIN_EPOCH, type Profile } from './consumer-member.js';
+import { ConsumerMember, type Profile } from './consumer-member.js';
 import type { CommitClaim, Group } from './group.js';
 import { assignTargets, preferredAssignor } from './server-assignors.js';
 import { among, withIds, type TopicCatalog, type TopicIdPartition } from './topic-catalog.js';

@@ -1,11 +1,17 @@
 /** How a KIP-848 group serves the one request of its own protocol. */
 import type { ReceivedRequest } from '../../protocol/api.js';
-import type { ConsumerGroupHeartbeat } from '../../protocol/apis/consumer-group-heartbeat.js';
+import {
+  JOIN_EPOCH,
+  LEAVE_EPOCH,
+  STATIC_LEAVE_EPOCH,
+  type ConsumerGroupHeartbeat,
+  type TopicIdPartitions,
+} from '../../protocol/apis/consumer-group-heartbeat.js';
 import { Refusal } from '../refusal.js';
 import type { ConsumerGroup } from './consumer-group.js';
-import { JOIN_EPOCH, LEAVE_EPOCH, STATIC_LEAVE_EPOCH, type ConsumerMember, type Profile } from './consumer-member.js';
+import type { ConsumerMember, Profile } from './consumer-member.js';
 import { assignorNamed } from './server-assignors.js';
-import { compilePattern, flattened, keyOf, nested, type TopicPartitions } from './topic-catalog.js';
+import { compilePattern, flattened, keyOf, nested } from './topic-catalog.js';
 
 const UNCHANGED_TIMEOUT = -1;
 
@@ -17,7 +23,7 @@ export interface HeartbeatResult {
   readonly memberId: string;
   readonly memberEpoch: number;
   /** Null if it is as before. */
-  readonly assignment: { readonly topicPartitions: readonly TopicPartitions[] } | null;
+  readonly assignment: { readonly topicPartitions: readonly TopicIdPartitions[] } | null;
 }
 
 /** Refuses what no group would take. It comes first, so that such a request neither makes nor converts one. */

@@ -1,11 +1,7 @@
 import type { RE2JS } from 're2js';
+import { JOIN_EPOCH, STATIC_LEAVE_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import type { Protocol } from './classic-member.js';
 import { among, type KnownTopic, type TopicIdPartition } from './topic-catalog.js';
-
-export const JOIN_EPOCH = 0;
-export const LEAVE_EPOCH = -1;
-/** A static member leaves with this, and its partitions wait for it until its session ends. */
-export const STATIC_LEAVE_EPOCH = -2;
 
 export type ServerAssignorName = 'uniform' | 'range';
 

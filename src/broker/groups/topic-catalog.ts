@@ -2,6 +2,7 @@
 import { RE2JS } from 're2js';
 import { messageOf } from '../../base/errors.js';
 import { groupBy, type TopicPartition } from '../../base/partitions.js';
+import type { TopicIdPartitions } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { Refusal } from '../refusal.js';
 
 export interface KnownTopic {
@@ -20,12 +21,6 @@ export interface TopicIdPartition {
   readonly partition: number;
 }
 
-/** As requests and responses list them. */
-export interface TopicPartitions {
-  readonly topicId: string;
-  readonly partitions: readonly number[];
-}
-
 export function keyOf({ topicId, partition }: TopicIdPartition): string {
   return `${topicId}:${partition}`;
 }
@@ -35,14 +30,14 @@ export function among(partitions: readonly TopicIdPartition[]): (partition: Topi
   return (partition) => keys.has(keyOf(partition));
 }
 
-export function nested(partitions: readonly TopicIdPartition[]): TopicPartitions[] {
+export function nested(partitions: readonly TopicIdPartition[]): TopicIdPartitions[] {
   return Array.from(
     groupBy(partitions, ({ topicId }) => topicId),
     ([topicId, ofTopic]) => ({ topicId, partitions: ofTopic.map(({ partition }) => partition).sort((a, b) => a - b) }),
   );
 }
 
-export function flattened(topics: readonly TopicPartitions[]): TopicIdPartition[] {
+export function flattened(topics: readonly TopicIdPartitions[]): TopicIdPartition[] {
   return topics.flatMap(({ topicId, partitions }) => partitions.map((partition) => ({ topicId, partition })));
 }
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
-import { KafkaError, messageOf } from '../../base/errors.js';
+import { listenError } from '../../base/errors.js';
 import { sharedAbortController } from '../../base/wait.js';
 import { LOOPBACK } from '../nodes.js';
 import { Connection } from './connection.js';
@@ -23,11 +23,9 @@ export async function listen(port: number, node: Omit<Host, 'stopped'>): Promise
     socket.on('close', () => sockets.delete(socket));
     new Connection(socket, host);
   });
-  try {
-    await once(server.listen(port, LOOPBACK), 'listening');
-  } catch (error) {
-    throw listenError(port, error);
-  }
+  await once(server.listen(port, LOOPBACK), 'listening').catch((cause: unknown) => {
+    throw listenError('embedded broker', `${LOOPBACK}:${port}`, cause);
+  });
   return {
     port: (server.address() as AddressInfo).port,
     async close() {
@@ -36,13 +34,4 @@ export async function listen(port: number, node: Omit<Host, 'stopped'>): Promise
       await Promise.all(closed.map((each) => new Promise((resolve) => each.once('close', resolve))));
     },
   };
-}
-
-function listenError(port: number, cause: unknown): KafkaError {
-  const action = `The embedded broker cannot listen on ${LOOPBACK}:${port}`;
-  if ((cause as NodeJS.ErrnoException).code !== 'EADDRINUSE')
-    return new KafkaError('LISTEN_FAILED', `${action}: ${messageOf(cause)}.`, { cause });
-  return new KafkaError('PORT_IN_USE', `${action}: the port is in use. Stop what holds it, or choose another port.`, {
-    cause,
-  });
 }

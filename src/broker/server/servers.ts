@@ -1,4 +1,5 @@
 import { closedError } from '../../base/errors.js';
+import { Semaphore } from '../../base/semaphore.js';
 import type { Cluster } from '../cluster.js';
 import type { Interceptors } from '../faults.js';
 import { listen, type Listener } from './listener.js';
@@ -9,7 +10,7 @@ export class Servers {
   readonly #interceptors: Interceptors;
   readonly #listeners = new Map<number, Listener>();
   readonly #ports = new Map<number, number>();
-  #lastChange: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Semaphore();
   #closed = false;
 
   constructor(cluster: Cluster, interceptors: Interceptors) {
@@ -19,7 +20,7 @@ export class Servers {
 
   /** A node keeps the port that it first got. */
   start(nodeId: number, firstPort = 0): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#turns.take(async () => {
       if (this.#closed) throw closedError('embedded broker');
       if (this.#listeners.has(nodeId)) return;
       const node = { cluster: this.#cluster, interceptors: this.#interceptors, nodeId };
@@ -31,7 +32,7 @@ export class Servers {
   }
 
   stop(nodeId: number): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#turns.take(async () => {
       const listener = this.#listeners.get(nodeId);
       if (!listener) return;
       this.#listeners.delete(nodeId);
@@ -42,17 +43,11 @@ export class Servers {
   }
 
   close(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#turns.take(async () => {
       this.#closed = true;
       const listeners = [...this.#listeners.values()];
       this.#listeners.clear();
       await Promise.all(listeners.map((listener) => listener.close()));
     });
-  }
-
-  #inTurn(change: () => Promise<void>): Promise<void> {
-    const done = this.#lastChange.then(change);
-    this.#lastChange = done.catch(() => undefined);
-    return done;
   }
 }

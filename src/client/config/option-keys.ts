@@ -1,4 +1,3 @@
-import { adminRules } from '../../admin/options.js';
 import type { Rule } from '../../base/options.js';
 import { connectionRules } from '../../cluster/options.js';
 import { consumerRules } from '../../consumer/settings.js';
@@ -23,7 +22,6 @@ export function optionTargets(): Target[] {
     ...targets('client', kafkaRules),
     ...targets('consumer', consumerRules),
     ...targets('producer', producerRules),
-    ...targets('admin', adminRules),
     ...targets('streams', streamsRules),
   ];
 }

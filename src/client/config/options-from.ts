@@ -1,4 +1,4 @@
-import type { AdminOptions } from '../../admin/options.js';
+import type { AdminOptions } from '../../admin/admin.js';
 import { InvalidOptionError } from '../../base/errors.js';
 import { consoleLogger, type Logger } from '../../base/logger.js';
 import { anyText, boolean, checkOptions, isObject, type Rules } from '../../base/options.js';

@@ -1,10 +1,10 @@
 /** Java's config providers: `${name:[path:]key}` in a value stands for a variable, a file's property or a file. */
 import { realpathSync } from 'node:fs';
 import { basename, isAbsolute, join, relative, sep } from 'node:path';
-import { InvalidOptionError } from '../../base/errors.js';
-import type { Logger } from '../../base/logger.js';
+import { ifReadable, InvalidOptionError } from '../../base/errors.js';
 import { parseProperties } from '../../base/formats/properties.js';
 import { decodeText } from '../../base/formats/text.js';
+import type { Logger } from '../../base/logger.js';
 import { Given, readNamedFile } from './given.js';
 import { badValue, listIn, type Environment, type Setting, type SettingSource } from './setting.js';
 
@@ -120,10 +120,6 @@ function readAllowed(file: string, { path, subject, param }: Request): Buffer {
 
 /** By where links lead, so that neither a link nor `..` is a way out. */
 function isWithin(root: string, file: string): boolean {
-  try {
-    const way = relative(realpathSync.native(root), realpathSync.native(file));
-    return way.split(sep)[0] !== '..' && !isAbsolute(way);
-  } catch {
-    return false;
-  }
+  const way = ifReadable(() => relative(realpathSync.native(root), realpathSync.native(file)));
+  return way !== undefined && way.split(sep)[0] !== '..' && !isAbsolute(way);
 }

@@ -1,4 +1,4 @@
-import { InvalidOptionError } from '../../base/errors.js';
+import { ifReadable, InvalidOptionError } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
 import { INT32_MAX, type Rule } from '../../base/options.js';
 import { isRegistryKey } from '../../base/spelling/registry-keys.js';
@@ -128,12 +128,8 @@ function refuse({ subject }: Setting, remedy: string): never {
 
 function readBrokers(setting: Setting): string[] {
   const brokers = listIn(setting);
-  try {
-    parseAddresses(brokers);
-  } catch {
-    throw badValue(setting, "a list of host:port with commas between, as in 'kafka-1:9092,kafka-2:9092'");
-  }
-  return brokers;
+  if (ifReadable(() => parseAddresses(brokers))) return brokers;
+  throw badValue(setting, "a list of host:port with commas between, as in 'kafka-1:9092,kafka-2:9092'");
 }
 
 function readValue(setting: Setting, rule: Rule): unknown {

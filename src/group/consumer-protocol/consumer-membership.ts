@@ -1,21 +1,21 @@
 import type { Backoff } from '../../base/backoff.js';
 import { codeOf, isRetriable } from '../../base/errors.js';
 import { partitionName } from '../../base/partitions.js';
-import { Session, type SessionTiming, type RetryState } from '../session.js';
+import { JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { evictedWarning, sessionTimeoutWarning } from '../errors.js';
-import { NO_GENERATION } from '../membership.js';
-import type {
-  HeartbeatState,
-  Effect,
-  MemberEvent,
-  MemberIdentity,
-  Membership,
-  MemberState,
-  RebalanceReason,
-  ThreadHeartbeat,
+import {
+  NO_GENERATION,
+  type Effect,
+  type HeartbeatState,
+  type MemberEvent,
+  type MemberIdentity,
+  type Membership,
+  type MemberState,
+  type RebalanceReason,
+  type ThreadHeartbeat,
 } from '../membership.js';
 import { Ownership } from '../ownership.js';
-import { JOIN_EPOCH } from './messages.js';
+import { Session, type RetryState, type SessionTiming } from '../session.js';
 import type { ConsumerAnswer, ConsumerRequest, HeartbeatAccepted, HeartbeatRequest, LeaveRequest } from './messages.js';
 import { TargetAssignment } from './target-assignment.js';
 

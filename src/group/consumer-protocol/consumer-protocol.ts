@@ -99,5 +99,4 @@ export class ConsumerProtocol implements GroupProtocol<ConsumerRequest, Consumer
 
 function unlessRetriable(error: unknown): undefined {
   if (isRetriable(error)) throw error;
-  return undefined;
 }

@@ -1,8 +1,6 @@
 /** What the KIP-848 machine asks for and hears back. An answer holds its request, which serves as its epoch. */
+import type { TopicIdPartitions } from '../../protocol/apis/consumer-group-heartbeat.js';
 import type { SessionTiming } from '../session.js';
-import type { TopicIdPartitions } from '../membership.js';
-
-export const JOIN_EPOCH = 0;
 
 export interface HeartbeatRequest {
   readonly type: 'heartbeat';

@@ -2,16 +2,16 @@
 import type { Coordinator } from '../../cluster/coordinator.js';
 import type { RequestOf, ResponseOf } from '../../protocol/api.js';
 import { ConsumerGroupDescribe } from '../../protocol/apis/consumer-group-describe.js';
-import { ConsumerGroupHeartbeat } from '../../protocol/apis/consumer-group-heartbeat.js';
-import { DescribeConfigs } from '../../protocol/apis/describe-configs.js';
+import {
+  ConsumerGroupHeartbeat,
+  LEAVE_EPOCH,
+  STATIC_LEAVE_EPOCH,
+} from '../../protocol/apis/consumer-group-heartbeat.js';
+import { DescribeConfigs, ResourceType } from '../../protocol/apis/describe-configs.js';
 import { heartbeatTimeoutMs, leaveQuietly } from '../requests.js';
 
 /** Version 0 belongs to the preview in Kafka 3, where the broker chose the member's id. */
 const MIN_VERSION = 1;
-const LEAVE_EPOCH = -1;
-/** The coordinator keeps a static member's partitions for one session. */
-const STATIC_LEAVE_EPOCH = -2;
-const GROUP_RESOURCE = 32;
 const SESSION_TIMEOUT_CONFIG = 'consumer.session.timeout.ms';
 
 type Heartbeat = Omit<RequestOf<typeof ConsumerGroupHeartbeat>, 'groupId'>;
@@ -43,7 +43,11 @@ export function sendLeave(coordinator: Coordinator, memberId: string, instanceId
 /** The protocol does not tell a member its session's length. Undefined when we may not read the group's settings. */
 export async function readSessionTimeoutMs(coordinator: Coordinator): Promise<number | undefined> {
   const resources = [
-    { resourceType: GROUP_RESOURCE, resourceName: coordinator.groupId, configurationKeys: [SESSION_TIMEOUT_CONFIG] },
+    {
+      resourceType: ResourceType.group,
+      resourceName: coordinator.groupId,
+      configurationKeys: [SESSION_TIMEOUT_CONFIG],
+    },
   ];
   const { results } = await coordinator.send(DescribeConfigs, { resources, includeSynonyms: false });
   const value = Number(results[0]?.configs.find(({ name }) => name === SESSION_TIMEOUT_CONFIG)?.value);

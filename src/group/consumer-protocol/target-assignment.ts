@@ -1,5 +1,5 @@
 import { byTopic, comparePartitions, type TopicPartition } from '../../base/partitions.js';
-import type { TopicIdPartitions } from '../membership.js';
+import type { TopicIdPartitions } from '../../protocol/apis/consumer-group-heartbeat.js';
 
 /** The coordinator's assignment, which names topics by id, in the names that the rest of the consumer uses. */
 export class TargetAssignment {

@@ -8,12 +8,12 @@
  */
 import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from 'node:worker_threads';
 import { threadFlags, workerUrl } from '../../base/bundle/workers.js';
-import { isError, messageOf } from '../../base/errors.js';
+import { messageOf, systemCodeOf } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { HeartbeatState } from '../membership.js';
 import type { GroupSettings } from '../settings.js';
-import { clockOffset, type FromThread, type Registration, type ToThread } from './messages.js';
+import type { FromThread, Registration, ToThread } from './messages.js';
 
 /** One member's channel to the thread. */
 export class HeartbeatThread {
@@ -61,7 +61,7 @@ export class HeartbeatThread {
     const { groupId, groupInstanceId, rebalanceTimeoutMs: maxPollIntervalMs } = this.#settings;
     const cluster = { ...this.#cluster.settings, login: undefined, tunnel: undefined };
     logger = this.#cluster.logger;
-    register({ port, cluster, groupId, groupInstanceId, maxPollIntervalMs, clockOffset: clockOffset() });
+    register({ port, cluster, groupId, groupInstanceId, maxPollIntervalMs, timeOrigin: performance.timeOrigin });
     ours.on('message', (message: FromThread) => {
       this.#inbox.push(message);
       this.#onMessage();
@@ -98,10 +98,10 @@ function start(): Worker {
 function goOnWithout(error: unknown): void {
   if (worker === 'unavailable') return;
   worker = 'unavailable';
-  const isDenied = isError(error) && 'code' in error && error.code === 'ERR_ACCESS_DENIED';
-  const remedy = isDenied
-    ? " Node's permission model forbids it, and the thread that helps to decompress batches too. Start Node with --allow-worker."
-    : '';
+  const remedy =
+    systemCodeOf(error) === 'ERR_ACCESS_DENIED'
+      ? " Node's permission model forbids it, and the thread that helps to decompress batches too. Start Node with --allow-worker."
+      : '';
   logger?.warn(
     `The heartbeat thread cannot run (${messageOf(error)}). Consumers work without it, but one whose event loop is ` +
       `blocked for a whole session loses its partitions.${remedy}`,

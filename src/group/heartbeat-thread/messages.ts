@@ -13,8 +13,11 @@ export interface Registration {
   readonly groupId: string;
   readonly groupInstanceId: string | null;
   readonly maxPollIntervalMs: number;
-  /** The member's `clockOffset()`. All times that cross are on the member's clock. */
-  readonly clockOffset: number;
+  /**
+   * The member's `performance.timeOrigin`. All times that cross are on the member's clock. `process.hrtime` would not do:
+   * on Bun and Deno it starts anew in each thread.
+   */
+  readonly timeOrigin: number;
 }
 
 /** What to keep alive, and how to connect and log in for it. A token is only as fresh as the last update. */
@@ -33,11 +36,3 @@ export type FromThread =
   | { readonly type: 'warning'; readonly message: string }
   /** The main thread has been stuck for `maxPollIntervalMs`. */
   | { readonly type: 'gaveUp' };
-
-/**
- * How far this thread's `now()` is behind a clock that all threads share. `process.hrtime` would not do: on Bun and Deno
- * it starts anew in each thread.
- */
-export function clockOffset(): number {
-  return performance.timeOrigin;
-}

@@ -2,7 +2,7 @@
 import { parentPort } from 'node:worker_threads';
 import { Alarm, now } from '../../base/clock.js';
 import { sharedAbortController } from '../../base/wait.js';
-import { clockOffset, type Update, type Registration, type FromThread, type ToThread } from './messages.js';
+import type { FromThread, Registration, ToThread, Update } from './messages.js';
 
 const MAX_GRACE_MS = 1_000;
 /** Of the time from a missed heartbeat to the session's end, this share passes before the ping, and again after it. */
@@ -11,7 +11,7 @@ const SHARE_OF_SLACK = 1 / 8;
 /** Watches one member. When its heartbeat is late, this thread pings it, and takes over if it does not answer. */
 function watch(registration: Registration): void {
   const { port } = registration;
-  const offset = clockOffset() - registration.clockOffset;
+  const offset = performance.timeOrigin - registration.timeOrigin;
   const memberTime = (): number => now() + offset;
   const post = (message: FromThread): void => port.postMessage(message);
   let next: (() => void) | undefined;

@@ -1,9 +1,8 @@
 import { now } from '../../base/clock.js';
 import type { Cluster } from '../../cluster/cluster.js';
-import { DescribeConfigs } from '../../protocol/apis/describe-configs.js';
+import { DescribeConfigs, ResourceType } from '../../protocol/apis/describe-configs.js';
 
 const RENEW_AFTER_MS = 60_000;
-const TOPIC_RESOURCE = 2;
 const KEYS = ['cleanup.policy', 'retention.ms', 'retention.bytes'];
 
 /** When a topic deletes records. */
@@ -33,7 +32,7 @@ export class Retentions {
     if (topics.length === 0) return;
     if (now() - this.#askedAt < RENEW_AFTER_MS && topics.every((topic) => this.#byTopic.has(topic))) return;
     const resources = topics.map((resourceName) => ({
-      resourceType: TOPIC_RESOURCE,
+      resourceType: ResourceType.topic,
       resourceName,
       configurationKeys: KEYS,
     }));

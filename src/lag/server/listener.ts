@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { BlockList, isIP, isIPv6, type AddressInfo } from 'node:net';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { KafkaError, messageOf } from '../../base/errors.js';
+import { listenError, messageOf } from '../../base/errors.js';
 import { refusal, type Reply } from './reply.js';
 
 const MIN_GZIP_BYTES = 4_096;
@@ -32,7 +32,7 @@ export interface Listener {
 export async function listen(host: string, port: number, answer: (url: URL) => Promise<Reply>): Promise<Listener> {
   const server = createServer();
   await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
-    throw listenError(`${bracketed(host)}:${port}`, cause);
+    throw listenError('lag server', `${bracketed(host)}:${port}`, cause);
   });
   const bound = server.address() as AddressInfo;
   const isLocal = isLoopback(bound.address);
@@ -82,13 +82,4 @@ function isLoopback(address: string): boolean {
 
 function bracketed(host: string): string {
   return isIPv6(host) ? `[${host}]` : host;
-}
-
-function listenError(address: string, cause: unknown): KafkaError {
-  const action = `The lag server cannot listen on ${address}`;
-  if ((cause as NodeJS.ErrnoException).code !== 'EADDRINUSE')
-    return new KafkaError('LISTEN_FAILED', `${action}: ${messageOf(cause)}.`, { cause });
-  return new KafkaError('PORT_IN_USE', `${action}: the port is in use. Stop what holds it, or choose another port.`, {
-    cause,
-  });
 }

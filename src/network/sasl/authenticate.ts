@@ -28,7 +28,17 @@ export interface Channel {
 /** Agrees on the mechanism, and carries its messages. */
 export async function authenticate(login: Login, { address, signal, ask }: Channel): Promise<Session> {
   const broker = formatAddress(address);
-  checkHandshake(await ask(SaslHandshake, { mechanism: login.name }, HANDSHAKE_LIMITS), login.name, broker);
+  const { errorCode, mechanisms } = await ask(SaslHandshake, { mechanism: login.name }, HANDSHAKE_LIMITS);
+  if (errorCode === ErrorCode.UNSUPPORTED_SASL_MECHANISM) {
+    const message = `${broker} does not take the SASL mechanism ${login.name}. Use ${mechanisms.join(' or ')}.`;
+    throw new AuthenticationError('UNSUPPORTED_SASL_MECHANISM', message);
+  }
+  if (errorCode === ErrorCode.ILLEGAL_SASL_STATE) {
+    const message = `${broker} does not use SASL on this port. Use the port of a SASL listener, or turn SASL off.`;
+    throw new AuthenticationError('ILLEGAL_SASL_STATE', message);
+  }
+  throwIfError(errorCode, `agree on a SASL mechanism with ${broker}`);
+
   const greetedAt = now();
   const terms = { greetedAt, provedAt: greetedAt, lifetimeMs: 0 };
   let refusal: AuthenticationError | undefined;
@@ -60,22 +70,6 @@ export async function saslRequiredError({ address, ask }: Omit<Channel, 'signal'
     `${formatAddress(address)} requires SASL, with ${mechanisms.join(' or ')}. ` +
       'Set the sasl option, or in properties a security.protocol of SASL_SSL or SASL_PLAINTEXT.',
   );
-}
-
-function checkHandshake(
-  { errorCode, mechanisms }: ResponseOf<typeof SaslHandshake>,
-  name: string,
-  broker: string,
-): void {
-  if (errorCode === ErrorCode.UNSUPPORTED_SASL_MECHANISM) {
-    const message = `${broker} does not take the SASL mechanism ${name}. Use ${mechanisms.join(' or ')}.`;
-    throw new AuthenticationError('UNSUPPORTED_SASL_MECHANISM', message);
-  }
-  if (errorCode === ErrorCode.ILLEGAL_SASL_STATE) {
-    const message = `${broker} does not use SASL on this port. Use the port of a SASL listener, or turn SASL off.`;
-    throw new AuthenticationError('ILLEGAL_SASL_STATE', message);
-  }
-  throwIfError(errorCode, `agree on a SASL mechanism with ${broker}`);
 }
 
 function refused(login: Login, broker: string, response: ResponseOf<typeof SaslAuthenticate>): AuthenticationError {

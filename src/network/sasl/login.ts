@@ -2,7 +2,7 @@ import type { Recipe } from '../recipes.js';
 import type { KerberosSetup } from './kerberos/messages.js';
 import type { OAuthToken, PasswordOptions, SaslExchange, TokenEndpointOptions } from './options.js';
 
-/** A mechanism with its secrets, which it keeps in private fields. All clients of one `Kafka` share one. */
+/** A mechanism with its secrets, which no log of it shows. All clients of one `Kafka` share one. */
 export interface Login {
   readonly name: string;
   /** What it may have to wait for, to name when that does not come. */

@@ -1,18 +1,17 @@
 import type { Logger } from '../../base/logger.js';
-import { CustomLogin, mechanismFrom } from './custom.js';
+import { makeFrom, recipesOf } from '../recipes.js';
 import { KerberosLogin, setupFor } from './kerberos/login.js';
 import type { Credentials, Login } from './login.js';
 import { OAuthBearerLogin } from './oauth-bearer.js';
-import type { KerberosOptions, SaslOptions } from './options.js';
-import { PlainLogin } from './plain.js';
+import type { KerberosOptions, PasswordOptions, SaslExchange, SaslMechanism, SaslOptions } from './options.js';
 import { ScramLogin } from './scram.js';
 
 /** Takes options that have been checked. */
 export function loginFor(options: SaslOptions, logger: Logger): Login {
-  if ('authenticate' in options) return new CustomLogin(options, logger);
+  if ('authenticate' in options) return customLogin(options, logger);
   if (isKerberos(options)) return new KerberosLogin(setupFor(options));
   if (!('username' in options)) return new OAuthBearerLogin(options, logger);
-  return options.mechanism.toUpperCase() === 'PLAIN' ? new PlainLogin(options) : new ScramLogin(options);
+  return options.mechanism.toUpperCase() === 'PLAIN' ? plainLogin({ ...options }) : new ScramLogin(options);
 }
 
 /** Makes again, in another thread, the login that gave these. */
@@ -26,9 +25,37 @@ export function loginFrom(credentials: Credentials, logger: Logger): Login {
       return new OAuthBearerLogin(credentials.options, logger, credentials.token);
     case 'kerberos':
       return new KerberosLogin(credentials.setup);
-    case 'recipe':
-      return loginFor(mechanismFrom(credentials.name, credentials.recipe), logger);
+    case 'recipe': {
+      const { name, recipe } = credentials;
+      const authenticate = async (exchange: SaslExchange) =>
+        (await makeFrom<SaslMechanism>(recipe)).authenticate(exchange);
+      return customLogin({ name, authenticate }, logger);
+    }
   }
+}
+
+/** RFC 4616. */
+function plainLogin(options: PasswordOptions): Login {
+  return {
+    name: 'PLAIN',
+    authenticate: async ({ send }) => void (await send(Buffer.from(`\0${options.username}\0${options.password}`))),
+    credentials: () => ({ type: 'password', options }),
+    isQuotedIn: (text) => text.includes(options.password),
+  };
+}
+
+/** Keeps a user's mechanism, and whatever secrets it shows, out of sight. */
+function customLogin(mechanism: SaslMechanism, logger: Logger): Login {
+  const { name } = mechanism;
+  const nextRecipe = recipesOf(mechanism, `The SASL mechanism ${name}`, logger);
+  return {
+    name,
+    authenticate: (exchange) => mechanism.authenticate(exchange),
+    credentials() {
+      const recipe = nextRecipe();
+      return recipe && { type: 'recipe', name, recipe };
+    },
+  };
 }
 
 function isKerberos(options: { readonly mechanism: string }): options is KerberosOptions {

@@ -1,9 +1,7 @@
-import type { IncomingMessage } from 'node:http';
 import { isIPv4 } from 'node:net';
-import { InvalidOptionError } from '../../base/errors.js';
+import { InvalidOptionError, systemCodeOf } from '../../base/errors.js';
 import { isObject, type Rule } from '../../base/options.js';
-import { systemCodeOf } from '../errors.js';
-import { nodeTlsOptions } from '../tls/context.js';
+import { requestJson, type JsonResponse } from '../http.js';
 import type { OAuthToken, TokenEndpointOptions } from './options.js';
 import { checkedToken, tokenError } from './token.js';
 
@@ -23,23 +21,19 @@ export const tokenEndpointRule: Rule = {
   isSecret: true,
 };
 
-interface Answer {
-  readonly status: number;
-  readonly fields: Record<string, unknown>;
-}
-
 /** The client-credentials grant of RFC 6749. */
 export async function requestToken(options: TokenEndpointOptions, signal: AbortSignal): Promise<OAuthToken> {
   const url = new URL(options.tokenEndpointUrl);
   const endpoint = `The token endpoint ${url.origin}${url.pathname}`;
   const askedAt = Date.now();
-  const { status, fields } = await post(url, options, signal).catch((error: unknown) => {
+  const { status, json } = await post(url, options, signal).catch((error: unknown) => {
     if (error instanceof InvalidOptionError) throw error;
     const code = systemCodeOf(error) || 'no answer';
     if (!BAD_CERTIFICATE.test(code)) throw tokenError(`${endpoint} is unreachable (${code}).`, true);
     throw tokenError(`${endpoint} failed the TLS handshake (${code}). Check sasl.tokenEndpointTls.`, false);
   });
-  if (status !== 200) throw refusal(endpoint, { status, fields });
+  const fields = isObject(json) ? json : {};
+  if (status !== 200) throw refusal(endpoint, status, fields.error);
   if (typeof fields.access_token !== 'string')
     throw tokenError(`${endpoint} answered without an access_token. Check the URL.`, false);
   const token = checkedToken({ value: fields.access_token }, endpoint);
@@ -47,7 +41,7 @@ export async function requestToken(options: TokenEndpointOptions, signal: AbortS
   return lifeMs > 0 ? { ...token, expiresAt: Math.min(askedAt + lifeMs, token.expiresAt ?? Infinity) } : token;
 }
 
-function refusal(endpoint: string, { status, fields: { error } }: Answer): Error {
+function refusal(endpoint: string, status: number, error: unknown): Error {
   const answered = `${endpoint} answered ${status}${typeof error === 'string' && ERROR_CODES.test(error) ? ` (${error})` : ''}.`;
   if (status >= 500 || status === 408 || status === 429) return tokenError(answered, true);
   if (status >= 300 && status < 400)
@@ -55,9 +49,8 @@ function refusal(endpoint: string, { status, fields: { error } }: Answer): Error
   return tokenError(`${answered} Check the URL, the client's id and secret, and the scope.`, false);
 }
 
-async function post(url: URL, options: TokenEndpointOptions, signal: AbortSignal): Promise<Answer> {
+function post(url: URL, options: TokenEndpointOptions, signal: AbortSignal): Promise<JsonResponse> {
   const { clientId, clientSecret, scope, audience, tokenEndpointTls = {} } = options;
-  const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
   const form = { grant_type: 'client_credentials', ...(scope && { scope }), ...(audience && { audience }) };
   const headers = {
     accept: 'application/json',
@@ -65,27 +58,6 @@ async function post(url: URL, options: TokenEndpointOptions, signal: AbortSignal
     authorization: `Basic ${Buffer.from(`${clientId}:${clientSecret}`).toString('base64')}`,
     'content-type': 'application/x-www-form-urlencoded',
   };
-  const tls = url.protocol === 'https:' && nodeTlsOptions(url.hostname.replace(/^\[|\]$/g, ''), tokenEndpointTls);
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, { method: 'POST', headers, signal, agent: false, ...tls }, resolve)
-      .on('error', reject)
-      .end(new URLSearchParams(form).toString());
-  });
-  return { status: response.statusCode ?? 0, fields: await readFields(response) };
-}
-
-/** None, for an answer that is not a JSON object of a sensible size. */
-async function readFields(response: IncomingMessage): Promise<Answer['fields']> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MAX_ANSWER_BYTES) return {};
-    chunks.push(chunk);
-  }
-  try {
-    const fields: unknown = JSON.parse(Buffer.concat(chunks).toString());
-    return isObject(fields) ? fields : {};
-  } catch {
-    return {};
-  }
+  const body = new URLSearchParams(form).toString();
+  return requestJson(url, { headers, body, signal, agent: false, tls: tokenEndpointTls, maxBytes: MAX_ANSWER_BYTES });
 }

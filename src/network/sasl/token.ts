@@ -1,4 +1,4 @@
-import { messageOf } from '../../base/errors.js';
+import { ifReadable, messageOf } from '../../base/errors.js';
 import { isObject, type Rule } from '../../base/options.js';
 import { AuthenticationError } from '../errors.js';
 import type { OAuthToken, TokenCallbackOptions } from './options.js';
@@ -49,10 +49,6 @@ export function checkedToken(token: unknown, source: string): OAuthToken {
 
 /** The signature is for the broker to check. */
 function expiryOfJwt(token: string): number | undefined {
-  try {
-    const claims: unknown = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
-    return isObject(claims) && typeof claims.exp === 'number' ? claims.exp * 1000 : undefined;
-  } catch {
-    return undefined;
-  }
+  const claims = ifReadable((): unknown => JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString()));
+  return isObject(claims) && typeof claims.exp === 'number' ? claims.exp * 1000 : undefined;
 }

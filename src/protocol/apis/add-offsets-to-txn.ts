@@ -6,6 +6,7 @@ export const AddOffsetsToTxn = defineApi({
   key: 25,
   versions: [0, 4],
   flexibleFrom: 3,
+  clientThrottlesFrom: 1,
   request: { transactionalId: string, producerId: int64, producerEpoch: int16, groupId: string },
-  response: { throttleTimeMs: int32, errorCode: int16 },
+  response: { throttleTimeMs: int32.default(0), errorCode: int16 },
 });

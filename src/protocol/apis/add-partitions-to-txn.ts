@@ -15,6 +15,7 @@ export const AddPartitionsToTxn = defineApi({
   key: 24,
   versions: [0, 5],
   flexibleFrom: 3,
+  clientThrottlesFrom: 1,
   request: {
     transactions: structs({
       transactionalId: string,
@@ -29,7 +30,7 @@ export const AddPartitionsToTxn = defineApi({
     v3AndBelowTopics: topics.until(3),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     errorCode: int16.since(4),
     resultsByTransaction: structs({ transactionalId: string, topicResults }).since(4),
     resultsByTopicV3AndBelow: topicResults.until(3),

@@ -1,6 +1,8 @@
 import { defineApi } from '../api.js';
 import { array, bool, int16, int32, int8, optionalString, string, struct, structs, uuid } from '../schema.js';
 
+const assignment = struct({ topicPartitions: structs({ topicId: uuid, topicName: string, partitions: array(int32) }) });
+
 export const ConsumerGroupDescribe = defineApi({
   name: 'ConsumerGroupDescribe',
   key: 69,
@@ -8,7 +10,7 @@ export const ConsumerGroupDescribe = defineApi({
   flexibleFrom: 0,
   request: { groupIds: array(string), includeAuthorizedOperations: bool },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     groups: structs({
       errorCode: int16,
       errorMessage: optionalString,
@@ -26,12 +28,8 @@ export const ConsumerGroupDescribe = defineApi({
         clientHost: string,
         subscribedTopicNames: array(string),
         subscribedTopicRegex: optionalString,
-        assignment: struct({
-          topicPartitions: structs({ topicId: uuid, topicName: string, partitions: array(int32) }),
-        }),
-        targetAssignment: struct({
-          topicPartitions: structs({ topicId: uuid, topicName: string, partitions: array(int32) }),
-        }),
+        assignment,
+        targetAssignment: assignment,
         memberType: int8.default(-1).since(1),
       }),
       authorizedOperations: int32.default(-2147483648),

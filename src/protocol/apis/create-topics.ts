@@ -6,6 +6,7 @@ export const CreateTopics = defineApi({
   key: 19,
   versions: [2, 7],
   flexibleFrom: 5,
+  clientThrottlesFrom: 3,
   request: {
     topics: structs({
       name: string,
@@ -18,7 +19,7 @@ export const CreateTopics = defineApi({
     validateOnly: bool,
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     topics: structs({
       name: string,
       topicId: uuid.since(7),

@@ -6,6 +6,7 @@ export const DeleteGroups = defineApi({
   key: 42,
   versions: [0, 3],
   flexibleFrom: 2,
+  clientThrottlesFrom: 1,
   request: { groupsNames: array(string) },
   response: {
     throttleTimeMs: int32.default(0),

@@ -6,12 +6,13 @@ export const DeleteRecords = defineApi({
   key: 21,
   versions: [0, 2],
   flexibleFrom: 2,
+  clientThrottlesFrom: 1,
   request: {
     topics: structs({ name: string, partitions: structs({ partitionIndex: int32, offset: int64 }) }),
     timeoutMs: int32,
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     topics: structs({
       name: string,
       partitions: structs({ partitionIndex: int32, lowWatermark: int64, errorCode: int16 }),

@@ -1,18 +1,21 @@
 import { defineApi } from '../api.js';
 import { array, bool, int16, int32, int8, string, structs } from '../schema.js';
 
+export const ResourceType = { topic: 2, group: 32 };
+
 export const DescribeConfigs = defineApi({
   name: 'DescribeConfigs',
   key: 32,
   versions: [1, 4],
   flexibleFrom: 4,
+  clientThrottlesFrom: 2,
   request: {
     resources: structs({ resourceType: int8, resourceName: string, configurationKeys: array(string).nullable() }),
     includeSynonyms: bool,
     includeDocumentation: bool.since(3),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     results: structs({
       errorCode: int16,
       errorMessage: string.nullable(),

@@ -6,6 +6,7 @@ export const DescribeGroups = defineApi({
   key: 15,
   versions: [0, 6],
   flexibleFrom: 5,
+  clientThrottlesFrom: 2,
   request: { groups: array(string), includeAuthorizedOperations: bool.since(3) },
   response: {
     throttleTimeMs: int32.since(1),

@@ -14,7 +14,7 @@ export const DescribeTopicPartitions = defineApi({
     cursor,
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     topics: structs({
       errorCode: int16,
       name: string.nullable(),

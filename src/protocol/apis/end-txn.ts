@@ -6,9 +6,10 @@ export const EndTxn = defineApi({
   key: 26,
   versions: [0, 5],
   flexibleFrom: 3,
+  clientThrottlesFrom: 1,
   request: { transactionalId: string, producerId: int64, producerEpoch: int16, committed: bool },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     errorCode: int16,
     producerId: int64.default(-1n).since(5),
     producerEpoch: int16.default(-1).since(5),

@@ -1,11 +1,17 @@
 import { defineApi } from '../api.js';
 import { array, bytes, int16, int32, int64, int8, optionalString, string, struct, structs, uuid } from '../schema.js';
 
+/** With these two, a broker that does not lead a partition says who does (KIP-951). */
+export const currentLeader = struct({ leaderId: int32.default(-1), leaderEpoch: int32.default(-1) });
+export const nodeEndpoints = structs({ nodeId: int32, host: string, port: int32, rack: optionalString });
+const forgottenTopics = structs({ topic: string.until(12), topicId: uuid.since(13), partitions: array(int32) });
+
 export const Fetch = defineApi({
   name: 'Fetch',
   key: 1,
   versions: [4, 18],
   flexibleFrom: 12,
+  clientThrottlesFrom: 8,
   request: {
     clusterId: optionalString.since(12).tagged(0),
     replicaId: int32.default(-1).until(14),
@@ -32,13 +38,11 @@ export const Fetch = defineApi({
         highWatermark: int64.default(9223372036854775807n).since(18).tagged(1),
       }),
     }),
-    forgottenTopicsData: structs({ topic: string.until(12), topicId: uuid.since(13), partitions: array(int32) }).since(
-      7,
-    ),
+    forgottenTopicsData: forgottenTopics.since(7),
     rackId: string.since(11),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     errorCode: int16.since(7),
     sessionId: int32.since(7),
     responses: structs({
@@ -53,9 +57,7 @@ export const Fetch = defineApi({
         divergingEpoch: struct({ epoch: int32.default(-1), endOffset: int64.default(-1n) })
           .since(12)
           .tagged(0),
-        currentLeader: struct({ leaderId: int32.default(-1), leaderEpoch: int32.default(-1) })
-          .since(12)
-          .tagged(1),
+        currentLeader: currentLeader.since(12).tagged(1),
         snapshotId: struct({ endOffset: int64.default(-1n), epoch: int32.default(-1) })
           .since(12)
           .tagged(2),
@@ -64,13 +66,6 @@ export const Fetch = defineApi({
         records: bytes.nullable(),
       }),
     }),
-    nodeEndpoints: structs({
-      nodeId: int32,
-      host: string,
-      port: int32,
-      rack: optionalString,
-    })
-      .since(16)
-      .tagged(0),
+    nodeEndpoints: nodeEndpoints.since(16).tagged(0),
   },
 });

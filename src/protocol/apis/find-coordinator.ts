@@ -1,11 +1,14 @@
 import { defineApi } from '../api.js';
 import { array, int16, int32, int8, string, structs } from '../schema.js';
 
+export const KeyType = { group: 0, transaction: 1 };
+
 export const FindCoordinator = defineApi({
   name: 'FindCoordinator',
   key: 10,
   versions: [0, 6],
   flexibleFrom: 3,
+  clientThrottlesFrom: 2,
   request: { key: string.until(3), keyType: int8.since(1), coordinatorKeys: array(string).since(4) },
   response: {
     throttleTimeMs: int32.since(1),

@@ -6,6 +6,7 @@ export const Heartbeat = defineApi({
   key: 12,
   versions: [0, 4],
   flexibleFrom: 4,
+  clientThrottlesFrom: 2,
   request: {
     groupId: string,
     generationId: int32,

@@ -17,7 +17,7 @@ export const IncrementalAlterConfigs = defineApi({
     validateOnly: bool,
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     responses: structs({ errorCode: int16, errorMessage: string.nullable(), resourceType: int8, resourceName: string }),
   },
 });

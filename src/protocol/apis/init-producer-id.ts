@@ -6,6 +6,7 @@ export const InitProducerId = defineApi({
   key: 22,
   versions: [0, 5],
   flexibleFrom: 2,
+  clientThrottlesFrom: 1,
   request: {
     transactionalId: string.nullable(),
     transactionTimeoutMs: int32,
@@ -13,7 +14,7 @@ export const InitProducerId = defineApi({
     producerEpoch: int16.default(-1).since(3),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     errorCode: int16,
     producerId: int64.default(-1n),
     producerEpoch: int16,

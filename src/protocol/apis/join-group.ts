@@ -6,6 +6,7 @@ export const JoinGroup = defineApi({
   key: 11,
   versions: [0, 9],
   flexibleFrom: 6,
+  clientThrottlesFrom: 3,
   request: {
     groupId: string,
     sessionTimeoutMs: int32,

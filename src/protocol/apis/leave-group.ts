@@ -6,6 +6,7 @@ export const LeaveGroup = defineApi({
   key: 13,
   versions: [0, 5],
   flexibleFrom: 4,
+  clientThrottlesFrom: 2,
   request: {
     groupId: string,
     memberId: string.until(2),

@@ -6,6 +6,7 @@ export const ListGroups = defineApi({
   key: 16,
   versions: [0, 5],
   flexibleFrom: 3,
+  clientThrottlesFrom: 2,
   request: { statesFilter: array(string).since(4), typesFilter: array(string).since(5) },
   response: {
     throttleTimeMs: int32.since(1),

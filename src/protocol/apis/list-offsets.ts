@@ -6,6 +6,7 @@ export const ListOffsets = defineApi({
   key: 2,
   versions: [1, 11],
   flexibleFrom: 6,
+  clientThrottlesFrom: 3,
   request: {
     replicaId: int32,
     isolationLevel: int8.since(2),

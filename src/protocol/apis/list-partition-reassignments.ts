@@ -13,7 +13,7 @@ export const ListPartitionReassignments = defineApi({
       .default(null),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     errorCode: int16,
     errorMessage: string.nullable(),
     topics: structs({

@@ -6,6 +6,7 @@ export const Metadata = defineApi({
   key: 3,
   versions: [0, 13],
   flexibleFrom: 9,
+  clientThrottlesFrom: 6,
   request: {
     topics: structs({ topicId: uuid.since(10), name: string.nullable(10) }).nullable(1),
     allowAutoTopicCreation: bool.default(true).since(4),
@@ -14,12 +15,7 @@ export const Metadata = defineApi({
   },
   response: {
     throttleTimeMs: int32.since(3),
-    brokers: structs({
-      nodeId: int32,
-      host: string,
-      port: int32,
-      rack: optionalString.since(1),
-    }),
+    brokers: structs({ nodeId: int32, host: string, port: int32, rack: optionalString.since(1) }),
     clusterId: optionalString.since(2),
     controllerId: int32.default(-1).since(1),
     topics: structs({

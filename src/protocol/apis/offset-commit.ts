@@ -6,6 +6,7 @@ export const OffsetCommit = defineApi({
   key: 8,
   versions: [2, 10],
   flexibleFrom: 8,
+  clientThrottlesFrom: 4,
   request: {
     groupId: string,
     generationIdOrMemberEpoch: int32.default(-1),

@@ -14,7 +14,7 @@ export const OffsetForLeaderEpoch = defineApi({
     }),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     topics: structs({
       topic: string,
       partitions: structs({

@@ -1,11 +1,13 @@
 import { defineApi } from '../api.js';
-import { bytes, int16, int32, int64, optionalString, string, struct, structs, uuid } from '../schema.js';
+import { bytes, int16, int32, int64, optionalString, string, structs, uuid } from '../schema.js';
+import { currentLeader, nodeEndpoints } from './fetch.js';
 
 export const Produce = defineApi({
   name: 'Produce',
   key: 0,
   versions: [3, 13],
   flexibleFrom: 9,
+  clientThrottlesFrom: 6,
   request: {
     transactionalId: optionalString,
     acks: int16,
@@ -28,19 +30,10 @@ export const Produce = defineApi({
         logStartOffset: int64.default(-1n).since(5),
         recordErrors: structs({ batchIndex: int32, batchIndexErrorMessage: optionalString }).since(8),
         errorMessage: optionalString.since(8),
-        currentLeader: struct({ leaderId: int32.default(-1), leaderEpoch: int32.default(-1) })
-          .since(10)
-          .tagged(0),
+        currentLeader: currentLeader.since(10).tagged(0),
       }),
     }),
-    throttleTimeMs: int32,
-    nodeEndpoints: structs({
-      nodeId: int32,
-      host: string,
-      port: int32,
-      rack: optionalString,
-    })
-      .since(10)
-      .tagged(0),
+    throttleTimeMs: int32.default(0),
+    nodeEndpoints: nodeEndpoints.since(10).tagged(0),
   },
 });

@@ -6,6 +6,7 @@ export const SyncGroup = defineApi({
   key: 14,
   versions: [0, 5],
   flexibleFrom: 4,
+  clientThrottlesFrom: 2,
   request: {
     groupId: string,
     generationId: int32,

@@ -6,6 +6,7 @@ export const TxnOffsetCommit = defineApi({
   key: 28,
   versions: [0, 6],
   flexibleFrom: 3,
+  clientThrottlesFrom: 1,
   request: {
     transactionalId: string,
     groupId: string,
@@ -26,7 +27,7 @@ export const TxnOffsetCommit = defineApi({
     }),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.default(0),
     topics: structs({
       name: string.until(5),
       topicId: uuid.since(6),

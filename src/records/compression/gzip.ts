@@ -1,4 +1,4 @@
-import { isError } from '../../base/errors.js';
+import { systemCodeOf } from '../../base/errors.js';
 import { tooLarge } from '../errors.js';
 import type { Codec } from './codec.js';
 
@@ -17,8 +17,7 @@ export async function loadGzip(): Promise<Codec> {
         // A trailer that overstated the size would leave a small batch holding a large chunk.
         return chunkSize > 2 * decompressed.length + MIN_CHUNK_BYTES ? Buffer.from(decompressed) : decompressed;
       } catch (error) {
-        const overLimit = isError(error) && 'code' in error && error.code === 'ERR_BUFFER_TOO_LARGE';
-        throw overLimit ? tooLarge(limit) : error;
+        throw systemCodeOf(error) === 'ERR_BUFFER_TOO_LARGE' ? tooLarge(limit) : error;
       }
     },
   };

@@ -1,3 +1,4 @@
+import { Writer } from '../../protocol/writer.js';
 import { corrupt, tooLarge } from '../errors.js';
 import type { Codec } from './codec.js';
 
@@ -66,8 +67,7 @@ function parseBlock(block: Buffer): { size: number; elements: Buffer } {
 }
 
 function sizePrefix(size: number): Buffer {
-  const bytes = [];
-  let rest = size;
-  for (; rest > 0x7f; rest >>>= 7) bytes.push((rest & 0x7f) | 0x80);
-  return Buffer.from([...bytes, rest]);
+  const writer = new Writer();
+  writer.unsignedVarint(size);
+  return writer.finish();
 }

@@ -43,8 +43,7 @@ export function convertMessages(
     if (!next || !fitsInRun(first, last, next)) break;
     last = next;
   }
-  const { body, recordCount } = recordsOf(bytes.subarray(at, last.end));
-  return { header: headerOf(first, last, { baseOffset: first.offset, recordCount }), body };
+  return batchOf(bytes.subarray(at, last.end), first, last, first.offset);
 }
 
 /** A damaged message ends the run before it, and is reported when it is the first of the next. */
@@ -88,9 +87,7 @@ function convertWrapper(wrapper: Message, options: ConversionOptions): Converted
   // In v0 the inner offsets are those of the log. In v1 they are relative, and the wrapper says where the last one lies.
   const shift = wrapper.magic === 0 ? 0n : wrapper.offset - last.offset;
   if (first.offset < 0n || last.offset > wrapper.offset) throw corrupt("its messages' offsets do not fit its own");
-  const { body, recordCount } = recordsOf(decompressed);
-  const facts = { baseOffset: first.offset + shift, recordCount };
-  return { header: headerOf(wrapper, wrapper, facts), body };
+  return batchOf(decompressed, wrapper, wrapper, first.offset + shift);
 }
 
 function unwrap({ magic, compressionId, value }: Message, limit: number): Buffer {
@@ -133,13 +130,15 @@ function recordsOf(messages: Buffer): { body: BatchBody; recordCount: number } {
   return { body: { memory: new Memory(records), start: 0, end: at }, recordCount };
 }
 
-function headerOf(first: Message, last: Message, facts: Pick<BatchHeader, 'baseOffset' | 'recordCount'>): BatchHeader {
-  return {
+/** `first` and `last` are the messages as they lie in the log. */
+function batchOf(messages: Buffer, first: Message, last: Message, baseOffset: bigint): ConvertedBatch {
+  const { body, recordCount } = recordsOf(messages);
+  const header: BatchHeader = {
     start: first.start,
     end: last.end,
-    baseOffset: facts.baseOffset,
+    baseOffset,
     nextOffset: last.offset + 1n,
-    lastOffsetDelta: Number(last.offset - facts.baseOffset),
+    lastOffsetDelta: Number(last.offset - baseOffset),
     partitionLeaderEpoch: -1,
     compression: 'none',
     timestampType: first.isLogAppendTime ? 'LogAppendTime' : 'CreateTime',
@@ -151,6 +150,7 @@ function headerOf(first: Message, last: Message, facts: Pick<BatchHeader, 'baseO
     producerId: -1n,
     producerEpoch: -1,
     baseSequence: -1,
-    recordCount: facts.recordCount,
+    recordCount,
   };
+  return { header, body };
 }

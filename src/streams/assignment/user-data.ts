@@ -4,6 +4,7 @@
  */
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { versionedCodec } from '../../protocol/api.js';
+import { readUserData, withVersion } from '../../protocol/consumer-protocol.js';
 import { Reader } from '../../protocol/reader.js';
 import { array, bool, int32, optionalString, string, structs, type Decoded } from '../../protocol/schema.js';
 import { Writer } from '../../protocol/writer.js';
@@ -34,7 +35,7 @@ const reportCodec = versionedCodec(reportShape);
 const directoryCodec = versionedCodec(directoryShape);
 
 export function encodeReport(report: Report): Buffer {
-  return encode((writer) => reportCodec(VERSION).write(writer, report));
+  return withVersion(VERSION, (writer) => reportCodec(VERSION).write(writer, report));
 }
 
 export function decodeReport(userData: Buffer | null): Report | undefined {
@@ -45,7 +46,7 @@ export function decodeReport(userData: Buffer | null): Report | undefined {
 export function encodeDirectory(directory: Directory): Buffer {
   const plain = new Writer();
   directoryCodec(VERSION).write(plain, directory);
-  return encode((writer) => writer.bytes(deflateRawSync(plain.finish())));
+  return withVersion(VERSION, (writer) => writer.bytes(deflateRawSync(plain.finish())));
 }
 
 export function decodeDirectory(userData: Buffer | null): Directory | undefined {
@@ -55,20 +56,6 @@ export function decodeDirectory(userData: Buffer | null): Directory | undefined 
   });
 }
 
-function encode(write: (writer: Writer) => void): Buffer {
-  const writer = new Writer();
-  writer.int16(VERSION);
-  write(writer);
-  return writer.finish();
-}
-
 function decode<T>(userData: Buffer | null, read: (reader: Reader) => T): T | undefined {
-  if (userData === null) return undefined;
-  try {
-    const reader = new Reader(userData);
-    return reader.int16() >= 0 ? read(reader) : undefined;
-  } catch {
-    // Throwing would stop the whole group for one member's sake.
-    return undefined;
-  }
+  return readUserData(userData, (reader) => (reader.int16() >= 0 ? read(reader) : undefined));
 }

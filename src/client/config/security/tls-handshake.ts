@@ -1,6 +1,6 @@
 /** The keys that limit what a TLS handshake may agree on. */
 import { createSecureContext, getCiphers } from 'node:tls';
-import { InvalidOptionError } from '../../../base/errors.js';
+import { ifReadable, InvalidOptionError } from '../../../base/errors.js';
 import type { TlsOptions } from '../../../network/tls-options.js';
 import type { Given } from '../given.js';
 import { badValue, listIn, type Setting } from '../setting.js';
@@ -76,10 +76,6 @@ function inOpenSslSpelling(name: string): string {
 }
 
 function accepted(setting: Setting, option: string, value: string): string {
-  try {
-    createSecureContext({ [option]: value });
-    return value;
-  } catch {
-    throw badValue(setting, "a list that Node's OpenSSL knows, with colons between");
-  }
+  if (ifReadable(() => createSecureContext({ [option]: value }))) return value;
+  throw badValue(setting, "a list that Node's OpenSSL knows, with colons between");
 }

@@ -1,8 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { threadFlags, workerUrl } from '../../../base/bundle/workers.js';
-import { messageOf } from '../../../base/errors.js';
+import { messageOf, systemCodeOf } from '../../../base/errors.js';
 import { abortable, deferred, type Deferred } from '../../../base/wait.js';
-import { systemCodeOf } from '../../errors.js';
 import type { Failure, KerberosSetup, Reply, Request, Step } from './messages.js';
 
 /** Longer than the library waits for several KDCs that do not answer. */

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { isRetriable, KafkaError, messageOf } from '../../../base/errors.js';
-import { systemCodeOf } from '../../errors.js';
+import { MAX_DELAY_MS } from '../../../base/clock.js';
+import { isRetriable, KafkaError, messageOf, systemCodeOf } from '../../../base/errors.js';
 import { Krb5Code, LibraryError } from './failures.js';
 import { checked, withName } from './gss.js';
 import { logInWithKeytab, renewCachedTicket } from './kinit.js';
@@ -12,8 +12,6 @@ const INITIATE = 1;
 const OWN_CACHE = 'MEMORY:drover';
 /** A ticket with less left could expire in the middle of a login. */
 const MIN_LIFE_MS = 2_000;
-/** Node fires a longer timer at once. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
 
 interface Credential {
   readonly handle: Out;

@@ -2,10 +2,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Alarm, now } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
 import type { Log } from '../../../base/logger.js';
+import { Semaphore } from '../../../base/semaphore.js';
 import type { BytesStore } from '../bytes-store.js';
 import { inChunks } from '../change-list.js';
 import type { Restored } from '../restore/restore.js';
-import { Semaphore } from '../semaphore.js';
 import type { PartitionFiles } from './partition-files.js';
 
 /** The life of a store partition in the folder: restored, open, closed, and at last deleted. */
@@ -13,7 +13,7 @@ export class KeptPartition {
   readonly #files: PartitionFiles;
   readonly #cleanupDelayMs: number;
   readonly #warn: (error: unknown) => void;
-  readonly #turns = new Semaphore(1);
+  readonly #turns = new Semaphore();
   readonly #cleanup = new Alarm(() => void this.#deleteIfUnused());
   #open: Restored | undefined;
 
@@ -26,7 +26,7 @@ export class KeptPartition {
 
   /** Waits for an earlier restore to end, and closes the store that it gave. */
   open(restore: (files: PartitionFiles) => Promise<Restored>, signal: AbortSignal): Promise<BytesStore> {
-    return this.#turns.take(signal, async () => {
+    return this.#turns.take(async () => {
       await this.#release();
       this.#cleanup.cancel();
       try {
@@ -37,11 +37,11 @@ export class KeptPartition {
         await this.#release();
         throw error;
       }
-    });
+    }, signal);
   }
 
   close(): Promise<void> {
-    return this.#turns.take(undefined, async () => {
+    return this.#turns.take(async () => {
       await this.#release().finally(() => this.#cleanup.cancel());
       // Without the marker, the next start only takes longer.
       await this.#files.markClosed().catch(this.#warn);
@@ -64,7 +64,7 @@ export class KeptPartition {
       },
       close: async () => {
         if (this.#open !== restored) return;
-        await this.#turns.take(undefined, async () => (this.#open === restored ? this.#release() : undefined));
+        await this.#turns.take(async () => (this.#open === restored ? this.#release() : undefined));
       },
     };
   }
@@ -84,7 +84,7 @@ export class KeptPartition {
   }
 
   #deleteIfUnused(): Promise<void> {
-    return this.#turns.take(undefined, async () => {
+    return this.#turns.take(async () => {
       if (!this.#open && !this.#cleanup.isSet) await this.#files.delete().catch(this.#warn);
     });
   }

@@ -1,9 +1,9 @@
 import { topicPartition, type PartitionOffset } from '../../../base/partitions.js';
+import { Semaphore } from '../../../base/semaphore.js';
 import { sleep } from '../../../base/wait.js';
 import type { KafkaCore } from '../../../client/core.js';
 import type { ConsumerCore } from '../../../consumer/core.js';
 import type { ConsumerRecord } from '../../../records/record.js';
-import { Semaphore } from '../semaphore.js';
 
 const OPTIONS = {
   isolationLevel: 'read_committed',
@@ -25,7 +25,7 @@ export type Poll = () => Promise<{ polled: ConsumerRecord[]; nextOffset: bigint 
  */
 export class RestoreConsumer {
   readonly #kafka: KafkaCore;
-  readonly #polls = new Semaphore(1);
+  readonly #polls = new Semaphore();
   #consumer: ConsumerCore | undefined;
 
   constructor(kafka: KafkaCore) {
@@ -41,10 +41,10 @@ export class RestoreConsumer {
     consumer.seek(from);
     try {
       await work(async () => {
-        const polled = await this.#polls.take(signal, () => {
+        const polled = await this.#polls.take(() => {
           partition.release('back-pressure');
           return consumer.poll({ timeoutMs: 0, signal }).finally(() => partition.hold('back-pressure'));
-        });
+        }, signal);
         if (polled.length === 0) await sleep(PAUSE_MS, signal);
         return { polled, nextOffset: await consumer.position(topicPartition(from), { signal }) };
       });

@@ -3,13 +3,13 @@ import { exponentialBackoff } from '../../../base/backoff.js';
 import { codeOf, isRetriable, KafkaError, messageOf } from '../../../base/errors.js';
 import type { Log } from '../../../base/logger.js';
 import { partitionName, type TopicPartition } from '../../../base/partitions.js';
+import type { Semaphore } from '../../../base/semaphore.js';
 import { sleep } from '../../../base/wait.js';
 import { offsetsAt } from '../../topics/log-offsets.js';
 import type { StorePlan } from '../../topology/plan.js';
 import type { PartitionFiles } from '../directory/partition-files.js';
 import type { Checkpoint } from '../lmdb/entries.js';
 import type { LmdbStore, RowChange } from '../lmdb/lmdb-store.js';
-import type { Semaphore } from '../semaphore.js';
 import { readBatch } from './changelog-reader.js';
 import { describeChangelog, misfitOf, type Changelog } from './changelog.js';
 import type { Poll, RestoreConsumer } from './restore-consumer.js';
@@ -86,7 +86,7 @@ export class Restore {
 
   async #attempt(): Promise<Restored> {
     const { admin, turns, onRestore } = this.#context;
-    const found = await turns.take(this.#signal, () => this.#files.openExisting(this.#signal));
+    const found = await turns.take(() => this.#files.openExisting(this.#signal), this.#signal);
     const changelog = await describeChangelog(admin, this.#where, this.#signal);
     const { rows, reason, checkpoint: start } = await this.#startFrom(found, changelog);
 
@@ -94,14 +94,12 @@ export class Restore {
     const report = (phase: RestoreEvent['phase']): void =>
       onRestore({ ...this.#where, phase, reason, startOffset: start.offset, ...progress });
     report('start');
-    if (start.offset < changelog.endOffset) {
-      await turns.take(this.#signal, () =>
-        this.#replay(rows, start, changelog.endOffset, (offset, endOffset, records) => {
-          progress = { offset, endOffset, restored: progress.restored + records };
-          report('progress');
-        }),
-      );
-    }
+    const onProgress = (offset: bigint, endOffset: bigint, records: number): void => {
+      progress = { offset, endOffset, restored: progress.restored + records };
+      report('progress');
+    };
+    if (start.offset < changelog.endOffset)
+      await turns.take(() => this.#replay(rows, start, changelog.endOffset, onProgress), this.#signal);
     const checkpoint = { topicId: changelog.topicId, offset: progress.offset, caughtUpAt: changelog.seenAt };
     rows.write([], checkpoint);
     report('end');
