@@ -1,13 +1,20 @@
 import { closedError, InvalidOptionError, KafkaError, TimeoutError } from '../base/errors.js';
-import { abortSignal, callback, checkOptions, checkValue, duration, integer, suggest, text } from '../base/options.js';
-import type { Rule } from '../base/options.js';
-import { partitionNames, type TopicPartition } from '../base/partitions.js';
-import type { ConsumerRecord } from '../records/record.js';
+import {
+  abortSignal,
+  callback,
+  checkOptions,
+  checkValue,
+  duration,
+  integer,
+  suggest,
+  text,
+  type Rule,
+} from '../base/options.js';
+import { partitionNames } from '../base/partitions.js';
 import { apiNames } from './apis/handlers.js';
 import { Cluster } from './cluster.js';
-import type { EmbeddedBroker, MoveCoordinatorOptions, MoveLeaderOptions } from './embedded-broker.js';
-import type { WaitForCommitOptions } from './embedded-broker.js';
-import { Interceptors, type ApiName, type Interceptor } from './faults.js';
+import type { EmbeddedBroker } from './embedded-broker.js';
+import { Interceptors } from './faults.js';
 import type { Partition } from './log/partition.js';
 import { resolveBrokerOptions, type BrokerOptions } from './options.js';
 import { failureOf } from './refusal.js';
@@ -30,103 +37,16 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Embedded
     await servers.close();
     throw error;
   }
-  return new RunningBroker(cluster, interceptors, servers);
+  return runningBroker(cluster, interceptors, servers);
 }
 
-class RunningBroker implements EmbeddedBroker {
-  readonly brokers: string[];
-  readonly #cluster: Cluster;
-  readonly #interceptors: Interceptors;
-  readonly #servers: Servers;
-  readonly #nodeId: Rule;
-  #closed = false;
+function runningBroker(cluster: Cluster, interceptors: Interceptors, servers: Servers): EmbeddedBroker {
+  const nodeIdRule = integer(1, cluster.nodes.ids.length);
+  let isClosed = false;
 
-  constructor(cluster: Cluster, interceptors: Interceptors, servers: Servers) {
-    this.brokers = cluster.nodes.running.map(({ host, port }) => `${host}:${port}`);
-    this.#cluster = cluster;
-    this.#interceptors = interceptors;
-    this.#servers = servers;
-    this.#nodeId = integer(1, cluster.nodes.ids.length);
-  }
-
-  records(topic: string): ConsumerRecord[] {
-    return this.#partitionsOf(topic).flatMap((partition) => partition.records());
-  }
-
-  async waitForCommit(options: WaitForCommitOptions): Promise<void> {
-    checkOptions('waitForCommit', options, { groupId: text, topic: text, signal: abortSignal, timeoutMs: duration });
-    const { groupId, topic, signal, timeoutMs = 30_000 } = options;
-    checkValue("The waitForCommit option 'groupId'", groupId, text);
-    signal?.throwIfAborted();
-    const { groups } = this.#cluster;
-    const behind = (): Partition[] =>
-      this.#partitionsOf(topic).filter((log) => log.hasRecordsFrom(groups.offsetOf(groupId, log)?.offset ?? 0n));
-    await this.#cluster.changed.until(() => this.#closed || behind().length === 0, { signal, timeoutMs });
-    const late = behind();
-    if (late.length === 0) return;
-    if (this.#closed) throw closedError('embedded broker');
-    throw new TimeoutError(
-      `After ${timeoutMs} ms the group '${groupId}' has not committed to the end of ${partitionNames(late)}. ` +
-        'Check that its consumer is running, and that it commits.',
-    );
-  }
-
-  intercept(api: ApiName, interceptor: Interceptor): () => void {
-    checkValue('The API to intercept', api, text);
-    if (!apiNames.includes(api))
-      throw new InvalidOptionError(`The embedded broker has no API '${api}'.${suggest(api, apiNames)}`);
-    checkValue('An interceptor', interceptor, callback);
-    return this.#interceptors.add(api, interceptor);
-  }
-
-  moveLeader({ topic, partition }: TopicPartition, options: MoveLeaderOptions = {}): void {
-    const partitions = this.#partitionsOf(topic);
-    const log = partitions[partition];
-    if (!log) {
-      const message = `The topic '${topic}' has partitions 0 to ${partitions.length - 1}, and no ${partition}.`;
-      throw new KafkaError('UNKNOWN_TOPIC_OR_PARTITION', message);
-    }
-    const truncateTo: Rule = {
-      expected: `a bigint from ${log.startOffset} to ${log.endOffset}`,
-      accepts: (offset) => typeof offset === 'bigint' && offset >= log.startOffset && offset <= log.endOffset,
-    };
-    checkOptions('moveLeader', options, { nodeId: this.#nodeId, truncateTo });
-    log.elect(this.#successor(log.leaderId, options.nodeId), options.truncateTo);
-  }
-
-  moveCoordinator(groupId: string, options: MoveCoordinatorOptions = {}): void {
-    checkValue('A group id', groupId, text);
-    checkOptions('moveCoordinator', options, { nodeId: this.#nodeId });
-    const { groups } = this.#cluster;
-    groups.move(groupId, this.#successor(groups.nodeIdOf(groupId), options.nodeId));
-  }
-
-  async stopNode(nodeId: number): Promise<void> {
-    checkValue('A node id', nodeId, this.#nodeId);
-    await this.#servers.stop(nodeId);
-  }
-
-  async startNode(nodeId: number): Promise<void> {
-    checkValue('A node id', nodeId, this.#nodeId);
-    await this.#servers.start(nodeId);
-  }
-
-  async close(): Promise<void> {
-    this.#closed = true;
-    await this.#servers.close();
-    this.#cluster.groups.close();
-    this.#cluster.transactions.close();
-    this.#cluster.changed.notify();
-    this.#interceptors.throwFirstFailure();
-  }
-
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.close();
-  }
-
-  #partitionsOf(name: string): readonly Partition[] {
+  function partitionsOf(name: string): readonly Partition[] {
     checkValue("A topic's name", name, text);
-    const { topics } = this.#cluster;
+    const { topics } = cluster;
     const topic = topics.find({ name });
     if (topic) return topic.partitions;
     const known = topics.all.map((each) => each.name);
@@ -134,11 +54,87 @@ class RunningBroker implements EmbeddedBroker {
     throw new KafkaError('UNKNOWN_TOPIC_OR_PARTITION', message);
   }
 
-  #successor(current: number, wanted: number | undefined): number {
-    if (this.#closed) throw closedError('embedded broker');
-    const { nodes } = this.#cluster;
+  function successor(current: number, wanted: number | undefined): number {
+    if (isClosed) throw closedError('embedded broker');
+    const { nodes } = cluster;
     const nodeId = wanted ?? nodes.after(current);
     if (nodes.isRunning(nodeId)) return nodeId;
     throw new InvalidOptionError(`${wanted ? `Node ${wanted}` : 'Every node'} is stopped. Call startNode() first.`);
   }
+
+  async function close(): Promise<void> {
+    isClosed = true;
+    await servers.close();
+    cluster.groups.close();
+    cluster.transactions.close();
+    cluster.changed.notify();
+    interceptors.throwFirstFailure();
+  }
+
+  return {
+    brokers: cluster.nodes.running.map(({ host, port }) => `${host}:${port}`),
+
+    records(topic) {
+      return partitionsOf(topic).flatMap((partition) => partition.records());
+    },
+
+    async waitForCommit(options) {
+      checkOptions('waitForCommit', options, { groupId: text, topic: text, signal: abortSignal, timeoutMs: duration });
+      const { groupId, topic, signal, timeoutMs = 30_000 } = options;
+      checkValue("The waitForCommit option 'groupId'", groupId, text);
+      signal?.throwIfAborted();
+      const behind = (): Partition[] =>
+        partitionsOf(topic).filter((log) => log.hasRecordsFrom(cluster.groups.offsetOf(groupId, log)?.offset ?? 0n));
+      await cluster.changed.until(() => isClosed || behind().length === 0, { signal, timeoutMs });
+      const late = behind();
+      if (late.length === 0) return;
+      if (isClosed) throw closedError('embedded broker');
+      throw new TimeoutError(
+        `After ${timeoutMs} ms the group '${groupId}' has not committed to the end of ${partitionNames(late)}. ` +
+          'Check that its consumer is running, and that it commits.',
+      );
+    },
+
+    intercept(api, interceptor) {
+      checkValue('The API to intercept', api, text);
+      if (!apiNames.includes(api))
+        throw new InvalidOptionError(`The embedded broker has no API '${api}'.${suggest(api, apiNames)}`);
+      checkValue('An interceptor', interceptor, callback);
+      return interceptors.add(api, interceptor);
+    },
+
+    moveLeader({ topic, partition }, options = {}) {
+      const partitions = partitionsOf(topic);
+      const log = partitions[partition];
+      if (!log) {
+        const message = `The topic '${topic}' has partitions 0 to ${partitions.length - 1}, and no ${partition}.`;
+        throw new KafkaError('UNKNOWN_TOPIC_OR_PARTITION', message);
+      }
+      const truncateTo: Rule = {
+        expected: `a bigint from ${log.startOffset} to ${log.endOffset}`,
+        accepts: (offset) => typeof offset === 'bigint' && offset >= log.startOffset && offset <= log.endOffset,
+      };
+      checkOptions('moveLeader', options, { nodeId: nodeIdRule, truncateTo });
+      log.elect(successor(log.leaderId, options.nodeId), options.truncateTo);
+    },
+
+    moveCoordinator(groupId, options = {}) {
+      checkValue('A group id', groupId, text);
+      checkOptions('moveCoordinator', options, { nodeId: nodeIdRule });
+      cluster.groups.move(groupId, successor(cluster.groups.nodeIdOf(groupId), options.nodeId));
+    },
+
+    async stopNode(nodeId) {
+      checkValue('A node id', nodeId, nodeIdRule);
+      await servers.stop(nodeId);
+    },
+
+    async startNode(nodeId) {
+      checkValue('A node id', nodeId, nodeIdRule);
+      await servers.start(nodeId);
+    },
+
+    close,
+    [Symbol.asyncDispose]: close,
+  };
 }

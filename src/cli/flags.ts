@@ -23,13 +23,13 @@ export function required<T>(value: T | undefined, usage: string): T {
   return value;
 }
 
-export function examples(...commandLines: readonly string[]): string {
-  return ['\nExamples:', ...commandLines].join('\n  ');
-}
-
 /** Gathers the arguments of a flag that may be repeated. */
 export function repeated(text: string, earlier: readonly string[] = []): string[] {
   return [...earlier, text];
+}
+
+export function repeatedNotEmpty(text: string, earlier?: readonly string[]): string[] {
+  return repeated(notEmpty(text), earlier);
 }
 
 /** Adds an option, and older spellings that set the same value and stay out of the help. */
@@ -41,4 +41,9 @@ export function addSpellings(command: Command, option: Option, ...olderFlags: re
     older.attributeName = () => option.attributeName();
     command.addOption(older);
   }
+}
+
+/** Has Commander refuse each of these options beside any of those in its list. */
+export function addConflicts(command: Command, conflicts: Readonly<Record<string, string[]>>): void {
+  for (const option of command.options) option.conflicts(conflicts[option.attributeName()] ?? []);
 }

@@ -10,7 +10,6 @@ import { addGroups } from './commands/groups.js';
 import { addLag } from './commands/lag.js';
 import { addProduce } from './commands/produce.js';
 import { addTopics } from './commands/topics.js';
-import { examples } from './flags.js';
 import { refuseLostRepeats, withAdvice } from './mistakes.js';
 import { report } from './report.js';
 
@@ -20,6 +19,13 @@ const ORIGINALS = new Map([
   ['kafka-consumer-groups', 'groups'],
   ['kafka-topics', 'topics'],
 ]);
+
+const HELP = `
+Examples:
+  drover demo
+  drover broker --topic orders:3
+  echo hello | drover produce --bootstrap-server localhost:9092 --topic orders
+  drover consume --bootstrap-server localhost:9092 --topic orders --from-beginning`;
 
 /** Resolves to the exit code. */
 export async function runProgram(argv: readonly string[]): Promise<number> {
@@ -47,15 +53,7 @@ function createProgram(args: readonly string[]): Command {
     .version(VERSION)
     .exitOverride()
     .configureOutput({ outputError: (message) => report(withAdvice(message.replace(/^error: /, ''), args)) })
-    .addHelpText(
-      'after',
-      examples(
-        'drover demo',
-        'drover broker --topic orders:3',
-        'echo hello | drover produce --bootstrap-server localhost:9092 --topic orders',
-        'drover consume --bootstrap-server localhost:9092 --topic orders --from-beginning',
-      ),
-    );
+    .addHelpText('after', HELP);
   for (const add of [addConsume, addProduce, addGroups, addLag, addTopics, addAggregate, addBroker, addDemo])
     add(program);
   program.commands.forEach(refuseLostRepeats);

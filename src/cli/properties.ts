@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { InvalidOptionError } from '../base/errors.js';
+import { InvalidOptionError, systemCodeOf } from '../base/errors.js';
 import { parseProperties } from '../base/formats/properties.js';
 
 export function readFlagFile(path: string): Buffer {
   try {
     return readFileSync(path);
   } catch (error) {
-    throw new InvalidOptionError(`Cannot read the file '${path}' (${(error as NodeJS.ErrnoException).code}).`);
+    throw new InvalidOptionError(`Cannot read the file '${path}' (${systemCodeOf(error)}).`);
   }
 }
 

@@ -16,14 +16,11 @@ export function jsonText(value: unknown): string {
  * `drover aggregate` store this text as keys, so it must not change. Pass it through `printableJson` to print it.
  */
 export function exactJsonText(value: unknown): string {
-  return withoutControls(stringifyExactJson(value, jsonFormOf));
+  const json = stringifyExactJson(value, jsonFormOf);
+  return json.replace(/\p{Cc}/gu, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 }
 
 function jsonFormOf(value: unknown): unknown {
   if (value instanceof Buffer) return { base64: value.toString('base64') };
   return typeof value === 'number' && !Number.isFinite(value) ? String(value) : undefined;
-}
-
-function withoutControls(json: string): string {
-  return json.replace(/\p{Cc}/gu, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 }

@@ -7,7 +7,6 @@ import { Semaphore } from '../base/semaphore.js';
 import { scoped, sharedAbortController, sleep, type WaitOptions } from '../base/wait.js';
 import type { KafkaCore } from '../client/core.js';
 import { Kafka, kafkaCoreOf } from '../client/kafka.js';
-import type { Cluster } from '../cluster/cluster.js';
 import { Analysis } from './analysis/analysis.js';
 import { lagSettings, type LagOptions, type LagSettings } from './options.js';
 import type { GroupHistory, LagReport } from './report.js';
@@ -20,12 +19,6 @@ export interface LagEvents {
   failure: { readonly error: unknown };
 }
 
-/** The connections to one cluster, and what is kept of its answers. */
-interface Sampling {
-  readonly cluster: Cluster;
-  readonly sampler: Sampler;
-}
-
 /** @internal */
 export let monitorSettingsOf: (monitor: LagMonitor) => LagSettings;
 
@@ -36,7 +29,7 @@ export class LagMonitor implements AsyncDisposable {
   readonly #events: Events<LagEvents>;
   readonly #closing = sharedAbortController();
   readonly #turns = new Semaphore();
-  #sampling: Sampling;
+  #sampler: Sampler;
   #analysis: Analysis;
   /** Of the cluster that the analysis is about. */
   #clusterId: string | null = null;
@@ -51,7 +44,7 @@ export class LagMonitor implements AsyncDisposable {
       throw new InvalidOptionError('LagMonitor takes a Kafka client, and then its options.');
     this.#settings = lagSettings(options);
     this.#kafka = kafkaCoreOf(kafka);
-    this.#sampling = this.#newSampling();
+    this.#sampler = this.#newSampler();
     this.#analysis = new Analysis(this.#settings);
     this.#events = new Events<LagEvents>(this.#kafka.logger, ['sample', 'failure']);
   }
@@ -111,7 +104,7 @@ export class LagMonitor implements AsyncDisposable {
 
   close(): Promise<void> {
     this.#closing.abort(closedError('lag monitor'));
-    this.#sampling.cluster.close('lag monitor');
+    this.#sampler.cluster.close('lag monitor');
     return Promise.resolve();
   }
 
@@ -133,7 +126,7 @@ export class LagMonitor implements AsyncDisposable {
     return report;
   }
 
-  #newSampling(): Sampling {
+  #newSampler(): Sampler {
     const { timeoutMs } = this.#settings;
     const limits = {
       requestTimeoutMs: timeoutMs,
@@ -141,25 +134,25 @@ export class LagMonitor implements AsyncDisposable {
       socketConnectionSetupTimeoutMs: timeoutMs,
     };
     const { cluster } = this.#kafka.make(limits, (cluster) => ({ cluster, close: () => this.close() }));
-    return { cluster, sampler: new Sampler(cluster, this.#settings) };
+    return new Sampler(cluster, this.#settings);
   }
 
   /** A client refuses another cluster, since its offsets would mean nothing there. A monitor can start afresh. */
   async #ask(signal: AbortSignal): Promise<Sample> {
-    const { cluster, sampler } = this.#sampling;
+    const sampler = this.#sampler;
     try {
       return await sampler.sample(this.#analysis.groupIds, signal);
     } catch (error) {
       if (signal.aborted || codeOf(error) !== 'CLUSTER_ID_CHANGED') throw error;
     }
-    this.#sampling = this.#newSampling();
-    cluster.close('lag monitor');
-    return this.#sampling.sampler.sample([], signal);
+    this.#sampler = this.#newSampler();
+    sampler.cluster.close('lag monitor');
+    return this.#sampler.sample([], signal);
   }
 
   /** The old cluster's figures stay, marked as stale, until the new one has given a whole sample. */
   #noteCluster(time: number): void {
-    const [from, to] = [this.#clusterId, this.#sampling.cluster.metadata.clusterId];
+    const [from, to] = [this.#clusterId, this.#sampler.cluster.metadata.clusterId];
     this.#clusterId = to ?? from;
     if (from === null || to === null || from === to) return;
     this.#analysis = new Analysis(this.#settings, { time, from, to });

@@ -43,16 +43,14 @@ export interface Endpoint {
   readonly auth: RegistryAuth | undefined;
 }
 
-/** These are checked by hand, since a rule's message would show a string, and it may hold a password. */
-const secret: Rule = { expected: 'anything', accepts: () => true };
-
 const object: Rule = { expected: 'an object', accepts: isObject };
 
 export const registryRules = {
-  url: secret,
-  auth: secret,
-  tls: secret,
-  headers: secret,
+  // `endpointsOf` checks it. Like the next three, it may hold a password.
+  url: { expected: 'anything', accepts: () => true },
+  auth: { expected: '{ username, password } or { token }', accepts: isAuth, isSecret: true },
+  tls: { ...object, isSecret: true },
+  headers: { expected: 'an object of HTTP headers, each a string of one line', accepts: areHeaders, isSecret: true },
   timeoutMs: defaulting(integer(1), 10_000),
   retryTimeoutMs: defaulting(duration, 30_000),
   cacheSize: defaulting(integer(1), 1_000),
@@ -66,11 +64,6 @@ export function checkRegistryOptions(options: SchemaRegistryOptions): void {
   checkOptions('serdeDefaults', serdeDefaults, { key: object, value: object, validateOnRead: boolean });
   for (const part of ['key', 'value'] as const)
     checkOptions(`serdeDefaults.${part}`, serdeDefaults[part] ?? {}, settingsRules);
-  const { auth, tls, headers } = options as Record<string, unknown>;
-  if (auth !== undefined && !isAuth(auth)) throw invalid('auth', '{ username, password } or { token }');
-  if (headers !== undefined && !(isObject(headers) && Object.entries(headers).every(isHeader)))
-    throw invalid('headers', 'an object of HTTP headers, each a string of one line');
-  if (tls !== undefined && !isObject(tls)) throw invalid('tls', 'an object');
 }
 
 export function endpointsOf({ url, auth }: SchemaRegistryOptions): Endpoint[] {
@@ -98,11 +91,14 @@ function isAuth(auth: unknown): boolean {
   return names === 'password,username' && typeof auth.username === 'string' && typeof auth.password === 'string';
 }
 
-function isHeader([name, value]: [string, unknown]): boolean {
-  if (typeof value !== 'string') return false;
+function areHeaders(headers: unknown): boolean {
+  if (!isObject(headers)) return false;
   try {
-    validateHeaderName(name);
-    validateHeaderValue(name, value);
+    for (const [name, value] of Object.entries(headers)) {
+      if (typeof value !== 'string') return false;
+      validateHeaderName(name);
+      validateHeaderValue(name, value);
+    }
     return true;
   } catch {
     return false;
@@ -122,8 +118,4 @@ function badUrl(): InvalidOptionError {
     "The Schema Registry's URL must be like 'http://localhost:8081' or 'https://user:password@host', " +
       'with any special character of the password percent-encoded.',
   );
-}
-
-function invalid(name: string, expected: string): InvalidOptionError {
-  return new InvalidOptionError(`The SchemaRegistry option '${name}' must be ${expected}.`);
 }

@@ -1,6 +1,6 @@
 import { exponentialBackoff } from '../base/backoff.js';
 import { now } from '../base/clock.js';
-import { codeOf, isRetriable } from '../base/errors.js';
+import { ignoring, isRetriable } from '../base/errors.js';
 import type { SchemaId } from '../base/formats/schema-id.js';
 import { sleep } from '../base/wait.js';
 import { Cache } from './cache.js';
@@ -58,7 +58,7 @@ export class Schemas {
 
   /** Undefined if the registry lacks it. One of several servers may not know of a new id yet. */
   findById(id: SchemaId, subject: string): Promise<Registered | undefined> {
-    return unless('DESERIALIZATION_FAILED', this.byId(id, subject));
+    return this.byId(id, subject).catch(ignoring('DESERIALIZATION_FAILED'));
   }
 
   /** Undefined if there is no such subject, or all its versions are deleted. */
@@ -183,14 +183,7 @@ export class Schemas {
 
 /** For what Java's client never asks, and a user may therefore have no right to ask. */
 export function unlessDenied<T>(asking: Promise<T>): Promise<T | undefined> {
-  return unless('REGISTRY_AUTHORIZATION_FAILED', asking);
-}
-
-function unless<T>(code: string, asking: Promise<T>): Promise<T | undefined> {
-  return asking.catch((error: unknown) => {
-    if (codeOf(error) !== code) throw error;
-    return undefined;
-  });
+  return asking.catch(ignoring('REGISTRY_AUTHORIZATION_FAILED'));
 }
 
 /** Not by id, since a record may have a GUID. */

@@ -1,5 +1,5 @@
 import { now } from '../base/clock.js';
-import { InvalidOptionError, isRetriable, messageOf } from '../base/errors.js';
+import { InvalidOptionError, isRetriable, messageOf, systemCodeOf } from '../base/errors.js';
 import { printable } from '../base/formats/printable.js';
 import { isObject } from '../base/options.js';
 import { scoped } from '../base/wait.js';
@@ -142,7 +142,7 @@ function connectionFailure(endpoint: Endpoint, error: unknown): SchemaRegistryEr
     const message = `TLS with the Schema Registry at ${endpoint.base} cannot start. ${error.message}`;
     return new SchemaRegistryError('REGISTRY_TLS_FAILED', message);
   }
-  const code = isObject(error) && typeof error.code === 'string' ? error.code : 'unknown error';
+  const code = systemCodeOf(error) || 'unknown error';
   if (!TLS_FAILURE.test(code)) return unavailable(endpoint, `cannot be reached (${code})`);
   return new SchemaRegistryError(
     'REGISTRY_TLS_FAILED',

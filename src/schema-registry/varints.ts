@@ -1,3 +1,5 @@
+import { writeVarint } from '../records/varint.js';
+
 /** Walks over bytes that hold zig-zag varints, as Avro's lengths and Protobuf's message indexes are. */
 export class Cursor {
   position = 0;
@@ -25,13 +27,9 @@ export class Cursor {
   }
 }
 
-/** Of numbers that are small and not negative. */
+/** Of numbers that fit in 32 bits. */
 export function varints(numbers: readonly number[]): Buffer {
-  const bytes: number[] = [];
-  for (const number of numbers) {
-    let rest = number * 2;
-    for (; rest >= 0x80; rest >>>= 7) bytes.push((rest & 0x7f) | 0x80);
-    bytes.push(rest);
-  }
-  return Buffer.from(bytes);
+  const bytes = Buffer.alloc(5 * numbers.length);
+  const end = numbers.reduce((at, number) => writeVarint(bytes, at, number), 0);
+  return bytes.subarray(0, end);
 }

@@ -9,7 +9,6 @@ import { byEntry } from './handler.js';
 type Resource = ReceivedRequest<typeof IncrementalAlterConfigs>['resources'][number];
 
 export const incrementalAlterConfigs = byEntry(IncrementalAlterConfigs, (request, { cluster }, attempt) => ({
-  throttleTimeMs: 0,
   responses: request.resources.map((resource) => {
     const change = () => alter(resource, request.validateOnly, cluster);
     return { ...resource, ...attempt(change, (failure) => failure) };

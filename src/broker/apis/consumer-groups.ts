@@ -33,15 +33,13 @@ export const consumerGroupHeartbeat: Handler<typeof ConsumerGroupHeartbeat> = {
     return {
       ...result,
       ...NO_FAILURE,
-      throttleTimeMs: 0,
       heartbeatIntervalMs: memberEpoch < 0 ? 0 : heartbeatIntervalMs,
     };
   },
-  refuse: (_, failure) => ({ ...failure, throttleTimeMs: 0, memberEpoch: 0, heartbeatIntervalMs: 0 }),
+  refuse: (_, failure) => ({ ...failure, memberEpoch: 0, heartbeatIntervalMs: 0 }),
 };
 
 export const consumerGroupDescribe = byEntry(ConsumerGroupDescribe, ({ groupIds }, call, attempt) => ({
-  throttleTimeMs: 0,
   groups: groupIds.map((groupId) =>
     attempt(
       () => describe(groupId, call),

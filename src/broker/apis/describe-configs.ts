@@ -17,7 +17,6 @@ const INHERITED = [
 ];
 
 export const describeConfigs = byEntry(DescribeConfigs, ({ resources }, { cluster }, attempt) => ({
-  throttleTimeMs: 0,
   results: resources.map((resource) =>
     attempt(
       () => result(resource, NO_FAILURE, configsOf(resource, cluster)),

@@ -50,11 +50,7 @@ export const fetch: Handler<typeof Fetch> = {
     return reply(request, session, readAll(wanted, maxBytes, isCommittedOnly, call), call);
   },
   refuse(request, { errorCode }, call) {
-    const sessionFailed = (code: number): Reply<typeof Fetch> => ({
-      throttleTimeMs: 0,
-      errorCode: code,
-      responses: [],
-    });
+    const sessionFailed = (code: number): Reply<typeof Fetch> => ({ errorCode: code, responses: [] });
     if (sessionErrors.has(errorCode)) return sessionFailed(errorCode);
     return attempt(
       () => {
@@ -162,5 +158,5 @@ function reply(request: Request, session: FetchSession, results: readonly Fetche
     if (last?.topic === topic && last.topicId === topicId) last.partitions.push(entry);
     else responses.push({ topic, topicId, partitions: [entry] });
   }
-  return { throttleTimeMs: 0, sessionId: session.id, responses, nodeEndpoints: hints.nodeEndpoints };
+  return { sessionId: session.id, responses, nodeEndpoints: hints.nodeEndpoints };
 }

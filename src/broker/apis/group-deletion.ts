@@ -1,9 +1,10 @@
+import { ifReadable } from '../../base/errors.js';
 import { partitionName } from '../../base/partitions.js';
 import { DeleteGroups } from '../../protocol/apis/delete-groups.js';
 import { OffsetDelete } from '../../protocol/apis/offset-delete.js';
 import { CONSUMER_PROTOCOL_TYPE, decodeSubscription } from '../../protocol/consumer-protocol.js';
 import type { ClassicGroup } from '../groups/classic-group.js';
-import { NO_BYTES } from '../groups/classic-member.js';
+import { ClassicMember, NO_BYTES } from '../groups/classic-member.js';
 import type { HostedGroup } from '../groups/group-coordinator.js';
 import { failureOf, NO_FAILURE, Refusal } from '../refusal.js';
 import { checkCoordinator } from './find-coordinator.js';
@@ -59,12 +60,7 @@ function lookUp(groupId: string, call: Call): HostedGroup {
 }
 
 function subscribes({ members, protocolName }: ClassicGroup, topic: string): boolean {
-  try {
-    return members.some((member) =>
-      decodeSubscription(member.metadataFor(protocolName) ?? NO_BYTES).topics.includes(topic),
-    );
-  } catch {
-    // As in Kafka, a subscription that cannot be read may be to any topic.
-    return true;
-  }
+  const topicsOf = (member: ClassicMember) => decodeSubscription(member.metadataFor(protocolName) ?? NO_BYTES).topics;
+  // As in Kafka, a subscription that cannot be read may be to any topic.
+  return ifReadable(() => members.some((member) => topicsOf(member).includes(topic))) ?? true;
 }

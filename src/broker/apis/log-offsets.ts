@@ -61,7 +61,6 @@ function findOffset(
 }
 
 export const offsetForLeaderEpoch = byEntry(OffsetForLeaderEpoch, ({ topics }, call, attempt) => ({
-  throttleTimeMs: 0,
   topics: topics.map(({ topic, partitions }) => ({
     topic,
     partitions: partitions.map(({ partition, currentLeaderEpoch, leaderEpoch }) => ({
@@ -76,7 +75,6 @@ export const offsetForLeaderEpoch = byEntry(OffsetForLeaderEpoch, ({ topics }, c
 }));
 
 export const deleteRecords = byEntry(DeleteRecords, ({ topics }, call, attempt) => ({
-  throttleTimeMs: 0,
   topics: topics.map(({ name, partitions }) => ({
     name,
     partitions: partitions.map(({ partitionIndex, offset }) =>

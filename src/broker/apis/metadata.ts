@@ -4,7 +4,7 @@ import { ErrorCode } from '../../protocol/error-codes.js';
 import { ZERO_UUID } from '../../protocol/schema.js';
 import type { Cluster } from '../cluster.js';
 import { checkTopicName, type Topic, type TopicRef } from '../log/topics.js';
-import { attempt, Refusal } from '../refusal.js';
+import { attempt, NO_FAILURE, Refusal } from '../refusal.js';
 import type { Call, Handler } from './handler.js';
 
 type TopicMetadata = Reply<typeof Metadata>['topics'][number];
@@ -16,7 +16,10 @@ export const metadata: Handler<typeof Metadata> = {
     const mayCreate = request.allowAutoTopicCreation && cluster.autoCreateTopics;
     return reply(request, call, (ref) =>
       attempt(
-        () => describe(lookUp(cluster, ref, mayCreate), cluster),
+        () => {
+          const topic = lookUp(cluster, ref, mayCreate);
+          return { ...NO_FAILURE, name: topic.name, topicId: topic.id, partitions: describePartitions(topic, cluster) };
+        },
         ({ errorCode }) => failed(ref, errorCode),
       ),
     );
@@ -50,15 +53,6 @@ function lookUp({ topics }: Cluster, ref: TopicRef, mayCreate: boolean): Topic {
   // Kafka creates a topic in the background: the request that causes it is still told that there is none.
   if (mayCreate) topics.create(name, 1);
   throw new Refusal('UNKNOWN_TOPIC_OR_PARTITION');
-}
-
-function describe(topic: Topic, cluster: Cluster): TopicMetadata {
-  return {
-    errorCode: ErrorCode.NONE,
-    name: topic.name,
-    topicId: topic.id,
-    partitions: describePartitions(topic, cluster),
-  };
 }
 
 export function describePartitions(

@@ -38,12 +38,9 @@ export const txnOffsetCommit: Handler<typeof TxnOffsetCommit> = {
     const flow = flowOf(call.version, FIRST_IMPLICIT_VERSION.TxnOffsetCommit);
     transactions.admit(request.transactionalId, request, pending, flow);
     const admission = admitInTransaction(request, call);
-    return {
-      ...store(request, admission, call, (offset) => pending.set(request.producerId, offset)),
-      throttleTimeMs: 0,
-    };
+    return store(request, admission, call, (offset) => pending.set(request.producerId, offset));
   },
-  refuse: (request, { errorCode }) => ({ ...reply(request, () => errorCode), throttleTimeMs: 0 }),
+  refuse: (request, { errorCode }) => reply(request, () => errorCode),
 };
 
 function store(

@@ -20,19 +20,16 @@ export const describeTopicPartitions: Handler<typeof DescribeTopicPartitions> = 
       }));
       return { errorCode: ErrorCode.NONE, name, topicId: topic.id, isInternal: false, partitions };
     });
-    return { throttleTimeMs: 0, topics: described };
+    return { topics: described };
   },
-  refuse: ({ topics }, { errorCode }) => ({
-    throttleTimeMs: 0,
-    topics: topics.map(({ name }) => failed(name, errorCode)),
-  }),
+  refuse: ({ topics }, { errorCode }) => ({ topics: topics.map(({ name }) => failed(name, errorCode)) }),
 };
 
 /** A leader moves at once, so no reassignment is ever in progress. */
 export const listPartitionReassignments: Handler<typeof ListPartitionReassignments> = {
   api: ListPartitionReassignments,
-  answer: () => ({ throttleTimeMs: 0, errorCode: ErrorCode.NONE, errorMessage: null, topics: [] }),
-  refuse: (_request, { errorCode }) => ({ throttleTimeMs: 0, errorCode, errorMessage: null, topics: [] }),
+  answer: () => ({ errorCode: ErrorCode.NONE, errorMessage: null, topics: [] }),
+  refuse: (_request, { errorCode }) => ({ errorCode, errorMessage: null, topics: [] }),
 };
 
 function failed(name: string, errorCode: number) {

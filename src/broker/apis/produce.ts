@@ -70,5 +70,5 @@ function reply(
       return { ...outcome, index: data.index, currentLeader: hints.currentLeader(ref, data.index, outcome.errorCode) };
     }),
   }));
-  return { responses, throttleTimeMs: 0, nodeEndpoints: hints.nodeEndpoints };
+  return { responses, nodeEndpoints: hints.nodeEndpoints };
 }

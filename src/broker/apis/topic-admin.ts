@@ -1,4 +1,5 @@
 /** Creating, growing and deleting topics. */
+import { groupBy } from '../../base/partitions.js';
 import type { ReceivedRequest } from '../../protocol/api.js';
 import { CreatePartitions } from '../../protocol/apis/create-partitions.js';
 import { CreateTopics } from '../../protocol/apis/create-topics.js';
@@ -7,95 +8,64 @@ import { ZERO_UUID } from '../../protocol/schema.js';
 import type { Cluster } from '../cluster.js';
 import { parseTopicConfig } from '../log/topic-config.js';
 import { MAX_PARTITIONS, type TopicRef } from '../log/topics.js';
-import { attempt, failureOf, NO_FAILURE, Refusal } from '../refusal.js';
-import type { Handler } from './handler.js';
+import { attempt, NO_FAILURE, Refusal, type Failure } from '../refusal.js';
+import { byEntry } from './handler.js';
 
 type NewTopic = ReceivedRequest<typeof CreateTopics>['topics'][number];
 type Assignment = { readonly brokerIds: readonly number[] };
 
 const USE_DEFAULT = -1;
 
-export const createTopics: Handler<typeof CreateTopics> = {
-  api: CreateTopics,
-  answer: ({ topics, validateOnly }, { cluster }) => ({
-    throttleTimeMs: 0,
-    topics: distinct(topics).map(({ entry, checkUnique }) => {
-      const { name } = entry;
-      const create = (): { topicId?: string; numPartitions: number; replicationFactor: number } => {
-        checkUnique();
-        cluster.topics.checkNewName(name);
-        const config = parseTopicConfig(entry.configs);
-        const { numPartitions, leaders } = planPartitions(entry, cluster);
-        const topic = validateOnly ? undefined : cluster.topics.create(name, numPartitions, config, leaders);
-        return { topicId: topic?.id, numPartitions, replicationFactor: cluster.nodes.ids.length };
-      };
-      return { name, ...NO_FAILURE, ...attempt(create, (failure) => failure) };
-    }),
+export const createTopics = byEntry(CreateTopics, ({ topics, validateOnly }, { cluster }, attempt) => ({
+  topics: eachTopic(topics, attempt, (entry) => {
+    cluster.topics.checkNewName(entry.name);
+    const config = parseTopicConfig(entry.configs);
+    const { numPartitions, leaders } = planPartitions(entry, cluster);
+    const topic = validateOnly ? undefined : cluster.topics.create(entry.name, numPartitions, config, leaders);
+    return { topicId: topic?.id, numPartitions, replicationFactor: cluster.nodes.ids.length };
   }),
-  refuse: ({ topics }, failure) => ({ throttleTimeMs: 0, topics: topics.map(({ name }) => ({ name, ...failure })) }),
-};
+}));
 
-export const createPartitions: Handler<typeof CreatePartitions> = {
-  api: CreatePartitions,
-  answer: ({ topics, validateOnly }, { cluster }) => ({
-    throttleTimeMs: 0,
-    results: distinct(topics).map(({ entry: { name, count, assignments }, checkUnique }) => {
-      const grow = (): void => {
-        checkUnique();
-        const topic = cluster.topics.get({ name });
-        const added = count - topic.partitions.length;
-        if (added <= 0)
-          throw new Refusal('INVALID_PARTITIONS', `Topic '${name}' already has ${topic.partitions.length} partitions`);
-        checkPartitionLimit(added);
-        if (assignments && assignments.length !== added)
-          throw new Refusal('INVALID_REPLICA_ASSIGNMENT', `${added} new partitions need as many assignments`);
-        const leaders = leadersOf(assignments ?? [], cluster);
-        if (!validateOnly) cluster.topics.addPartitions(topic, added, leaders);
-      };
-      return { name, ...failureOf(grow) };
-    }),
+export const createPartitions = byEntry(CreatePartitions, ({ topics, validateOnly }, { cluster }, attempt) => ({
+  results: eachTopic(topics, attempt, ({ name, count, assignments }) => {
+    const topic = cluster.topics.get({ name });
+    const added = count - topic.partitions.length;
+    if (added <= 0)
+      throw new Refusal('INVALID_PARTITIONS', `Topic '${name}' already has ${topic.partitions.length} partitions`);
+    checkPartitionLimit(added);
+    if (assignments && assignments.length !== added)
+      throw new Refusal('INVALID_REPLICA_ASSIGNMENT', `${added} new partitions need as many assignments`);
+    const leaders = leadersOf(assignments ?? [], cluster);
+    if (!validateOnly) cluster.topics.addPartitions(topic, added, leaders);
+    return NO_FAILURE;
   }),
-  refuse: ({ topics }, failure) => ({ throttleTimeMs: 0, results: topics.map(({ name }) => ({ name, ...failure })) }),
-};
+}));
 
-export const deleteTopics: Handler<typeof DeleteTopics> = {
-  api: DeleteTopics,
-  answer: (request, { cluster }) => ({
-    throttleTimeMs: 0,
-    responses: distinct(doomed(request)).map(({ entry, checkUnique }) => {
-      const remove = (): TopicRef => {
-        checkUnique();
-        if ((entry.name === null) === (entry.topicId === ZERO_UUID))
-          throw new Refusal('INVALID_REQUEST', 'Give either the name or the id of a topic');
-        const topic = cluster.topics.get(entry);
-        cluster.topics.delete(topic);
-        cluster.groups.deleteOffsetsOf(topic.name);
-        return { name: topic.name, topicId: topic.id };
-      };
-      return { ...entry, ...NO_FAILURE, ...attempt(remove, (failure) => failure) };
-    }),
+export const deleteTopics = byEntry(DeleteTopics, ({ topics, topicNames }, { cluster }, attempt) => ({
+  responses: eachTopic([...topics, ...topicNames.map((name) => ({ name, topicId: ZERO_UUID }))], attempt, (entry) => {
+    if ((entry.name === null) === (entry.topicId === ZERO_UUID))
+      throw new Refusal('INVALID_REQUEST', 'Give either the name or the id of a topic');
+    const topic = cluster.topics.get(entry);
+    cluster.topics.delete(topic);
+    cluster.groups.deleteOffsetsOf(topic.name);
+    return { name: topic.name, topicId: topic.id };
   }),
-  refuse: (request, failure) => ({
-    throttleTimeMs: 0,
-    responses: doomed(request).map((ref) => ({ ...ref, ...failure })),
-  }),
-};
+}));
 
-function doomed({ topics, topicNames }: ReceivedRequest<typeof DeleteTopics>): TopicRef[] {
-  return [...topics, ...topicNames.map((name) => ({ name, topicId: ZERO_UUID }))];
-}
-
-/** A topic that a request names twice gets one answer, a refusal. */
-function distinct<T extends TopicRef>(entries: readonly T[]): { entry: T; checkUnique: () => void }[] {
-  const refuse = (): never => {
-    throw new Refusal('INVALID_REQUEST', 'The request names this topic twice');
-  };
-  const seen = new Map<string | undefined, { entry: T; checkUnique: () => void }>();
-  for (const entry of entries) {
-    const key = entry.name ?? entry.topicId;
-    seen.set(key, { entry, checkUnique: seen.has(key) ? refuse : () => undefined });
-  }
-  return [...seen.values()];
+/** The answer for each topic. One that a request names twice gets one answer, a refusal. */
+function eachTopic<T extends TopicRef>(
+  entries: readonly T[],
+  attemptEntry: typeof attempt,
+  work: (entry: T) => object,
+): (Pick<T, 'name'> & Failure)[] {
+  return Array.from(groupBy(entries, ({ name, topicId }) => name ?? topicId).values(), (same) => {
+    const entry = same.at(-1) as T;
+    const once = (): object => {
+      if (same.length > 1) throw new Refusal('INVALID_REQUEST', 'The request names this topic twice');
+      return work(entry);
+    };
+    return { name: entry.name, topicId: entry.topicId, ...NO_FAILURE, ...attemptEntry(once, (failure) => failure) };
+  });
 }
 
 function planPartitions(topic: NewTopic, cluster: Cluster): { numPartitions: number; leaders: number[] } {

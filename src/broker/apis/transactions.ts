@@ -6,25 +6,23 @@ import { EndTxn } from '../../protocol/apis/end-txn.js';
 import { InitProducerId } from '../../protocol/apis/init-producer-id.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
 import { FIRST_IMPLICIT_VERSION } from '../../protocol/transaction-versions.js';
-import { failureOf, Refusal } from '../refusal.js';
+import { failureOf, NO_FAILURE, Refusal } from '../refusal.js';
 import type { HostedTransaction } from '../transactions/hosted-transaction.js';
 import type { Call, Handler } from './handler.js';
 
 /** Kafka's `transaction.max.timeout.ms`. */
 const MAX_TIMEOUT_MS = 900_000;
 
-const SUCCESS = { throttleTimeMs: 0, errorCode: ErrorCode.NONE };
-
 export const initProducerId: Handler<typeof InitProducerId> = {
   api: InitProducerId,
   answer({ transactionalId, transactionTimeoutMs, producerId, producerEpoch }, call) {
     if ((producerId === -1n) !== (producerEpoch === -1)) throw new Refusal('INVALID_REQUEST');
     // Without a transactional id Kafka never bumps an epoch: the producer gets a new id.
-    if (transactionalId === null) return { ...SUCCESS, producerId: call.cluster.newProducerId(), producerEpoch: 0 };
+    if (transactionalId === null) return { ...NO_FAILURE, producerId: call.cluster.newProducerId(), producerEpoch: 0 };
     if (transactionTimeoutMs <= 0 || transactionTimeoutMs > MAX_TIMEOUT_MS)
       throw new Refusal('INVALID_TRANSACTION_TIMEOUT');
     const held = producerId === -1n ? undefined : { producerId, producerEpoch };
-    return { ...SUCCESS, ...hosted(transactionalId, call).init(held, transactionTimeoutMs) };
+    return { ...NO_FAILURE, ...hosted(transactionalId, call).init(held, transactionTimeoutMs) };
   },
   refuse: (_, { errorCode }, { version }) => ({ ...refusal(errorCode, version >= 4), producerEpoch: -1 }),
 };
@@ -48,7 +46,7 @@ export const addPartitionsToTxn: Handler<typeof AddPartitionsToTxn> = {
   },
   refuse: (request, { errorCode }, { version }) =>
     version > LAST_VERSION_FOR_CLIENTS
-      ? { throttleTimeMs: 0, errorCode }
+      ? { errorCode }
       : partitionResults(request, () => refusal(errorCode, version >= 2).errorCode),
 };
 
@@ -57,7 +55,7 @@ export const addOffsetsToTxn: Handler<typeof AddOffsetsToTxn> = {
   answer(request, call) {
     const pending = call.cluster.transactions.pendingOffsetsOf(request.groupId);
     hosted(request.transactionalId, call).add(request, pending, false);
-    return SUCCESS;
+    return NO_FAILURE;
   },
   refuse: (_, { errorCode }, { version }) => refusal(errorCode, version >= 2),
 };
@@ -66,7 +64,7 @@ export const endTxn: Handler<typeof EndTxn> = {
   api: EndTxn,
   answer(request, call) {
     const isImplicit = call.version >= FIRST_IMPLICIT_VERSION.EndTxn;
-    return { ...SUCCESS, ...hosted(request.transactionalId, call).end(request, request.committed, isImplicit) };
+    return { ...NO_FAILURE, ...hosted(request.transactionalId, call).end(request, request.committed, isImplicit) };
   },
   refuse: (_, { errorCode }, { version }) => refusal(errorCode, version >= 2),
 };
@@ -77,9 +75,9 @@ function hosted(transactionalId: string, { cluster: { transactions }, nodeId }: 
   return transactions.get(transactionalId);
 }
 
-function refusal(errorCode: number, knowsFenced: boolean): { throttleTimeMs: number; errorCode: number } {
+function refusal(errorCode: number, knowsFenced: boolean): { errorCode: number } {
   const isTooNew = errorCode === ErrorCode.PRODUCER_FENCED && !knowsFenced;
-  return { throttleTimeMs: 0, errorCode: isTooNew ? ErrorCode.INVALID_PRODUCER_EPOCH : errorCode };
+  return { errorCode: isTooNew ? ErrorCode.INVALID_PRODUCER_EPOCH : errorCode };
 }
 
 function partitionResults(
@@ -93,5 +91,5 @@ function partitionResults(
       partitionErrorCode: errorOf(name, index),
     })),
   }));
-  return { throttleTimeMs: 0, resultsByTopicV3AndBelow };
+  return { resultsByTopicV3AndBelow };
 }

@@ -1,6 +1,6 @@
 import type { RE2JS } from 're2js';
 import { JOIN_EPOCH, STATIC_LEAVE_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
-import type { Protocol } from './classic-member.js';
+import type { JoinRequest, Protocol } from './classic-member.js';
 import { among, type KnownTopic, type TopicIdPartition } from './topic-catalog.js';
 
 export type ServerAssignorName = 'uniform' | 'range';
@@ -11,12 +11,11 @@ interface HeldPartition extends TopicIdPartition {
 }
 
 /** What a member says of itself. */
-export interface Profile {
-  readonly clientId: string;
-  readonly clientHost: string;
+export interface Profile extends Pick<
+  JoinRequest,
+  'clientId' | 'clientHost' | 'sessionTimeoutMs' | 'rebalanceTimeoutMs'
+> {
   readonly rackId: string | null;
-  readonly sessionTimeoutMs: number;
-  readonly rebalanceTimeoutMs: number;
   /** Sorted. */
   readonly topicNames: readonly string[];
   readonly pattern: RE2JS | null;

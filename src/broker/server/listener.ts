@@ -3,7 +3,7 @@ import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { listenError } from '../../base/errors.js';
 import { sharedAbortController } from '../../base/wait.js';
 import { LOOPBACK } from '../nodes.js';
-import { Connection } from './connection.js';
+import { serve } from './connection.js';
 import type { Host } from './dispatch.js';
 
 /** A node's open port. */
@@ -21,7 +21,7 @@ export async function listen(port: number, node: Omit<Host, 'stopped'>): Promise
   const server = createServer({ noDelay: true }, (socket) => {
     sockets.add(socket);
     socket.on('close', () => sockets.delete(socket));
-    new Connection(socket, host);
+    serve(socket, host);
   });
   await once(server.listen(port, LOOPBACK), 'listening').catch((cause: unknown) => {
     throw listenError('embedded broker', `${LOOPBACK}:${port}`, cause);

@@ -2,14 +2,20 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { AggregateFlags } from '../aggregate/flags.js';
 import { parsePath, type Path } from '../aggregate/path.js';
 import { addConnectionOptions } from '../connection.js';
-import { examples, notEmpty, wholeNumber } from '../flags.js';
+import { notEmpty, wholeNumber } from '../flags.js';
 import { addRegistryOptions } from '../registry.js';
 import { span, TIME_UNITS, type TimeUnit } from '../times.js';
 
-const PATHS = `
+const HELP = `
 A <path> leads into each record's JSON value, as in rating, customer.country or items.0.price.
 A record that lacks one of the fields is left out of every figure, counted, and reported.
-A number may be plain decimal text, as in "12.50". A run that can use no record fails.`;
+A number may be plain decimal text, as in "12.50". A run that can use no record fails.
+
+Examples:
+  drover aggregate --bootstrap-server localhost:9092 --topic ratings --group-by movie_id --avg rating --count
+  drover aggregate --bootstrap-server localhost:9092 --topic sales --sum order.total --window 1m --until-end --json
+  drover aggregate --bootstrap-server localhost:9092 --topic ratings --group-by movie_id --avg rating \\
+    --application-id average-ratings --to averages`;
 
 /** A `Map` holds no more than 2 ** 24 entries. */
 const MOST_GROUPS = 16_000_000;
@@ -33,16 +39,7 @@ export function addAggregate(program: Command): void {
   addWhatToCompute(command);
   addJob(command);
   addRegistryOptions(command)
-    .addHelpText('after', PATHS)
-    .addHelpText(
-      'after',
-      examples(
-        'drover aggregate --bootstrap-server localhost:9092 --topic ratings --group-by movie_id --avg rating --count',
-        'drover aggregate --bootstrap-server localhost:9092 --topic sales --sum order.total --window 1m --until-end --json',
-        'drover aggregate --bootstrap-server localhost:9092 --topic ratings --group-by movie_id --avg rating \\',
-        '  --application-id average-ratings --to averages',
-      ),
-    )
+    .addHelpText('after', HELP)
     .action(async (flags: AggregateFlags) => {
       const { aggregate } = await import('../aggregate/run.js');
       await aggregate(flags);

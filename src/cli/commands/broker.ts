@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { InvalidArgumentError, type Command } from 'commander';
-import { examples, wholeNumber } from '../flags.js';
+import { wholeNumber } from '../flags.js';
 import { interruptSignal } from '../interrupt.js';
 
 type Topics = Record<string, number>;
@@ -10,6 +10,11 @@ interface BrokerFlags {
   readonly topic?: Topics;
 }
 
+const HELP = `
+Examples:
+  drover broker
+  drover broker --port 19092 --topic orders:6 --topic refunds`;
+
 export function addBroker(program: Command): void {
   program
     .command('broker')
@@ -17,7 +22,7 @@ export function addBroker(program: Command): void {
     .description('Run an in-memory Kafka broker on this machine until interrupted. It keeps nothing when it stops.')
     .option('--port <port>', 'the loopback port to listen on; 0 takes a free one', wholeNumber(0, 65_535), 9092)
     .option('--topic <name[:partitions]>', 'a topic to create; may be repeated', addTopic)
-    .addHelpText('after', examples('drover broker', 'drover broker --port 19092 --topic orders:6 --topic refunds'))
+    .addHelpText('after', HELP)
     .action(serve);
 }
 

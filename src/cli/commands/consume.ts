@@ -2,17 +2,32 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { INT32_MAX } from '../../base/options.js';
 import { addConnectionOptions } from '../connection.js';
 import type { ConsumeFlags } from '../console/consume.js';
-import { addSpellings, examples, notEmpty, repeated, wholeNumber } from '../flags.js';
+import { addConflicts, addSpellings, notEmpty, repeated, wholeNumber } from '../flags.js';
 import { addRegistryOptions } from '../registry.js';
 import { datetime, milliseconds } from '../times.js';
 
-const PROPERTIES = `
+const HELP = `
 Formatter properties:
   print.timestamp, print.partition, print.offset, print.epoch, print.headers, print.key, print.value
   key.separator, line.separator, headers.separator, null.literal
   key.deserializer, value.deserializer, headers.deserializer
   As in kafka-avro-console-consumer and its kin:
-  schema.registry.url, print.schema.ids, schema.id.separator, preserve.json.field.name`;
+  schema.registry.url, print.schema.ids, schema.id.separator, preserve.json.field.name
+
+Examples:
+  drover consume --bootstrap-server localhost:9092 --topic orders --from-beginning
+  drover consume --bootstrap-server localhost:9092 --topic orders --group audit --max-messages 100
+  drover consume --bootstrap-server localhost:9092 --topic orders --last 10 --until-end --json
+  drover consume --bootstrap-server localhost:9092 --topic orders --formatter-property print.key=true`;
+
+const CONFLICTS = {
+  topic: ['include'],
+  partition: ['include', 'group'],
+  offset: ['fromBeginning'],
+  fromDatetime: ['group', 'fromBeginning', 'offset'],
+  last: ['group', 'fromBeginning', 'offset', 'fromDatetime'],
+  json: ['formatter'],
+};
 
 export function addConsume(program: Command): void {
   const command = program
@@ -23,17 +38,9 @@ export function addConsume(program: Command): void {
   addWhatToRead(command);
   addWhenToStop(command);
   addHowToPrint(command);
+  addConflicts(command, CONFLICTS);
   addRegistryOptions(command)
-    .addHelpText('after', PROPERTIES)
-    .addHelpText(
-      'after',
-      examples(
-        'drover consume --bootstrap-server localhost:9092 --topic orders --from-beginning',
-        'drover consume --bootstrap-server localhost:9092 --topic orders --group audit --max-messages 100',
-        'drover consume --bootstrap-server localhost:9092 --topic orders --last 10 --until-end --json',
-        'drover consume --bootstrap-server localhost:9092 --topic orders --formatter-property print.key=true',
-      ),
-    )
+    .addHelpText('after', HELP)
     .action(async (flags: ConsumeFlags) => {
       const { consume } = await import('../console/consume.js');
       await consume(flags);
@@ -42,43 +49,22 @@ export function addConsume(program: Command): void {
 
 function addWhatToRead(command: Command): void {
   const include = new Option('--include <regex>', 'read every topic whose whole name matches');
-  command
-    .optionsGroup('What to read:')
-    .addOption(new Option('--topic <topic>', 'the topic to read').argParser(notEmpty).conflicts('include'));
+  const isolation = new Option('--isolation-level <level>', 'default: read_uncommitted');
+  command.optionsGroup('What to read:').option('--topic <topic>', 'the topic to read', notEmpty);
   addSpellings(command, include.argParser(notEmpty), '--whitelist');
   command
-    .addOption(
-      new Option('--partition <number>', 'read only this partition, outside any group')
-        .argParser(wholeNumber(0, INT32_MAX))
-        .conflicts(['include', 'group']),
-    )
+    .option('--partition <number>', 'read only this partition, outside any group', wholeNumber(0, INT32_MAX))
     .option('--group <id>', 'read as a member of this group, and commit what was printed', notEmpty)
-    .addOption(
-      new Option('--isolation-level <level>', 'default: read_uncommitted').choices([
-        'read_uncommitted',
-        'read_committed',
-      ]),
-    )
+    .addOption(isolation.choices(['read_uncommitted', 'read_committed']))
     .optionsGroup('Where to start (default: at the committed offset, or else the end):')
     .option('--from-beginning', 'without a committed offset, at the earliest record')
-    .addOption(
-      new Option('--offset <offset>', "with --partition: a number, 'earliest' or 'latest'")
-        .argParser(parseOffset)
-        .conflicts('fromBeginning'),
+    .option('--offset <offset>', "with --partition: a number, 'earliest' or 'latest'", parseOffset)
+    .option(
+      '--from-datetime <datetime>',
+      'at the first record of this time or later; UTC unless it says otherwise',
+      datetime,
     )
-    .addOption(
-      new Option(
-        '--from-datetime <datetime>',
-        'at the first record of this time or later; UTC unless it says otherwise',
-      )
-        .argParser(datetime)
-        .conflicts(['group', 'fromBeginning', 'offset']),
-    )
-    .addOption(
-      new Option('--last <count>', 'this many records before the end of each partition')
-        .argParser(wholeNumber(0, INT32_MAX))
-        .conflicts(['group', 'fromBeginning', 'offset', 'fromDatetime']),
-    );
+    .option('--last <count>', 'this many records before the end of each partition', wholeNumber(0, INT32_MAX));
 }
 
 function addWhenToStop(command: Command): void {
@@ -99,7 +85,7 @@ function addHowToPrint(command: Command): void {
     .option('--key-deserializer <class>', "one of Java's built-in deserializers, such as LongDeserializer")
     .option('--value-deserializer <class>', 'the same for values')
     .option('--skip-message-on-error', 'go on after a record that a deserializer refuses')
-    .addOption(new Option('--json', 'each whole record as a line of JSON').conflicts('formatter'))
+    .option('--json', 'each whole record as a line of JSON')
     .option('--formatter <class>', "DefaultMessageFormatter, NoOpMessageFormatter, or one of Confluent's")
     .option('--enable-systest-events', "end with the line 'shutdown_complete'");
 }

@@ -1,12 +1,17 @@
 import type { Command } from 'commander';
 import { InvalidOptionError } from '../../base/errors.js';
-import { examples, wholeNumber } from '../flags.js';
+import { wholeNumber } from '../flags.js';
 import { interruptSignal } from '../interrupt.js';
 
 interface DemoFlags {
   readonly serve?: boolean;
   readonly port?: number;
 }
+
+const HELP = `
+Examples:
+  drover demo
+  drover demo --serve`;
 
 export function addDemo(program: Command): void {
   program
@@ -15,7 +20,7 @@ export function addDemo(program: Command): void {
     .description('Start an in-memory broker, produce movie ratings, and average them with a group of two members.')
     .option('--serve', 'instead, show a healthy, a slow and a stalled group on the lag page, until Ctrl-C')
     .option('--port <port>', "the page's loopback port; default: 9308; 0 takes a free one", wholeNumber(0, 65_535))
-    .addHelpText('after', examples('drover demo', 'drover demo --serve'))
+    .addHelpText('after', HELP)
     .action(demo);
 }
 

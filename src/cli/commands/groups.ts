@@ -1,9 +1,17 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import { INT32_MAX } from '../../base/options.js';
 import { addConnectionOptions } from '../connection.js';
-import { examples, notEmpty, repeated } from '../flags.js';
+import { notEmpty, repeatedNotEmpty } from '../flags.js';
 import type { GroupsFlags } from '../groups/flags.js';
 import { datetime, milliseconds, span } from '../times.js';
+
+const HELP = `
+Examples:
+  drover groups --bootstrap-server localhost:9092 --list --state
+  drover groups --bootstrap-server localhost:9092 --describe --group billing
+  drover groups --bootstrap-server localhost:9092 --describe --all-groups --json
+  drover groups --bootstrap-server localhost:9092 --reset-offsets --group billing --topic orders --by-duration PT2H --execute --undo-file undo.csv
+  drover groups --bootstrap-server localhost:9092 --reset-offsets --group billing --from-file undo.csv --execute`;
 
 export function addGroups(program: Command): void {
   const command = program
@@ -12,7 +20,7 @@ export function addGroups(program: Command): void {
     .description("List, describe and delete consumer groups, and reset their offsets, like Kafka's tool for groups.");
   addConnectionOptions(command)
     .option('--timeout <ms>', 'how long each step may take (default: 30s)', milliseconds(1, INT32_MAX))
-    .option('--group <id>', 'the group to act on; may be repeated', each)
+    .option('--group <id>', 'the group to act on; may be repeated', repeatedNotEmpty)
     .option('--all-groups', 'act on every consumer group')
     .option('--json', 'print JSON instead of tables')
     .optionsGroup('Actions (choose one):')
@@ -29,7 +37,11 @@ export function addGroups(program: Command): void {
     .option('--members', 'with --describe: show the members')
     .option('--verbose', 'with --describe: add epochs and assignments')
     .optionsGroup('Resetting:')
-    .option('--topic <topic[:partitions]>', 'a topic, or some partitions as in orders:0,1; may be repeated', each)
+    .option(
+      '--topic <topic[:partitions]>',
+      'a topic, or some partitions as in orders:0,1; may be repeated',
+      repeatedNotEmpty,
+    )
     .option('--all-topics', 'every partition for which the group has an offset')
     .option('--to-earliest', 'to the start of the log')
     .option('--to-latest', 'to the end of the log')
@@ -43,26 +55,11 @@ export function addGroups(program: Command): void {
     .option('--execute', 'commit the new offsets')
     .option('--export', 'print CSV for --from-file instead of a table')
     .option('--undo-file <file>', 'with --execute: first save the earlier commits, for --from-file', notEmpty)
-    .addHelpText(
-      'after',
-      examples(
-        ...[
-          '--list --state',
-          '--describe --group billing',
-          '--describe --all-groups --json',
-          '--reset-offsets --group billing --topic orders --by-duration PT2H --execute --undo-file undo.csv',
-          '--reset-offsets --group billing --from-file undo.csv --execute',
-        ].map((flags) => `drover groups --bootstrap-server localhost:9092 ${flags}`),
-      ),
-    )
+    .addHelpText('after', HELP)
     .action(async (flags: GroupsFlags) => {
       const { runGroups } = await import('../groups/run.js');
       await runGroups(flags);
     });
-}
-
-function each(text: string, earlier?: readonly string[]): string[] {
-  return repeated(notEmpty(text), earlier);
 }
 
 function int64(text: string): bigint {

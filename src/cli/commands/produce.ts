@@ -1,20 +1,25 @@
 import { Option, type Command } from 'commander';
 import { addConnectionOptions } from '../connection.js';
 import type { ProduceFlags } from '../console/produce.js';
-import { addSpellings, examples, notEmpty, repeated, required, wholeNumber } from '../flags.js';
+import { addSpellings, notEmpty, repeated, required, wholeNumber } from '../flags.js';
 import { addRegistryOptions } from '../registry.js';
 import { milliseconds } from '../times.js';
 
 const TOPIC = '--topic <topic>';
 
-const PROPERTIES = `
+const HELP = `
 Reader properties:
   parse.key, parse.headers, ignore.error, null.marker
   key.separator (tab), headers.delimiter (tab), headers.separator (,), headers.key.separator (:)
   With both parse properties, a line is h1:v1,h2:v2<tab>key<tab>value.
   As in kafka-avro-console-producer and its kin, each also with key. for value.:
   schema.registry.url, value.schema, value.schema.file, value.schema.id, value.schema.full.name, value.refs,
-  key.serializer`;
+  key.serializer
+
+Examples:
+  echo hello | drover produce --bootstrap-server localhost:9092 --topic orders
+  drover produce --bootstrap-server localhost:9092 --topic orders --compression-codec zstd < orders.jsonl
+  drover produce --bootstrap-server localhost:9092 --topic orders --reader-property parse.key=true < keyed.tsv`;
 
 export function addProduce(program: Command): void {
   const command = program
@@ -41,15 +46,7 @@ export function addProduce(program: Command): void {
     )
     .option('--key-schema <file>', 'the same for keys', notEmpty)
     .option('--value-message <name>', "the Protobuf message to write; default: the schema's first", notEmpty)
-    .addHelpText('after', PROPERTIES)
-    .addHelpText(
-      'after',
-      examples(
-        'echo hello | drover produce --bootstrap-server localhost:9092 --topic orders',
-        'drover produce --bootstrap-server localhost:9092 --topic orders --compression-codec zstd < orders.jsonl',
-        'drover produce --bootstrap-server localhost:9092 --topic orders --reader-property parse.key=true < keyed.tsv',
-      ),
-    )
+    .addHelpText('after', HELP)
     .action(async (flags: ProduceFlags) => {
       const topic = required(flags.topic, TOPIC);
       const overrides = settings.flatMap(([option, key]): [string, string][] => {

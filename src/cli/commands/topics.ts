@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { InvalidOptionError } from '../../base/errors.js';
 import { INT32_MAX } from '../../base/options.js';
 import { addConnectionOptions } from '../connection.js';
-import { examples, notEmpty, repeated, wholeNumber } from '../flags.js';
+import { notEmpty, repeated, wholeNumber } from '../flags.js';
 import { ACTIONS, FILTERS, type Action, type TopicsFlags } from '../topics/flags.js';
 
 /** The actions that a flag goes with, unless it goes with all. */
@@ -17,6 +17,13 @@ const GOES_WITH: Readonly<Record<string, readonly Action[]>> = {
   json: ['list', 'describe'],
   ...Object.fromEntries(['topicId', 'topicsWithOverrides', ...FILTERS].map((name) => [name, ['describe']])),
 };
+
+const HELP = `
+Examples:
+  drover topics --bootstrap-server localhost:9092 --list
+  drover topics --bootstrap-server localhost:9092 --create --topic orders --partitions 6
+  drover topics --bootstrap-server localhost:9092 --describe --topic 'orders.*' --json
+  drover topics --bootstrap-server localhost:9092 --describe --under-replicated-partitions`;
 
 export function addTopics(program: Command): void {
   const command = program
@@ -49,15 +56,7 @@ export function addTopics(program: Command): void {
     .addOption(new Option('--topics-with-overrides', 'only topics with a config that is set').conflicts([...FILTERS]))
     .addOption(new Option('--partition-size-limit-per-response <count>').hideHelp())
     .addOption(new Option('--delete-config <name>').hideHelp())
-    .addHelpText(
-      'after',
-      examples(
-        'drover topics --bootstrap-server localhost:9092 --list',
-        'drover topics --bootstrap-server localhost:9092 --create --topic orders --partitions 6',
-        "drover topics --bootstrap-server localhost:9092 --describe --topic 'orders.*' --json",
-        'drover topics --bootstrap-server localhost:9092 --describe --under-replicated-partitions',
-      ),
-    )
+    .addHelpText('after', HELP)
     .action(async (flags: TopicsFlags) => {
       const action = actionOf(command, flags);
       const { runTopics } = await import('../topics/run.js');

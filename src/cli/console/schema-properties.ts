@@ -1,5 +1,5 @@
 /** The properties by which Confluent's console producers are told a schema, or how else to write a key. */
-import { InvalidOptionError, KafkaError } from '../../base/errors.js';
+import { ifReadable, InvalidOptionError, KafkaError } from '../../base/errors.js';
 import { decodeText } from '../../base/formats/text.js';
 import { isObject } from '../../base/options.js';
 import type { ConsoleJsonOptions } from '../../schema-registry.js';
@@ -78,9 +78,5 @@ function isJsonSchema(json: unknown): boolean {
 }
 
 function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return ifReadable((): unknown => JSON.parse(text));
 }

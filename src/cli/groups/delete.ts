@@ -1,15 +1,13 @@
 import { printable } from '../../base/formats/printable.js';
-import { comparePartitions, partitionName } from '../../base/partitions.js';
+import { comparePartitions, partitionName, type TopicPartition } from '../../base/partitions.js';
 import { GroupChangeError, KafkaError, type GroupChangeFailure } from '../../index.js';
 import type { GroupsFlags } from './flags.js';
 import type { Action } from './outcome.js';
 import { chosenPartitions, explain, lookUpTopics, parseTopicChoice, selectGroups } from './selection.js';
 import { fixed, growing, table } from './table.js';
 
-interface StatusRow {
-  readonly topic: string;
-  /** -1 for a topic whose partitions are unknown. */
-  readonly partition: number;
+/** The partition is -1 for a topic whose partitions are unknown. */
+interface StatusRow extends TopicPartition {
   readonly error: KafkaError | undefined;
 }
 

@@ -2,7 +2,7 @@
 
 import { InvalidOptionError, KafkaError } from '../../base/errors.js';
 import { INT32_MAX } from '../../base/options.js';
-import { comparePartitions, partitionName, type TopicPartition } from '../../base/partitions.js';
+import { comparePartitions, partitionName, topicPartition, type TopicPartition } from '../../base/partitions.js';
 import type { Admin, GroupFailure, GroupListing, ListGroupsOptions, PartitionInfo } from '../../index.js';
 import type { GroupsFlags } from './flags.js';
 
@@ -80,7 +80,7 @@ export function chosenPartitions(choices: readonly TopicChoice[], known: readonl
 /** Sorted, each once, and nothing but topic and partition. */
 export function distinct(partitions: readonly TopicPartition[]): TopicPartition[] {
   const byName = new Map(partitions.map((entry) => [partitionName(entry), entry]));
-  return Array.from(byName.values(), ({ topic, partition }) => ({ topic, partition })).sort(comparePartitions);
+  return Array.from(byName.values(), topicPartition).sort(comparePartitions);
 }
 
 /** One point in each log, by the partition's name. Null where no record is as late as the time. */

@@ -1,5 +1,5 @@
 import { open } from 'node:fs/promises';
-import { InvalidOptionError } from '../../base/errors.js';
+import { InvalidOptionError, systemCodeOf } from '../../base/errors.js';
 import { formatOffsets } from './offsets-csv.js';
 import type { Change } from './reset-plan.js';
 
@@ -10,13 +10,9 @@ export async function saveUndoFile(path: string, changes: readonly Change[], wit
     offset: change.previousOffset,
     metadata: change.previousMetadata,
   }));
-  let isSaved: boolean;
-  try {
-    isSaved = await writeUnlessTaken(path, formatOffsets(earlier, withGroup));
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new InvalidOptionError(`Cannot write the undo file '${path}' (${code}). Nothing was changed.`);
-  }
+  const isSaved = await writeUnlessTaken(path, formatOffsets(earlier, withGroup)).catch((error: unknown) => {
+    throw new InvalidOptionError(`Cannot write the undo file '${path}' (${systemCodeOf(error)}). Nothing was changed.`);
+  });
   if (!isSaved)
     throw new InvalidOptionError(
       `The undo file '${path}' already holds something else. Name another. Nothing was changed.`,

@@ -1,4 +1,4 @@
-import { codeOf } from '../../base/errors.js';
+import { ignoring } from '../../base/errors.js';
 import { partitionName, type TopicPartition } from '../../base/partitions.js';
 import type {
   Admin,
@@ -35,11 +35,8 @@ const PICKS: Record<Filter, (partition: DescribedPartition, minIsr: number) => b
 export async function describe(admin: Admin, topics: readonly TopicDescription[]): Promise<DescribedTopic[]> {
   const names = topics.map(({ topic }) => topic);
   const [configs, { nodes }, reassignments, eligible] = await Promise.all([
-    admin.describeTopicConfigs(names).catch((error: unknown) => {
-      // Some services have no DescribeConfigs.
-      if (codeOf(error) === 'UNSUPPORTED_VERSION') return [];
-      throw error;
-    }),
+    // Some services have no DescribeConfigs.
+    admin.describeTopicConfigs(names).catch(ignoring('UNSUPPORTED_VERSION')),
     admin.describeCluster(),
     ifOffered(admin.listPartitionReassignments()),
     ifOffered(admin.listEligibleLeaders(names)),
@@ -55,7 +52,7 @@ export async function describe(admin: Admin, topics: readonly TopicDescription[]
       ...description,
       partitionCount: partitions.length,
       replicationFactor: partitions[0] ? replicationFactorOf(partitions[0]) : 0,
-      configs: configs[index]?.configs ?? [],
+      configs: configs?.[index]?.configs ?? [],
       partitions,
     };
   });
@@ -85,10 +82,6 @@ function replicationFactorOf({ replicas, reassignment }: DescribedPartition): nu
 
 /** Old brokers lack these calls, and the right to describe a topic does not bring the right to make them. */
 async function ifOffered<T extends TopicPartition>(call: Promise<T[]>): Promise<Map<string, T>> {
-  try {
-    return new Map((await call).map((entry) => [partitionName(entry), entry]));
-  } catch (error) {
-    if (codeOf(error) === 'UNSUPPORTED_VERSION' || codeOf(error) === 'CLUSTER_AUTHORIZATION_FAILED') return new Map();
-    throw error;
-  }
+  const entries = await call.catch(ignoring('UNSUPPORTED_VERSION', 'CLUSTER_AUTHORIZATION_FAILED'));
+  return new Map(entries?.map((entry) => [partitionName(entry), entry]));
 }

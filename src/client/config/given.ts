@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { InvalidOptionError } from '../../base/errors.js';
+import { InvalidOptionError, systemCodeOf } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
 import { decorationHint, type Setting, type SettingSource } from './setting.js';
 import { systemProperty } from './system-properties.js';
@@ -49,7 +49,8 @@ export function readNamedFile({ subject, value }: Setting): Buffer {
     return readFileSync(value);
   } catch (error) {
     // Node's error quotes the path, and the "path" may be a private key under the wrong name.
-    const { code } = error as NodeJS.ErrnoException;
-    throw new InvalidOptionError(`${subject} names a file that cannot be read (${code}). Check its path.`);
+    throw new InvalidOptionError(
+      `${subject} names a file that cannot be read (${systemCodeOf(error)}). Check its path.`,
+    );
   }
 }

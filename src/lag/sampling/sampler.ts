@@ -42,20 +42,20 @@ export interface Sample {
 
 /** Asks a cluster all that lag is made of, with a few requests a broker however many groups there are. */
 export class Sampler {
-  readonly #cluster: Cluster;
+  readonly cluster: Cluster;
   readonly #settings: LagSettings;
   readonly #probe: Probe;
   readonly #retentions: Retentions;
 
   constructor(cluster: Cluster, settings: LagSettings) {
-    this.#cluster = cluster;
+    this.cluster = cluster;
     this.#settings = settings;
     this.#probe = new Probe(cluster, settings);
     this.#retentions = new Retentions(cluster);
   }
 
   async sample(knownGroups: Iterable<string>, signal: AbortSignal): Promise<Sample> {
-    const cluster = this.#cluster;
+    const cluster = this.cluster;
     const all = await cluster.retry("read the cluster's metadata", { signal }, (scope) =>
       cluster.refresh(null, { signal: scope }),
     );
@@ -129,7 +129,7 @@ export class Sampler {
       return typeof log === 'object' && commit.offset !== null && commit.offset < log.start;
     };
     const ids = groups.filter(({ offsets }) => offsets.some(isGone)).map(({ groupId }) => groupId);
-    const results = ids.length === 0 ? [] : await listOffsetsOfGroups(this.#cluster, ids, { signal });
+    const results = ids.length === 0 ? [] : await listOffsetsOfGroups(this.cluster, ids, { signal });
     return new Map(
       results.map((result) => [
         result.groupId,

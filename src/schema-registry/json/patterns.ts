@@ -1,3 +1,5 @@
+import { ifReadable } from '../../base/errors.js';
+
 /** The registry takes Java's regular expressions, and JavaScript refuses many, such as `\_`, `(?i)` or `\p{Alnum}`. */
 
 const ESCAPE = String.raw`\\(?:Q[^]*?(?:\\E|$)|[pPx]\{[^}]*\}|[pPc].|x..|u....|0[0-3]?[0-7]{1,2}|k<\w+>|[^])`;
@@ -168,9 +170,6 @@ function escapeOf(token: string): string {
 
 /** Java has one syntax for categories, properties and scripts, where JavaScript has two. */
 function propertyOf(name: string): string {
-  try {
-    return new RegExp(`\\p{${name}}`, 'u').source;
-  } catch {
-    return `\\p{Script=${name.replace(/^(In|script=|sc=)/, '')}}`;
-  }
+  const known = ifReadable(() => new RegExp(`\\p{${name}}`, 'u'));
+  return known?.source ?? `\\p{Script=${name.replace(/^(In|script=|sc=)/, '')}}`;
 }

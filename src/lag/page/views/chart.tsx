@@ -7,6 +7,10 @@ import { Tag } from './marks.js';
 const HEIGHT = 150;
 const FONT = '11px Inter, system-ui, sans-serif';
 
+// The charts paint with these. Registered, each reads as one colour, and not as a light-dark() pair.
+for (const name of ['--faint', '--line', '--blue', '--violet', '--teal'])
+  CSS.registerProperty({ name, syntax: '<color>', inherits: true, initialValue: 'gray' });
+
 export interface Line {
   readonly field: Exclude<keyof LagPoint, 'time'>;
   readonly label: string;

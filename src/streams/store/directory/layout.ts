@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { KafkaError } from '../../../base/errors.js';
+import { ifReadable, KafkaError } from '../../../base/errors.js';
 
 /** In a folder's name, where no damage to a file can make it look like a later one. */
 const VERSION = 1;
@@ -72,11 +72,7 @@ export function keepProcessId(root: string): string {
 }
 
 function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
+  return ifReadable(() => statSync(path).isDirectory()) ?? false;
 }
 
 function foldersIn(path: string): string[] {

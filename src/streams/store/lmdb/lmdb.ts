@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import type { RootDatabase } from 'lmdb';
-import { KafkaError, messageOf } from '../../../base/errors.js';
+import { KafkaError, messageOf, systemCodeOf } from '../../../base/errors.js';
 
 export type Environment = RootDatabase<Buffer, Buffer>;
 
@@ -57,6 +57,6 @@ function allocateLockFile(file: string): void {
     // Closing a file that exists would drop this process's locks on it. Appending spares what another has just written.
     writeFileSync(lockFileOf(file), Buffer.alloc(LOCK_FILE_BYTES), { flag: 'ax' });
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    if (systemCodeOf(error) !== 'EEXIST') throw error;
   }
 }
