@@ -4,7 +4,12 @@ import { EMBEDDED_WORKERS } from './embedded-workers.js';
 import { builtFile } from './location.js';
 
 /** The folders whose worker.ts runs on a thread or in a process of its own. The build makes an entry of each. */
-export const WORKERS = ['group/heartbeat-thread', 'records/decompression-thread', 'network/sasl/kerberos'] as const;
+export const WORKERS = [
+  'group/heartbeat-thread',
+  'records/decompression-thread',
+  'network/sasl/kerberos',
+  'streams/store/lmdb',
+] as const;
 
 type WorkerFolder = (typeof WORKERS)[number];
 

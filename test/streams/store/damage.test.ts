@@ -1,5 +1,5 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PartitionFiles } from '../../../src/streams/store/directory/partition-files.js';
@@ -9,6 +9,8 @@ import { range } from '../../support/records.js';
 import { change, never, newStateDir, rowFileIn, rowsOf } from './directories.js';
 
 const RUNS = 400;
+/** Each of these starts one. */
+const RUNS_IN_A_PROCESS = 15;
 const PAGE_BYTES = 4096;
 const open = await loadLmdb();
 const at = (round: number) => ({ topicId: 'id', offset: BigInt(round), caughtUpAt: 0 });
@@ -88,6 +90,51 @@ test('a file that has changed in any way since it was closed is refused, and an 
   expect(contentsOf((await again.openExisting(never)) as LmdbStore)).toBe(contents);
   await again.close();
 });
+
+test.each(['no marker', 'the marker of a killed process'])(
+  'a damaged file with %s crashes nothing: it is refused, or holds its rows and takes more',
+  async (left) => {
+    const stateDir = newStateDir();
+    const [files, path] = [filesIn(stateDir), rowFileIn(stateDir)];
+    const file = await files.openEmpty();
+    const earlier = range(0, 8).map((round) => {
+      file.write(changesOf(round), at(round));
+      return readFileSync(path);
+    });
+    // LMDB goes back one write if it loses the last one's meta page.
+    file.write([], at(7));
+    const contents = contentsOf(file);
+    await files.close();
+    const sound = readFileSync(path);
+
+    async function opens(bytes: Buffer): Promise<boolean> {
+      writeFileSync(path, bytes);
+      if (left === 'no marker') rmSync(`${path}-marker`, { force: true });
+      const again = filesIn(stateDir);
+      const found = await again.openExisting(never);
+      if (found instanceof LmdbStore) {
+        expect(contentsOf(found)).toBe(contents);
+        for (const round of range(8, 12)) found.write(changesOf(round), at(round));
+        expect(await found.addsUp(never)).toBe(true);
+      }
+      await again.close();
+      expect(readdirSync(dirname(path)).filter((name) => name.includes('copy'))).toEqual([]);
+      return found instanceof LmdbStore;
+    }
+
+    expect(await opens(sound)).toBe(true);
+    // Each of these two ends the process that reads it.
+    expect(await opens(sound.subarray(0, 2 * PAGE_BYTES))).toBe(false);
+    expect(await opens(Buffer.alloc(sound.length, 0xff))).toBe(false);
+    await fc.assert(
+      fc.asyncProperty(
+        damages(sound, PAGE_BYTES, earlier),
+        async (damage) => void (await opens(damage(Buffer.from(sound)))),
+      ),
+      { numRuns: RUNS_IN_A_PROCESS, endOnFailure: true },
+    );
+  },
+);
 
 test.each([
   { left: 'open on this machine, since it started', marker: (own: string) => own, isOpened: true },

@@ -1,7 +1,7 @@
 /** Where things are in a state folder. It is stored data: docs/internals/formats.md describes it. */
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import { ifReadable, KafkaError } from '../../../base/errors.js';
 
 /** In a folder's name, where no damage to a file can make it look like a later one. */
@@ -28,9 +28,9 @@ export function makeFolder(path: string): void {
 }
 
 /** Makes a folder below the root, in place of any file that is in the way. */
-function makeOwnFolder(root: string, names: readonly string[]): string {
+export function makeOwnFolder(root: string, folder: string): string {
   let path = root;
-  for (const name of names) {
+  for (const name of relative(root, folder).split(sep)) {
     path = join(path, name);
     if (!isFolder(path)) rmSync(path, { force: true });
     makeFolder(path);
@@ -38,16 +38,8 @@ function makeOwnFolder(root: string, names: readonly string[]): string {
   return path;
 }
 
-function namesOf({ store, partition }: StorePartition): string[] {
-  return [`v${VERSION}`, 'stores', store, String(partition)];
-}
-
-export function partitionFolder(root: string, which: StorePartition): string {
-  return join(root, ...namesOf(which));
-}
-
-export function makePartitionFolder(root: string, which: StorePartition): void {
-  makeOwnFolder(root, namesOf(which));
+export function partitionFolder(root: string, { store, partition }: StorePartition): string {
+  return join(root, `v${VERSION}`, 'stores', store, String(partition));
 }
 
 export function storedPartitions(root: string): StorePartition[] {
@@ -62,7 +54,7 @@ export function storedPartitions(root: string): StorePartition[] {
 
 /** Makes a new one if it is missing or damaged. */
 export function keepProcessId(root: string): string {
-  const file = join(makeOwnFolder(root, [`v${VERSION}`]), 'process-id');
+  const file = join(makeOwnFolder(root, join(root, `v${VERSION}`)), 'process-id');
   const kept = statSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, 'latin1').trim() : '';
   if (UUID.test(kept)) return kept;
   const made = randomUUID();

@@ -1,10 +1,12 @@
 import { existsSync, rmSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { systemCodeOf } from '../../../base/errors.js';
 import { folderError } from '../lmdb/errors.js';
 import { LmdbStore } from '../lmdb/lmdb-store.js';
 import { lockFileOf, type OpenEnvironment } from '../lmdb/lmdb.js';
-import { makePartitionFolder, partitionFolder, type StorePartition } from './layout.js';
+import { rewrite } from '../lmdb/rewrite.js';
+import { makeOwnFolder, partitionFolder, type StorePartition } from './layout.js';
 import { ShutdownMarker } from './shutdown-marker.js';
 
 /** Hashing must not hold up a shutdown. A file that is too large for this stays marked as open. */
@@ -15,7 +17,7 @@ export class PartitionFiles {
   readonly folder: string;
   readonly #file: string;
   readonly #marker: ShutdownMarker;
-  readonly #makeFolder: () => void;
+  readonly #root: string;
   readonly #openEnvironment: OpenEnvironment;
   #rows: LmdbStore | undefined;
   /** How this process last closed the file: its fingerprint then, or `'damaged'`. Until then, the marker decides. */
@@ -25,7 +27,7 @@ export class PartitionFiles {
     this.folder = partitionFolder(root, which);
     this.#file = join(this.folder, 'rows.mdb');
     this.#marker = new ShutdownMarker(this.#file);
-    this.#makeFolder = () => makePartitionFolder(root, which);
+    this.#root = root;
     this.#openEnvironment = open;
   }
 
@@ -39,7 +41,7 @@ export class PartitionFiles {
       return verdict === 'sound' ? this.#open() : 'damaged';
     } catch (error) {
       signal.throwIfAborted();
-      if ((error as NodeJS.ErrnoException).code === 'EIO') return 'damaged';
+      if (systemCodeOf(error) === 'EIO') return 'damaged';
       throw folderError(this.folder, error);
     }
   }
@@ -78,7 +80,8 @@ export class PartitionFiles {
   }
 
   async #check(signal: AbortSignal): Promise<LmdbStore | 'damaged'> {
-    const rows = this.#open({ isChecking: true });
+    if (!(await rewrite(this.#file, signal))) return 'damaged';
+    const rows = this.#open();
     try {
       return (await rows.addsUp(signal)) ? rows : 'damaged';
     } catch (error) {
@@ -86,16 +89,13 @@ export class PartitionFiles {
       // It is still unchecked.
       this.#leftAs = undefined;
       throw error;
-    } finally {
-      if (!rows.isDamaged) this.#marker.markOpen();
     }
   }
 
-  #open({ isChecking = false } = {}): LmdbStore {
+  #open(): LmdbStore {
     try {
-      this.#makeFolder();
-      if (isChecking) this.#marker.markChecking();
-      else this.#marker.markOpen();
+      makeOwnFolder(this.#root, this.folder);
+      this.#marker.markOpen();
       rmSync(lockFileOf(this.#file), { recursive: true, force: true });
       return (this.#rows = new LmdbStore(this.#file, this.#openEnvironment));
     } catch (error) {

@@ -7,7 +7,7 @@ import { createReadStream, existsSync, readFileSync, rmSync, statSync, writeFile
 
 const BOOT_ID = '/proc/sys/kernel/random/boot_id';
 
-/** `'unproven'`: LMDB should be able to open the file, but its entries are still to be checked. */
+/** `'unproven'`: the file is probably whole, but this process must not open it as it is. */
 export type Verdict = 'sound' | 'unproven' | 'damaged';
 
 export class ShutdownMarker {
@@ -27,11 +27,6 @@ export class ShutdownMarker {
     if (marker.startsWith('closed ')) return marker === (await this.#closed(signal)) ? 'sound' : 'damaged';
     // The page cache keeps all that a killed process wrote, so the file is whole unless the machine has restarted.
     return existsSync(BOOT_ID) && marker === openMarker() ? 'unproven' : 'damaged';
-  }
-
-  /** If the check crashes the process, the next one rebuilds the file. */
-  markChecking(): void {
-    this.#write('checking');
   }
 
   markOpen(): void {
