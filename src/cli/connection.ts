@@ -32,8 +32,7 @@ export function addConnectionOptions(command: Command, role?: 'consumer' | 'prod
   const property = new Option('--command-property <key=value>', 'a setting that wins over the file; may be repeated');
   addSpellings(command, server, '--broker-list');
   addSpellings(command, config.argParser(notEmpty), ...(role ? [`--${role}.config`] : []));
-  addSpellings(command, property.argParser(repeated), ...(role ? [`--${role}-property`] : []));
-  return command;
+  return addSpellings(command, property.argParser(repeated), ...(role ? [`--${role}-property`] : []));
 }
 
 /** Does some work with a client. An unreachable cluster fails at once, where the client alone would keep trying. */

@@ -28,12 +28,12 @@ export function repeated(text: string, earlier: readonly string[] = []): string[
   return [...earlier, text];
 }
 
-export function repeatedNotEmpty(text: string, earlier?: readonly string[]): string[] {
+export function repeatedNames(text: string, earlier?: readonly string[]): string[] {
   return repeated(notEmpty(text), earlier);
 }
 
 /** Adds an option, and older spellings that set the same value and stay out of the help. */
-export function addSpellings(command: Command, option: Option, ...olderFlags: readonly string[]): void {
+export function addSpellings(command: Command, option: Option, ...olderFlags: readonly string[]): Command {
   command.addOption(option);
   for (const flag of olderFlags) {
     const older = new Option(option.flags.replace(/^\S+/, flag)).hideHelp();
@@ -41,6 +41,7 @@ export function addSpellings(command: Command, option: Option, ...olderFlags: re
     older.attributeName = () => option.attributeName();
     command.addOption(older);
   }
+  return command;
 }
 
 /** Has Commander refuse each of these options beside any of those in its list. */

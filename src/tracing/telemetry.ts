@@ -47,7 +47,9 @@ export class Telemetry {
   /** What the headers carry, on top of `base`. The default is not the active context, which may be another record's. */
   extract(headers: Headers, base = this.api.ROOT_CONTEXT): TraceContext {
     const extract = (): TraceContext => {
-      const texts = [...headers].flatMap(([name, value]) => (value ? [[name.toLowerCase(), textOf(value)]] : []));
+      const texts = [...headers].flatMap(([name, value]) =>
+        value ? [[name.toLowerCase(), Buffer.from(value).toString()]] : [],
+      );
       return this.api.propagation.extract(base, Object.fromEntries(texts));
     };
     return this.attempt(extract) ?? base;
@@ -66,8 +68,4 @@ export class Telemetry {
       return [...[...headers].filter(([name]) => !stale.has(name.toLowerCase())), ...added];
     });
   }
-}
-
-function textOf(bytes: Uint8Array): string {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
 }

@@ -1,12 +1,12 @@
 import { ErrorCode } from '../../protocol/error-codes.js';
 import { allSupport, ClassicMember, failedJoin, failedSync, NO_BYTES, selectProtocol } from './classic-member.js';
 import type { JoinRequest, JoinResult, MemberClaim, MemberName, SyncRequest, SyncResult } from './classic-member.js';
-import type { ClassicProtocol, Group } from './group.js';
+import type { ClassicProtocol } from './group.js';
 
 export type ClassicGroupState = 'Empty' | 'PreparingRebalance' | 'CompletingRebalance' | 'Stable';
 
 /** Membership under the classic protocol. It has no socket or timer: every call is told the time. */
-export class ClassicGroup implements Group, ClassicProtocol {
+export class ClassicGroup implements ClassicProtocol {
   readonly type = 'classic';
   state: ClassicGroupState = 'Empty';
   generationId = 0;
@@ -29,6 +29,7 @@ export class ClassicGroup implements Group, ClassicProtocol {
     return [...this.#members];
   }
 
+  /** When `expire` next has something to do. */
   get nextDeadline(): number {
     const sessions = this.members.map((member) => member.sessionDeadline);
     return Math.min(this.#phaseDeadline, ...this.#pending.values(), ...sessions);
@@ -77,7 +78,8 @@ export class ClassicGroup implements Group, ClassicProtocol {
       for (const each of this.#members) each.assignment = assignments.get(each.id) ?? NO_BYTES;
       this.state = 'Stable';
     }
-    for (const each of this.#members) each.answerSync(this.#syncResult(each), now);
+    const result = { errorCode: ErrorCode.NONE, protocolType: this.protocolType, protocolName: this.protocolName };
+    for (const each of this.#members) each.answerSync({ ...result, assignment: each.assignment }, now);
   }
 
   heartbeat(claim: MemberClaim, now: number): number {
@@ -96,6 +98,7 @@ export class ClassicGroup implements Group, ClassicProtocol {
     return ErrorCode.NONE;
   }
 
+  /** The error code with which a commit from this member is answered. */
   admitCommit(claim: MemberClaim, now: number): number {
     // Consumers that assign partitions themselves, and tools, may commit while the group has no members.
     if (claim.generationId < 0 && this.state === 'Empty') return ErrorCode.NONE;
@@ -119,6 +122,7 @@ export class ClassicGroup implements Group, ClassicProtocol {
     else this.#completeJoinIfAllCame(now);
   }
 
+  /** Another node has taken the group over. */
   coordinatorMoved(now: number): void {
     this.#pending.clear();
     if (this.#phaseDeadline !== Infinity) this.#startPhase(now);
@@ -251,15 +255,6 @@ export class ClassicGroup implements Group, ClassicProtocol {
         groupInstanceId: each.instanceId,
         metadata: each.metadataFor(this.protocolName) ?? NO_BYTES,
       })),
-    };
-  }
-
-  #syncResult({ assignment }: ClassicMember): SyncResult {
-    return {
-      errorCode: ErrorCode.NONE,
-      protocolType: this.protocolType,
-      protocolName: this.protocolName,
-      assignment,
     };
   }
 }

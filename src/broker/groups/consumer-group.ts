@@ -4,7 +4,7 @@ import { ErrorCode } from '../../protocol/error-codes.js';
 import { Refusal } from '../refusal.js';
 import type { MemberName } from './classic-member.js';
 import { ConsumerMember, type Profile } from './consumer-member.js';
-import type { CommitClaim, Group } from './group.js';
+import type { CommitClaim } from './group.js';
 import { assignTargets, preferredAssignor } from './server-assignors.js';
 import { among, withIds, type TopicCatalog, type TopicIdPartition } from './topic-catalog.js';
 
@@ -14,7 +14,7 @@ export type ConsumerGroupState = 'Empty' | 'Assigning' | 'Reconciling' | 'Stable
 const FIRST_EPOCH = 1;
 
 /** Membership under KIP-848, whichever protocol a member speaks. It has no socket or timer: calls are told the time. */
-export class ConsumerGroup implements Group {
+export class ConsumerGroup {
   readonly type = 'consumer';
   readonly protocolType = CONSUMER_PROTOCOL_TYPE;
   readonly topics: TopicCatalog;

@@ -28,6 +28,8 @@ const UNIT_NAMES: Readonly<Record<TimeUnit, RegExp>> = {
 };
 
 export function addAggregate(program: Command): void {
+  const paths = (text: string, earlier: readonly Path[] = []): Path[] => [...earlier, parsePath(text)];
+  const guarantee = new Option('--processing-guarantee <name>', 'default: exactly_once_v2, on Kafka 2.5 or later');
   const command = program
     .command('aggregate')
     .summary('count, sum and average JSON records by group')
@@ -35,20 +37,7 @@ export function addAggregate(program: Command): void {
       'Aggregate a topic from its beginning, in memory, leaving nothing on the cluster. ' +
         'With --application-id and --to, run as a fault-tolerant job instead.',
     );
-  addConnectionOptions(command);
-  addWhatToCompute(command);
-  addJob(command);
-  addRegistryOptions(command)
-    .addHelpText('after', HELP)
-    .action(async (flags: AggregateFlags) => {
-      const { aggregate } = await import('../aggregate/run.js');
-      await aggregate(flags);
-    });
-}
-
-function addWhatToCompute(command: Command): void {
-  const paths = (text: string, earlier: readonly Path[] = []): Path[] => [...earlier, parsePath(text)];
-  command
+  addConnectionOptions(command)
     .optionsGroup('What to read:')
     .option('--topic <topic>', 'the topic to read', notEmpty)
     .option('--until-end', 'stop at the end that it had at the start; default: on Ctrl-C')
@@ -65,12 +54,7 @@ function addWhatToCompute(command: Command): void {
     .option('--max <path>', 'the greatest', paths)
     .option('--count', 'the number of records')
     .optionsGroup('How to print:')
-    .option('--json', 'each result as a line of JSON');
-}
-
-function addJob(command: Command): void {
-  const guarantee = new Option('--processing-guarantee <name>', 'default: exactly_once_v2, on Kafka 2.5 or later');
-  command
+    .option('--json', 'each result as a line of JSON')
     .optionsGroup('As a job:')
     .option('--application-id <id>', 'its group, and the start of the names of its internal topics', notEmpty)
     .option('--to <topic>', 'where to write the results', notEmpty)
@@ -78,6 +62,12 @@ function addJob(command: Command): void {
     .addOption(guarantee.choices(['at_least_once', 'exactly_once_v2']))
     .option('--commit-interval <time>', 'how often to commit and write results; default: 1s', span(0))
     .option('--grace <time>', 'close a window this long after its end; default: never', span(0));
+  addRegistryOptions(command)
+    .addHelpText('after', HELP)
+    .action(async (flags: AggregateFlags) => {
+      const { aggregate } = await import('../aggregate/run.js');
+      await aggregate(flags);
+    });
 }
 
 function timeUnit(text: string): TimeUnit {

@@ -30,29 +30,18 @@ const CONFLICTS = {
 };
 
 export function addConsume(program: Command): void {
+  const include = new Option('--include <regex>', 'read every topic whose whole name matches');
+  const isolation = new Option('--isolation-level <level>', 'default: read_uncommitted');
+  const limit = wholeNumber(-1, Number.MAX_SAFE_INTEGER);
+  const property = new Option('--formatter-property <key=value>', 'see below; may be repeated');
   const command = program
     .command('consume')
     .summary("print a topic's records")
     .description("Print the records of a topic, one a line, like Kafka's console consumer.");
-  addConnectionOptions(command, 'consumer');
-  addWhatToRead(command);
-  addWhenToStop(command);
-  addHowToPrint(command);
-  addConflicts(command, CONFLICTS);
-  addRegistryOptions(command)
-    .addHelpText('after', HELP)
-    .action(async (flags: ConsumeFlags) => {
-      const { consume } = await import('../console/consume.js');
-      await consume(flags);
-    });
-}
-
-function addWhatToRead(command: Command): void {
-  const include = new Option('--include <regex>', 'read every topic whose whole name matches');
-  const isolation = new Option('--isolation-level <level>', 'default: read_uncommitted');
-  command.optionsGroup('What to read:').option('--topic <topic>', 'the topic to read', notEmpty);
-  addSpellings(command, include.argParser(notEmpty), '--whitelist');
-  command
+  addConnectionOptions(command, 'consumer')
+    .optionsGroup('What to read:')
+    .option('--topic <topic>', 'the topic to read', notEmpty);
+  addSpellings(command, include.argParser(notEmpty), '--whitelist')
     .option('--partition <number>', 'read only this partition, outside any group', wholeNumber(0, INT32_MAX))
     .option('--group <id>', 'read as a member of this group, and commit what was printed', notEmpty)
     .addOption(isolation.choices(['read_uncommitted', 'read_committed']))
@@ -64,23 +53,13 @@ function addWhatToRead(command: Command): void {
       'at the first record of this time or later; UTC unless it says otherwise',
       datetime,
     )
-    .option('--last <count>', 'this many records before the end of each partition', wholeNumber(0, INT32_MAX));
-}
-
-function addWhenToStop(command: Command): void {
-  const limit = wholeNumber(-1, Number.MAX_SAFE_INTEGER);
-  command
+    .option('--last <count>', 'this many records before the end of each partition', wholeNumber(0, INT32_MAX))
     .optionsGroup('When to stop (default: on Ctrl-C):')
     .option('--until-end', 'at the end that each partition had when reading began')
     .option('--max-messages <count>', 'after this many records', limit)
-    .option('--timeout-ms <ms>', 'when no record has come for this long', milliseconds(-1, Number.MAX_SAFE_INTEGER));
-}
-
-function addHowToPrint(command: Command): void {
-  const property = new Option('--formatter-property <key=value>', 'see below; may be repeated');
-  command.optionsGroup('How to print:');
-  addSpellings(command, property.argParser(repeated), '--property');
-  command
+    .option('--timeout-ms <ms>', 'when no record has come for this long', milliseconds(-1, Number.MAX_SAFE_INTEGER))
+    .optionsGroup('How to print:');
+  addSpellings(command, property.argParser(repeated), '--property')
     .option('--formatter-config <file>', 'a .properties file of formatter properties', notEmpty)
     .option('--key-deserializer <class>', "one of Java's built-in deserializers, such as LongDeserializer")
     .option('--value-deserializer <class>', 'the same for values')
@@ -88,6 +67,13 @@ function addHowToPrint(command: Command): void {
     .option('--json', 'each whole record as a line of JSON')
     .option('--formatter <class>', "DefaultMessageFormatter, NoOpMessageFormatter, or one of Confluent's")
     .option('--enable-systest-events', "end with the line 'shutdown_complete'");
+  addConflicts(command, CONFLICTS);
+  addRegistryOptions(command)
+    .addHelpText('after', HELP)
+    .action(async (flags: ConsumeFlags) => {
+      const { consume } = await import('../console/consume.js');
+      await consume(flags);
+    });
 }
 
 function parseOffset(text: string): ConsumeFlags['offset'] {

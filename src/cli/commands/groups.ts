@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import { INT32_MAX } from '../../base/options.js';
 import { addConnectionOptions } from '../connection.js';
-import { notEmpty, repeatedNotEmpty } from '../flags.js';
+import { notEmpty, repeatedNames } from '../flags.js';
 import type { GroupsFlags } from '../groups/flags.js';
 import { datetime, milliseconds, span } from '../times.js';
 
@@ -20,7 +20,7 @@ export function addGroups(program: Command): void {
     .description("List, describe and delete consumer groups, and reset their offsets, like Kafka's tool for groups.");
   addConnectionOptions(command)
     .option('--timeout <ms>', 'how long each step may take (default: 30s)', milliseconds(1, INT32_MAX))
-    .option('--group <id>', 'the group to act on; may be repeated', repeatedNotEmpty)
+    .option('--group <id>', 'the group to act on; may be repeated', repeatedNames)
     .option('--all-groups', 'act on every consumer group')
     .option('--json', 'print JSON instead of tables')
     .optionsGroup('Actions (choose one):')
@@ -40,7 +40,7 @@ export function addGroups(program: Command): void {
     .option(
       '--topic <topic[:partitions]>',
       'a topic, or some partitions as in orders:0,1; may be repeated',
-      repeatedNotEmpty,
+      repeatedNames,
     )
     .option('--all-topics', 'every partition for which the group has an offset')
     .option('--to-earliest', 'to the start of the log')

@@ -29,8 +29,7 @@ export function addProduce(program: Command): void {
   addConnectionOptions(command, 'producer').option(TOPIC, 'the topic to write to (required)', notEmpty);
 
   const property = new Option('--reader-property <key=value>', 'see below; may be repeated');
-  addSpellings(command.optionsGroup('How to read a line:'), property.argParser(repeated), '--property');
-  command
+  addSpellings(command.optionsGroup('How to read a line:'), property.argParser(repeated), '--property')
     .option('--reader-config <file>', 'a .properties file of reader properties', notEmpty)
     .option('--line-reader <class>', "LineMessageReader, or one of Confluent's")
     .optionsGroup('How to send:')

@@ -12,7 +12,7 @@ import { topicPattern } from '../topic-pattern.js';
 import { confluentTool, type ConsoleTool } from './confluent-tool.js';
 import { createFormat, type Format, type PrintedRecord } from './format.js';
 import { printRecords } from './print-records.js';
-import { partitionsOf, seekTo, stayWithinEnd, type Start } from './start.js';
+import { partitionsOf, startOffsets, stayWithinEnd, type Start } from './start.js';
 import { ToolProperties } from './tool-properties.js';
 
 const FORMATTER = /^(?:kafka\.tools\.|org\.apache\.kafka\.tools\.consumer\.)?(Default|Logging|NoOp)MessageFormatter$/;
@@ -188,7 +188,7 @@ async function assign(kafka: Kafka, consumer: Consumer<PrintedRecord>, assignmen
   try {
     const admin = kafka.admin();
     consumer.assign(await abortable(partitionsOf(admin, wanted, { partition: flags.partition, listInternal }), signal));
-    if (start) await seekTo(consumer, start, signal);
+    if (start) for (const offset of await startOffsets(consumer, start, signal)) consumer.seek(offset);
     if (typeof flags.offset === 'bigint' && !options.autoOffsetReset)
       await stayWithinEnd(consumer, flags.offset, signal);
   } catch (error) {

@@ -29,11 +29,6 @@ export async function partitionsOf(
   );
 }
 
-/** Moves the consumer to the start in each of its assigned partitions. */
-export async function seekTo(consumer: Consumer<PrintedRecord>, start: Start, signal: AbortSignal): Promise<void> {
-  for (const offset of await offsetsOf(consumer, start, signal)) consumer.seek(offset);
-}
-
 /** The consumer would take an offset past the end for a log that was made anew, and print all of it. */
 export async function stayWithinEnd(
   consumer: Consumer<PrintedRecord>,
@@ -47,7 +42,8 @@ export async function stayWithinEnd(
   }
 }
 
-async function offsetsOf(
+/** Where to start in each of the consumer's assigned partitions. */
+export async function startOffsets(
   consumer: Consumer<PrintedRecord>,
   start: Start,
   signal: AbortSignal,

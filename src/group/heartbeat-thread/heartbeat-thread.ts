@@ -6,6 +6,7 @@
  * 3. The thread posts the outcome of each heartbeat, and stops at the member's next message.
  * 4. The member reads those outcomes before any other event, so that it does not take its own stall for silence.
  */
+import { performance } from 'node:perf_hooks';
 import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from 'node:worker_threads';
 import { threadFlags, workerUrl } from '../../base/bundle/workers.js';
 import { messageOf, systemCodeOf } from '../../base/errors.js';

@@ -1,5 +1,4 @@
 /** What a member and the heartbeat thread post each other. All of it is plain data, since it crosses threads. */
-import { performance } from 'node:perf_hooks';
 import type { MessagePort } from 'node:worker_threads';
 import type { ClusterSettings } from '../../cluster/cluster.js';
 import type { Recipe } from '../../network/recipes.js';

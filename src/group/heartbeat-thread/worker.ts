@@ -1,4 +1,5 @@
 /** The entry of the heartbeat thread. */
+import { performance } from 'node:perf_hooks';
 import { parentPort } from 'node:worker_threads';
 import { Alarm, now } from '../../base/clock.js';
 import { sharedAbortController } from '../../base/wait.js';

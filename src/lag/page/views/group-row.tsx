@@ -63,7 +63,7 @@ export class GroupRow extends Component<Props> {
 function Cell({ name, unit, value }: { readonly name: string; readonly unit: string; readonly value: VNode }): VNode {
   return (
     <span class={`cell ${name}`}>
-      {value} <span class="unit">{unit}</span>
+      {value} <span class="unit faint">{unit}</span>
     </span>
   );
 }

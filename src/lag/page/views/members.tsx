@@ -11,7 +11,7 @@ export function Members({ members }: Pick<GroupLag, 'members'>): VNode {
       <h3>
         Members <span class="faint">{count(members.length)}</span>
       </h3>
-      {members.length === 0 && <p class="none">The group has no members.</p>}
+      {members.length === 0 && <p class="none faint">The group has no members.</p>}
       <Rows of={sorted} keyOf={({ memberId }) => memberId} atFirst={8}>
         {(shown) => (
           <ul class="entries">
@@ -45,7 +45,7 @@ export function OwnershipChanges({ changes, now }: ChangesProps): VNode {
       <h3>
         Changes of ownership <span class="faint">latest first</span>
       </h3>
-      {changes.length === 0 && <p class="none">No partition has been seen to change hands.</p>}
+      {changes.length === 0 && <p class="none faint">No partition has been seen to change hands.</p>}
       <Rows of={changes.toReversed()} keyOf={keyOf} atFirst={8}>
         {(shown) => (
           <ul class="entries">

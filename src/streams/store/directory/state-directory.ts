@@ -52,30 +52,21 @@ export class StateDirectory {
       // No applicationId has an '@'.
       const name = instance === 1 ? applicationId : `${applicationId}@${instance}`;
       const root = resolve(stateDir ?? join(tmpdir(), 'drover-streams'), name);
-      const folder = await StateDirectory.#openUnlessLocked(root, options, openEnvironment);
-      if (folder) return folder;
+      let unlock: Unlock | undefined;
+      try {
+        refuseNewerFormat(root);
+        makeFolder(root);
+        unlock = await lockFolder(root, openEnvironment);
+        if (unlock) return new StateDirectory(root, options, openEnvironment, unlock);
+      } catch (error) {
+        await unlock?.();
+        throw folderError(root, error);
+      }
       if (stateDir === undefined) continue;
       throw new KafkaError(
         'STATE_FOLDER_LOCKED',
         `Another instance is using the state folder ${root}. Give each instance on a machine a stateDir of its own.`,
       );
-    }
-  }
-
-  static async #openUnlessLocked(
-    root: string,
-    options: StateDirectoryOptions,
-    openEnvironment: OpenEnvironment,
-  ): Promise<StateDirectory | undefined> {
-    let unlock: Unlock | undefined;
-    try {
-      refuseNewerFormat(root);
-      makeFolder(root);
-      unlock = await lockFolder(root, openEnvironment);
-      return unlock && new StateDirectory(root, options, openEnvironment, unlock);
-    } catch (error) {
-      await unlock?.();
-      throw folderError(root, error);
     }
   }
 
