@@ -51,11 +51,17 @@ export async function openSocket(
   }
 
   const stream = watch(await tunnel.open(address, signal));
-  if (stream.destroyed) return events.onEnd(stream.errored ?? undefined);
+  if (stream.destroyed) {
+    events.onEnd(stream.errored ?? undefined);
+    return;
+  }
   if (stream instanceof Socket && stream.pending) await once(stream, 'connect', { signal });
   // Node reads in place only from a socket that it made for us. A proxy's handshake may have left this one paused.
   const open = (socket: Duplex): void => events.onOpen(socket.on('data', events.onData).resume());
-  if (!tlsOptions) return open(stream);
+  if (!tlsOptions) {
+    open(stream);
+    return;
+  }
   events.onSecuring();
   const secured = watch(connectTls({ ...tlsOptions, socket: stream }));
   secured.once('secureConnect', () => open(secured));

@@ -38,7 +38,9 @@ export function loginFrom(credentials: Credentials, logger: Logger): Login {
 function plainLogin(options: PasswordOptions): Login {
   return {
     name: 'PLAIN',
-    authenticate: async ({ send }) => void (await send(Buffer.from(`\0${options.username}\0${options.password}`))),
+    async authenticate({ send }) {
+      await send(Buffer.from(`\0${options.username}\0${options.password}`));
+    },
     credentials: () => ({ type: 'password', options }),
     isQuotedIn: (text) => text.includes(options.password),
   };

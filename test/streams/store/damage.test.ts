@@ -127,10 +127,9 @@ test.each(['no marker', 'the marker of a killed process'])(
     expect(await opens(sound.subarray(0, 2 * PAGE_BYTES))).toBe(false);
     expect(await opens(Buffer.alloc(sound.length, 0xff))).toBe(false);
     await fc.assert(
-      fc.asyncProperty(
-        damages(sound, PAGE_BYTES, earlier),
-        async (damage) => void (await opens(damage(Buffer.from(sound)))),
-      ),
+      fc.asyncProperty(damages(sound, PAGE_BYTES, earlier), async (damage) => {
+        await opens(damage(Buffer.from(sound)));
+      }),
       { numRuns: RUNS_IN_A_PROCESS, endOnFailure: true },
     );
   },
