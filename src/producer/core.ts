@@ -87,8 +87,12 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
    */
   async forward(records: readonly ForwardedRecord[]): Promise<void> {
     if (this.#isClosing) throw closedError('producer');
-    if (!this.#tracer) await this.#pipeline.forward(records.map(toOutgoing));
-    else await this.#pipeline.submit(serializeTraced(this.#bytesSerializer, records, this.#tracer, 'forwarded'));
+    const submit = (): Promise<unknown> =>
+      this.#tracer
+        ? this.#pipeline.submit(serializeTraced(this.#bytesSerializer, records, this.#tracer, 'forwarded'))
+        : this.#pipeline.forward(records.map(toOutgoing));
+    // A transaction that has failed lets no batch leave, so it must refuse them.
+    await (this.#transactions?.open?.send(submit) ?? submit());
   }
 
   /** Keeps what was forwarded out of the next transaction. */

@@ -26,6 +26,7 @@ export interface TransactionPlan<T> {
 /** Runs one producer's transactions, one after another, and tells each caller how its own ended. */
 export class Transactions implements TransactionGate {
   readonly pipeline: Pipeline;
+  open: OpenTransaction | undefined;
   readonly #cluster: Cluster;
   readonly #settings: ProducerSettings;
   readonly #session: Session;
@@ -33,7 +34,6 @@ export class Transactions implements TransactionGate {
   readonly #ended = new Notifier();
   #last: Promise<unknown> = Promise.resolve();
   #unfinished = 0;
-  #open: OpenTransaction | undefined;
   #state: 'open' | 'closing' | 'closed' = 'open';
 
   constructor(cluster: Cluster, settings: ProducerSettings, transactionalId: string) {
@@ -44,11 +44,11 @@ export class Transactions implements TransactionGate {
   }
 
   get epoch(): ProducerEpoch | undefined {
-    return this.#open?.epoch;
+    return this.open?.epoch;
   }
 
   get openedAt(): number {
-    return this.#open?.openedAt ?? Infinity;
+    return this.open?.openedAt ?? Infinity;
   }
 
   get maxProduceVersion(): number {
@@ -57,15 +57,15 @@ export class Transactions implements TransactionGate {
 
   /** Whether the code that is running now belongs to a callback that has not yet ended. */
   get isInCallback(): boolean {
-    return this.#open?.isWorking === true && this.#callbacks.getStore() === this.#open;
+    return this.open?.isWorking === true && this.#callbacks.getStore() === this.open;
   }
 
   admits(partitions: Iterable<TopicPartition>): boolean {
-    return this.#open?.admits(partitions) ?? false;
+    return this.open?.admits(partitions) ?? false;
   }
 
   fail(error: unknown): void {
-    this.#open?.fail(error);
+    this.open?.fail(error);
   }
 
   async init(signal: AbortSignal | undefined, timeoutMs?: number): Promise<void> {
@@ -79,7 +79,7 @@ export class Transactions implements TransactionGate {
 
   /** `run` for a user's callback, which might call this again. */
   async runCallback<T>({ work, ...plan }: TransactionPlan<T>): Promise<T> {
-    if (this.#open && this.#callbacks.getStore() === this.#open) throw nestedError();
+    if (this.open && this.#callbacks.getStore() === this.open) throw nestedError();
     return this.run({ ...plan, work: (open) => this.#callbacks.run(open, work, open) });
   }
 
@@ -107,7 +107,7 @@ export class Transactions implements TransactionGate {
       await this.#ended.until(() => this.#unfinished === 0, { signal, timeoutMs });
     } finally {
       this.#state = 'closed';
-      this.#open?.interrupt(new KafkaError('CLOSED', 'The producer was closed before the transaction had ended.'));
+      this.open?.interrupt(new KafkaError('CLOSED', 'The producer was closed before the transaction had ended.'));
       // An id that is still being asked for is of no use now.
       const left = this.#session.owesEnd ? Math.min(deadline - now(), this.#cluster.settings.requestTimeoutMs) : 0;
       await this.#session.idle({ signal, timeoutMs: Math.max(left, ABORT_GRACE_MS) });
@@ -132,7 +132,7 @@ export class Transactions implements TransactionGate {
 
   async #transact<T>({ work, signal }: TransactionPlan<T>, participant: Participant | undefined): Promise<T> {
     const open = new OpenTransaction(this.#session, this.pipeline, this.#settings.transactionTimeoutMs);
-    this.#open = open;
+    this.open = open;
     const unwatch = onAbort(signal, () => open.interrupt(signal?.reason));
     try {
       // A callback that ran on after the rewind could take records from the consumer, which the next commit would cover.
@@ -145,7 +145,7 @@ export class Transactions implements TransactionGate {
       throw this.#errorFor(failure);
     } finally {
       unwatch();
-      this.#open = undefined;
+      this.open = undefined;
     }
   }
 

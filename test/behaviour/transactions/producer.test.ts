@@ -290,3 +290,39 @@ describe('prepared records', () => {
     expect(await committedValues(topic)).toEqual([]);
   });
 });
+
+describe('forwarded records', () => {
+  const recordOf = (topic, value) => ({ topic, key: null, value, timestamp: Date.now(), headers: undefined });
+
+  test('wait for the next transaction, unless they are discarded', async () => {
+    const { topic, producer, write } = await transactional(true);
+    const core = producerCoreOf(producer);
+    const cause = new Error('Redone.');
+    const discarded = failureOf(core.forward([recordOf(topic, 'discarded')]));
+    core.discardForwarded(cause);
+    const kept = core.forward([recordOf(topic, 'kept')]);
+
+    await write('sent');
+
+    await kept;
+    expect(await discarded).toBe(cause);
+    expect(await committedValues(topic)).toEqual(['kept', 'sent']);
+  });
+
+  test('are refused at once by a transaction that has failed, and never join the next', async () => {
+    const { topic, producer, write } = await transactional(true);
+    let refusal;
+
+    const failure = await failureOf(
+      producer.transaction(async (tx) => {
+        await failureOf(tx.send({ topic, value: Buffer.alloc(2 ** 21) }));
+        refusal = await failureOf(producerCoreOf(producer).forward([recordOf(topic, 'late')]));
+      }),
+    );
+    await write('next');
+
+    expect(failure).toMatchObject({ outcome: 'aborted' });
+    expect(refusal).toMatchObject({ code: 'MESSAGE_TOO_LARGE' });
+    expect(await committedValues(topic)).toEqual(['next']);
+  });
+});
