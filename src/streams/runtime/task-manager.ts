@@ -7,6 +7,7 @@ import type { AssignedPartition } from '../../reading/assignment.js';
 import type { FetchedRecord } from '../../records/record.js';
 import type { BytesStore } from '../store/bytes-store.js';
 import type { StateDirectory } from '../store/directory/state-directory.js';
+import { checkNotGrown } from '../topics/partition-counts.js';
 import type { Topology } from '../topology/topology.js';
 import { ArrivalInput } from './inputs/arrival-input.js';
 import type { Input } from './inputs/input.js';
@@ -139,13 +140,14 @@ export class TaskManager {
   }
 
   async #open(task: Task): Promise<void> {
-    const { consumer } = this.#parts;
+    const { consumer, topology, partitionCounts } = this.#parts;
     const { cluster } = consumer;
     const { signal } = task.closed;
     const partitions = partitionsOf(task);
     // These are stable offsets: the former owner's last transaction has ended, or it can no longer commit.
     const committed = await retryForever(cluster, signal, () => consumer.committed(partitions, { signal }));
     await task.restore((store) => this.#restore(task, store));
+    if (consumer.settings.groupProtocol === 'consumer') checkNotGrown(topology.plan, partitionCounts, partitions);
     signal.throwIfAborted();
     for (const { topic, partition, offset, leaderEpoch, metadata } of committed) {
       const input = this.inputOf({ topic, partition });

@@ -1,4 +1,5 @@
 import { KafkaError } from '../../base/errors.js';
+import type { TopicPartition } from '../../base/partitions.js';
 import type { Plan } from '../topology/plan.js';
 import { uniteOverlapping } from './overlaps.js';
 
@@ -48,6 +49,17 @@ export function checkRangeAssignable({ subtopologies }: Plan, counts: Counts): v
   throw new KafkaError(
     'NOT_COPARTITIONED',
     `The same tasks read ${quoted(uneven.topics)}, whose numbers of partitions differ. Use groupProtocol: 'classic'.`,
+  );
+}
+
+/** Once one of a task's topics has grown, that assignor splits the older tasks too, and no member can run them. */
+export function checkNotGrown({ subtopologies }: Plan, counts: Counts, assigned: readonly TopicPartition[]): void {
+  const grown = assigned.find(({ topic, partition }) => partition >= (counts.get(topic) ?? 0))?.topic ?? '';
+  const shared = subtopologies.find(({ topics }) => topics.length > 1 && topics.includes(grown));
+  if (!shared) return;
+  throw new KafkaError(
+    'NOT_COPARTITIONED',
+    `Topic '${grown}' has gained partitions. Give ${quoted(shared.topics)} the same number, and start again.`,
   );
 }
 

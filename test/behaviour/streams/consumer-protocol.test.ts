@@ -1,6 +1,6 @@
 import { count, tumbling } from 'drover-kafka/streams';
 import { expect, test } from 'vitest';
-import { createTopic, uniqueName } from '../../support/kafka.js';
+import { createTopic, newKafka, uniqueName } from '../../support/kafka.js';
 import { range } from '../../support/records.js';
 import { countKeys, keysUpTo, newStreams, readJson, runningIn, sendJson, sendKeys } from '../../support/streams.js';
 
@@ -63,4 +63,16 @@ test('topics of one task that differ in size are refused, since the broker would
   const app = newStreams(BROKER_ASSIGNS);
   app.stream(small).merge(app.stream(large)).to(output);
   await expect(app.run()).rejects.toMatchObject({ code: 'NOT_COPARTITIONED' });
+});
+
+test('a topic that grows beside another of its task stops the program, since the broker would split tasks', async () => {
+  const [grown, other, output] = await Promise.all([2, 2, 1].map((partitions) => createTopic({ partitions })));
+  const app = newStreams(BROKER_ASSIGNS);
+  app.stream(grown).merge(app.stream(other)).to(output);
+  const ended = app.run().catch((error) => error);
+  await app.ready();
+  await newKafka()
+    .admin()
+    .createPartitions([{ topic: grown, totalCount: 4 }]);
+  expect(await ended).toMatchObject({ code: 'NOT_COPARTITIONED' });
 });
