@@ -95,7 +95,7 @@ export class Outbox implements TransactionalCommits, LetterOutput {
 
   add(partition: SourcePartition, records: readonly PreparedRecord[]): void {
     this.#entries.push({ partition, records });
-    for (const { bytes } of records) this.#bytes += bytes + RECORD_OVERHEAD_BYTES;
+    for (const { size } of records) this.#bytes += size + RECORD_OVERHEAD_BYTES;
     if (this.isFull && !this.#current) this.flushBy(0);
   }
 

@@ -9,8 +9,8 @@ import { Tracer, type SendParent } from '../tracing/tracer.js';
 import { producerSettings, type ProducerOptions } from './options.js';
 import { Pipeline, type Submission } from './pipeline.js';
 import type { PreparedRecord, ProducerRecord, RecordMetadata } from './record.js';
-import { fromPrepared, toOutgoing, toPrepared, type ForwardedRecord } from './serializing/prepared.js';
-import { headersOf, Serializer, type Serialized } from './serializing/serializer.js';
+import { toOutgoing, type ForwardedRecord } from './serializing/forwarded.js';
+import { headersOf, Serializer, toPrepared, type Serialized } from './serializing/serializer.js';
 import { serializeTraced } from './traced-sends.js';
 import type { OpenTransaction } from './transactions/open-transaction.js';
 import type { Transaction } from './transactions/transaction.js';
@@ -59,7 +59,7 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
 
   /** A record waits for room in `bufferMemory`. */
   get needsMemory(): boolean {
-    return this.#pipeline.needsMemory;
+    return this.#pipeline.intake.needsMemory;
   }
 
   send(record: ProducerRecord<Key, Value>, options?: WaitOptions): Promise<RecordMetadata> {
@@ -87,10 +87,9 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
    */
   async forward(records: readonly ForwardedRecord[]): Promise<void> {
     if (this.#isClosing) throw closedError('producer');
-    const submit = (): Promise<unknown> =>
-      this.#tracer
-        ? this.#pipeline.submit(serializeTraced(this.#bytesSerializer, records, this.#tracer, 'forwarded'))
-        : this.#pipeline.forward(records.map(toOutgoing));
+    const tracer = this.#tracer;
+    const submit = () =>
+      tracer ? this.#forwardTraced(records, tracer) : this.#pipeline.forward(records.map(toOutgoing));
     // A transaction that has failed lets no batch leave, so it must refuse them.
     await (this.#transactions?.open?.send(submit) ?? submit());
   }
@@ -131,7 +130,7 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
   /** `initTransactions`, but it rejects if the brokers cannot take a consumer's offsets in a transaction. */
   async initExactlyOnce(signal: AbortSignal, timeoutMs?: number): Promise<void> {
     await this.#transactional().init(signal, timeoutMs);
-    this.#transactional().requireOffsets();
+    this.#transactional().session.requireOffsets();
   }
 
   /** Serializes and copies a record, for a later `commitPrepared`. */
@@ -147,11 +146,10 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
 
   /** One whole transaction. */
   async commitPrepared(records: readonly PreparedRecord[], participant: Participant): Promise<void> {
-    await this.#transactional().run({
-      work: (open) => void open.send(() => this.#pipeline.submit(this.#fromPrepared(records))),
-      participate: () => participant,
-      signal: undefined,
-    });
+    const tracer = this.#tracer;
+    const given = () => records.map(({ size, index, ...record }) => record);
+    const submit = () => (tracer ? this.#forwardTraced(given(), tracer) : this.#pipeline.forward(records));
+    await this.#transactional().run({ work: (open) => void open.send(submit), participate: () => participant });
   }
 
   flush(limits: Limits = {}): Promise<void> {
@@ -192,7 +190,7 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
   #admit(call: string, options: WaitOptions | undefined): Submission {
     if (options !== undefined) checkOptions(call, options, waitRules);
     options?.signal?.throwIfAborted();
-    this.#pipeline.requireRoom();
+    this.#pipeline.backlog.requireRoom();
     return { signal: options?.signal, isCounted: this.#sendParent !== 'forwarded' };
   }
 
@@ -202,10 +200,8 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
   }
 
   /** Spans start only now, since what a failed attempt prepared is never sent. */
-  #fromPrepared(prepared: readonly PreparedRecord[]): Serialized {
-    if (!this.#tracer) return fromPrepared(prepared);
-    const records = prepared.map(({ bytes, ...record }) => record);
-    return serializeTraced(this.#bytesSerializer, records, this.#tracer, 'forwarded');
+  #forwardTraced(records: readonly ProducerRecord[], tracer: Tracer): Promise<unknown> {
+    return this.#pipeline.submit(serializeTraced(this.#bytesSerializer, records, tracer, 'forwarded'));
   }
 
   #transactional(): Transactions {

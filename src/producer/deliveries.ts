@@ -13,7 +13,7 @@ export interface DeliveryWatcher {
 export interface Caller<Result> {
   readonly resolve: (result: Result) => void;
   readonly reject: (error: unknown) => void;
-  readonly signal: AbortSignal | undefined;
+  readonly signal?: AbortSignal;
 }
 
 /** What becomes of the records of one call. It settles once each of them has been written or has failed. */

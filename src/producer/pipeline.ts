@@ -24,50 +24,31 @@ export interface Submission {
  * All three are driven from here, once a turn of the event loop at most, and only when something has happened.
  */
 export class Pipeline {
+  readonly accumulator: Accumulator;
+  readonly intake: Intake;
+  readonly sender: Sender;
+  readonly backlog: Backlog;
   readonly #topics: Topics;
-  readonly #accumulator: Accumulator;
-  readonly #intake: Intake;
-  readonly #sender: Sender;
   readonly #deliveries = new Deliveries(() => this.wake());
-  readonly #backlog: Backlog;
   readonly #alarm = new Alarm(() => this.#step());
   #immediate: NodeJS.Immediate | undefined;
   #flushes = 0;
   #isStopped = false;
 
   constructor(cluster: Cluster, settings: ProducerSettings, transaction?: TransactionGate) {
-    const wake = (): void => this.wake();
-    const onFatal = (error: unknown): void => this.failAll(error);
-    this.#topics = new Topics(cluster, settings.batchSize, {
-      busyTopics: () => this.#busyTopics(),
-      onUpdate: wake,
-      onFatal,
-    });
-    this.#backlog = new Backlog(this.#deliveries, settings.bufferMemory);
-    this.#accumulator = new Accumulator(settings, wake, transaction);
-    this.#intake = new Intake(cluster, settings, this.#topics, this.#accumulator, wake);
-    this.#sender = new Sender(cluster, settings, this.#topics, this.#accumulator, { wake, onFatal });
+    const context = { cluster, settings, wake: () => this.wake(), onFatal: (error: unknown) => this.failAll(error) };
+    this.#topics = new Topics(context, () => this.#busyTopics());
+    this.backlog = new Backlog(this.#deliveries, settings.bufferMemory);
+    this.accumulator = new Accumulator(settings, context.wake, transaction);
+    this.intake = new Intake(context, this.#topics, this.accumulator);
+    this.sender = new Sender(context, this.#topics, this.accumulator);
   }
 
-  get hasBrokenSequence(): boolean {
-    return this.#accumulator.hasBrokenSequence;
-  }
-
-  get needsMemory(): boolean {
-    return this.#intake.needsMemory;
-  }
-
-  /** Throws if too much is unacknowledged to take another call. */
-  requireRoom(): void {
-    this.#backlog.requireRoom();
-  }
-
-  submit(serialized: Serialized, submission: Submission = {}): Promise<RecordMetadata[]> {
+  submit(serialized: Serialized, { signal, isCounted }: Submission = {}): Promise<RecordMetadata[]> {
     const { records, watcher } = serialized;
     if (records.length === 0) return Promise.resolve([]);
     const { promise, resolve, reject } = deferred<RecordMetadata[]>();
-    const caller = { resolve, reject, signal: submission.signal };
-    this.#takeIn(serialized, this.#deliveries.open(caller, records.length, watcher), submission);
+    this.#takeIn(serialized, this.#deliveries.open({ resolve, reject, signal }, records.length, watcher), isCounted);
     return promise;
   }
 
@@ -75,16 +56,14 @@ export class Pipeline {
   async forward(records: Serialized['records']): Promise<void> {
     if (records.length === 0) return;
     const { promise, resolve, reject } = deferred();
-    const delivery = this.#deliveries.openCounting({ resolve, reject, signal: undefined }, records.length);
-    this.#intake.submit({ records, pending: undefined }, delivery);
+    this.intake.submit({ records }, this.#deliveries.openCounting({ resolve, reject }, records.length));
     await promise;
   }
 
   /** `submit` for a call with one record. */
-  submitOne(serialized: Serialized, submission: Submission): Promise<RecordMetadata> {
+  submitOne(serialized: Serialized, { signal, isCounted }: Submission): Promise<RecordMetadata> {
     const { promise, resolve, reject } = deferred<RecordMetadata>();
-    const caller = { resolve, reject, signal: submission.signal };
-    this.#takeIn(serialized, this.#deliveries.openSingle(caller, serialized.watcher), submission);
+    this.#takeIn(serialized, this.#deliveries.openSingle({ resolve, reject, signal }, serialized.watcher), isCounted);
     return promise;
   }
 
@@ -105,39 +84,35 @@ export class Pipeline {
     clearImmediate(this.#immediate);
     this.#alarm.cancel();
     this.#topics.stop();
-    this.#intake.failAll(new TimeoutError('A record was not sent: it was still waiting when the producer closed.'));
-    for (const queue of this.#accumulator.active) queue.expire(Infinity, 'before the producer closed');
+    this.intake.failAll(new TimeoutError('A record was not sent: it was still waiting when the producer closed.'));
+    for (const queue of this.accumulator.active) queue.expire(Infinity, 'before the producer closed');
   }
 
-  untilAnswered(): Promise<void> {
-    return this.#sender.untilAnswered();
+  failAll(error: unknown): void {
+    this.intake.failAll(error);
+    for (const queue of this.accumulator.active) queue.failAll(error);
+    this.wake();
   }
 
   wake(): void {
     if (!this.#isStopped) this.#immediate ??= setImmediate(() => this.#step());
   }
 
-  #takeIn(serialized: Serialized, delivery: Delivery, { isCounted }: Submission): void {
-    this.#intake.submit(isCounted ? this.#backlog.add(serialized, delivery) : serialized, delivery);
+  #takeIn(serialized: Serialized, delivery: Delivery, isCounted = false): void {
+    this.intake.submit(isCounted ? this.backlog.add(serialized, delivery) : serialized, delivery);
   }
 
   #step(): void {
     clearImmediate(this.#immediate);
     this.#immediate = undefined;
-    const intakeAt = this.#intake.advance(now());
-    const senderAt = this.#sender.drain(now(), this.#flushes > 0 || this.#intake.needsMemory);
+    const intakeAt = this.intake.advance(now());
+    const senderAt = this.sender.drain(now(), this.#flushes > 0 || this.intake.needsMemory);
     this.#alarm.set(Math.min(intakeAt, senderAt));
   }
 
   #busyTopics(): Set<string> {
-    const topics = new Set(this.#intake.waitingTopics);
-    for (const { topic, oldest } of this.#accumulator.active) if (oldest) topics.add(topic);
+    const topics = new Set(this.intake.waitingTopics);
+    for (const { topic, oldest } of this.accumulator.active) if (oldest) topics.add(topic);
     return topics;
-  }
-
-  failAll(error: unknown): void {
-    this.#intake.failAll(error);
-    for (const queue of this.#accumulator.active) queue.failAll(error);
-    this.wake();
   }
 }

@@ -25,13 +25,14 @@ export class ProducerId {
 
 /** Takes the place of `ProducerId` in a transactional producer, whose epochs come from its coordinator. */
 export interface TransactionGate {
-  /** `Infinity` between transactions. Batches that wait for the next one do not age until then. */
-  readonly openedAt: number;
-  /** Of the open transaction. */
-  readonly epoch: ProducerEpoch | undefined;
   readonly maxProduceVersion: number;
-  /** Whether batches for these partitions may leave. If not, the pipeline is woken when they may. */
-  admits(partitions: Iterable<TopicPartition>): boolean;
-  /** A batch has failed, and with it the transaction. Every other batch has failed too when this returns. */
-  fail(error: unknown): void;
+  /** Undefined between transactions, when no batch may leave. */
+  readonly open?: {
+    readonly openedAt: number;
+    readonly epoch: ProducerEpoch | undefined;
+    /** Whether batches for these partitions may leave. If not, the pipeline is woken when they may. */
+    admits(partitions: Iterable<TopicPartition>): boolean;
+    /** A batch has failed, and with it the transaction. Every other batch has failed too when this returns. */
+    fail(error: unknown): void;
+  };
 }

@@ -29,5 +29,6 @@ export interface PreparedRecord extends BatchRecord {
   readonly topic: string;
   readonly partition: number | undefined;
   /** The most that it adds to a batch. */
-  readonly bytes: number;
+  readonly size: number;
+  readonly index: number;
 }

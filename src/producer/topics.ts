@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { now } from '../base/clock.js';
 import { isRetriable } from '../base/errors.js';
-import type { Cluster } from '../cluster/cluster.js';
 import { MetadataWatcher } from '../cluster/metadata-watcher.js';
+import type { PipelineContext } from './context.js';
 import { StickyPartitioner } from './partitioning/partitioner.js';
 
 /** Java's `metadata.max.idle.ms`. Asking about a topic for ever would also create it again after its deletion. */
@@ -17,35 +17,27 @@ export interface UsedTopic {
   usedAt: number;
 }
 
-export interface TopicsListener {
-  /** The topics that have records under way. */
-  busyTopics(): Set<string>;
-  onUpdate(): void;
-  /** No retry will mend this. */
-  onFatal(error: unknown): void;
-}
-
 /** Keeps the metadata of the topics in use fresh. */
 export class Topics {
   /** Why the last refresh failed, if it did. */
   lastError: unknown;
-  readonly #cluster: Cluster;
-  readonly #batchSize: number;
-  readonly #listener: TopicsListener;
+  readonly #context: PipelineContext;
+  readonly #busyTopics: () => Set<string>;
   readonly #used = new Map<string, UsedTopic>();
   #asked: UsedTopic[] = [];
   #watcher: MetadataWatcher | undefined;
 
-  constructor(cluster: Cluster, batchSize: number, listener: TopicsListener) {
-    this.#cluster = cluster;
-    this.#batchSize = batchSize;
-    this.#listener = listener;
+  /** `busyTopics` gives those that have records under way. */
+  constructor(context: PipelineContext, busyTopics: () => Set<string>) {
+    this.#context = context;
+    this.#busyTopics = busyTopics;
   }
 
   use(topic: string, time: number): UsedTopic {
     let used = this.#used.get(topic);
     if (!used) {
-      used = { topic, sticky: new StickyPartitioner(this.#batchSize, randomInt(2 ** 30)), answers: 0, usedAt: time };
+      const sticky = new StickyPartitioner(this.#context.settings.batchSize, randomInt(2 ** 30));
+      used = { topic, sticky, answers: 0, usedAt: time };
       this.#used.set(topic, used);
       this.#watching().refreshNow();
     }
@@ -54,7 +46,7 @@ export class Topics {
   }
 
   refreshSoon(): void {
-    if (!this.#cluster.closed.aborted) this.#watching().refreshSoon();
+    if (!this.#context.cluster.closed.aborted) this.#watching().refreshSoon();
   }
 
   /** Until the next `use`. */
@@ -65,26 +57,26 @@ export class Topics {
   }
 
   #watching(): MetadataWatcher {
-    return (this.#watcher ??= new MetadataWatcher(this.#cluster, {
+    return (this.#watcher ??= new MetadataWatcher(this.#context.cluster, {
       allowAutoCreate: true,
       topics: () => this.#choose(),
       onUpdate: () => {
         this.lastError = undefined;
         for (const used of this.#asked) used.answers++;
-        this.#listener.onUpdate();
+        this.#context.wake();
       },
       onError: (error) => {
         this.lastError = error;
-        if (!isRetriable(error)) this.#listener.onFatal(error);
+        if (!isRetriable(error)) this.#context.onFatal(error);
         // An idle producer does not go on knocking at a cluster that is down.
-        if (this.#listener.busyTopics().size === 0) this.stop();
-        else this.#listener.onUpdate();
+        if (this.#busyTopics().size === 0) this.stop();
+        else this.#context.wake();
       },
     }));
   }
 
   #choose(): string[] {
-    const busy = this.#listener.busyTopics();
+    const busy = this.#busyTopics();
     const time = now();
     for (const { topic, usedAt } of this.#used.values())
       if (time - usedAt >= FORGET_AFTER_MS && !busy.has(topic)) this.#used.delete(topic);

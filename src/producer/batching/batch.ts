@@ -3,7 +3,7 @@ import { BATCH_HEADER_BYTES } from '../../records/batch-header.js';
 import { BatchReader } from '../../records/batch-reader.js';
 import { BatchWriter, setProducerState, type BatchRecord, type ProducerState } from '../../records/batch-writer.js';
 import type { CompressionType } from '../../records/compression/codecs.js';
-import { headersSize } from '../../records/header-codec.js';
+import { headersSize, type HeaderPairs } from '../../records/header-codec.js';
 import { fieldLength, fieldSize } from '../../records/varint.js';
 import { isWithoutResults, type Delivery } from '../deliveries.js';
 
@@ -11,6 +11,7 @@ import { isWithoutResults, type Delivery } from '../deliveries.js';
 const MAX_RECORD_OVERHEAD = 5 + 1 + 10 + 5;
 
 export const UNKNOWN_OFFSET = -1n;
+export const NO_HEADERS: HeaderPairs = [];
 
 /** A record that was checked and serialized. */
 export interface OutgoingRecord extends BatchRecord {

@@ -2,12 +2,11 @@ import { now } from '../../base/clock.js';
 import { messageOf, TimeoutError, type KafkaError } from '../../base/errors.js';
 import { LinkedList, type Linked } from '../../base/linked-list.js';
 import { groupBy } from '../../base/partitions.js';
-import type { Cluster } from '../../cluster/cluster.js';
 import type { PartitionInfo } from '../../cluster/metadata.js';
 import { BrokerError, ErrorCode } from '../../protocol/error-codes.js';
+import type { PipelineContext } from '../context.js';
 import type { Delivery } from '../deliveries.js';
 import { noSuchPartitionError, WARN_AFTER_MS } from '../errors.js';
-import type { ProducerSettings } from '../options.js';
 import { choosePartition, DEFAULT_PARTITIONER } from '../partitioning/partitioner-option.js';
 import { partitionForKey } from '../partitioning/partitioner.js';
 import type { Serialized } from '../serializing/serializer.js';
@@ -44,27 +43,17 @@ interface TopicQueue {
 export class Intake {
   /** Whether a record waits for room. No other may take it first, or a large one would wait for ever. */
   needsMemory = false;
-  readonly #cluster: Cluster;
-  readonly #settings: ProducerSettings;
+  readonly #context: PipelineContext;
   readonly #hasDefaultPartitioner: boolean;
   readonly #topics: Topics;
   readonly #accumulator: Accumulator;
-  readonly #wake: () => void;
   readonly #topicQueues = new Map<string, TopicQueue>();
 
-  constructor(
-    cluster: Cluster,
-    settings: ProducerSettings,
-    topics: Topics,
-    accumulator: Accumulator,
-    wake: () => void,
-  ) {
-    this.#cluster = cluster;
-    this.#settings = settings;
-    this.#hasDefaultPartitioner = settings.partitioner === DEFAULT_PARTITIONER;
+  constructor(context: PipelineContext, topics: Topics, accumulator: Accumulator) {
+    this.#context = context;
+    this.#hasDefaultPartitioner = context.settings.partitioner === DEFAULT_PARTITIONER;
     this.#topics = topics;
     this.#accumulator = accumulator;
-    this.#wake = wake;
   }
 
   get waitingTopics(): Iterable<string> {
@@ -94,7 +83,7 @@ export class Intake {
       entries.add(entry);
       if (pending) void this.#spoolLater(entry, spool, ofTopic, pending);
       else for (const record of ofTopic.slice(taken)) spool.write(record);
-      this.#wake();
+      this.#context.wake();
     }
   }
 
@@ -114,12 +103,9 @@ export class Intake {
   }
 
   #topicQueueOf(used: UsedTopic): TopicQueue {
-    const queue = this.#topicQueues.get(used.topic) ?? {
-      used,
-      entries: new LinkedList(),
-      spool: new Spool(used.topic),
-    };
-    this.#topicQueues.set(used.topic, queue);
+    const { topic } = used;
+    const queue = this.#topicQueues.get(topic) ?? { used, entries: new LinkedList(), spool: new Spool(topic) };
+    this.#topicQueues.set(topic, queue);
     return queue;
   }
 
@@ -138,7 +124,7 @@ export class Intake {
     } catch (error) {
       this.#fail(entry, error);
     }
-    this.#wake();
+    this.#context.wake();
   }
 
   #advanceTopic(topic: string, queue: TopicQueue, time: number): number {
@@ -160,7 +146,7 @@ export class Intake {
         if (isFirst) obstacle = undefined;
         continue;
       }
-      wakeAt = Math.min(wakeAt, entry.since + this.#settings.maxBlockMs);
+      wakeAt = Math.min(wakeAt, entry.since + this.#context.settings.maxBlockMs);
       // Only the first can have had its clock reset. Behind it, later calls are due later.
       if (!isFirst) break;
     }
@@ -194,7 +180,7 @@ export class Intake {
   }
 
   #partitionsOf(used: UsedTopic): readonly PartitionInfo[] {
-    return (used.answers > 0 && this.#cluster.metadata.topic(used.topic)?.partitions) || [];
+    return (used.answers > 0 && this.#context.cluster.metadata.topic(used.topic)?.partitions) || [];
   }
 
   /** Copies a record into a batch, or returns what stands in the way. One that the partitioner cannot place fails alone. */
@@ -210,7 +196,7 @@ export class Intake {
       if (record.key !== null) chosen = partitionForKey(record.key, partitions.length);
     } else if (chosen === undefined) {
       try {
-        chosen = choosePartition(this.#settings.partitioner, record, partitions.length) ?? undefined;
+        chosen = choosePartition(this.#context.settings.partitioner, record, partitions.length) ?? undefined;
       } catch (error) {
         delivery.fail(error);
         return undefined;
@@ -235,7 +221,8 @@ export class Intake {
     time: number,
   ): KafkaError | undefined {
     const { topic } = used;
-    const { maxBlockMs, bufferMemory } = this.#settings;
+    const { warnings } = this.#context.cluster;
+    const { maxBlockMs, bufferMemory } = this.#context.settings;
     const answers = used.answers - entry.answersBefore;
     const isOverdue = time >= entry.since + maxBlockMs;
     const timeout = (awaited: string, cause?: unknown): TimeoutError =>
@@ -251,7 +238,7 @@ export class Intake {
       const reason = cause === undefined ? '' : ` ${messageOf(cause)}`;
       if (isOverdue) return timeout(`the topic's metadata.${reason}`, cause);
       if (reason && time - entry.since >= WARN_AFTER_MS)
-        this.#cluster.warnings.warn(
+        warnings.warn(
           `Records for topic '${topic}' are waiting.${reason}`,
           { topic, error: cause },
           `waiting for ${topic}`,
@@ -259,7 +246,7 @@ export class Intake {
       return undefined;
     }
     if (obstacle === 'partition' && isFirst && answers > 0 && (answers >= ANSWERS_TO_BELIEVE || isOverdue)) {
-      const count = this.#cluster.metadata.topic(topic)?.partitions.length ?? 0;
+      const count = this.#context.cluster.metadata.topic(topic)?.partitions.length ?? 0;
       return noSuchPartitionError({ topic, partition: spool.read(entry).partition ?? count }, count);
     }
     if (!isOverdue) return undefined;
@@ -271,7 +258,7 @@ export class Intake {
   }
 
   #topicError(topic: string): BrokerError | undefined {
-    const errorCode = this.#cluster.metadata.topic(topic)?.errorCode ?? ErrorCode.NONE;
+    const errorCode = this.#context.cluster.metadata.topic(topic)?.errorCode ?? ErrorCode.NONE;
     return errorCode === ErrorCode.NONE ? undefined : new BrokerError(errorCode, `send to topic '${topic}'`);
   }
 

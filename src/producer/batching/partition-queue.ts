@@ -84,7 +84,7 @@ export class PartitionQueue implements TopicPartition {
     if (!isRecreated) return;
     this.isBroken = true;
     if (this.partition >= partitions.length) this.failAll(noSuchPartitionError(this, partitions.length));
-    if (this.#sequence && this.#sequence.epoch === this.#owner.transaction?.epoch)
+    if (this.#sequence && this.#sequence.epoch === this.#owner.transaction?.open?.epoch)
       this.failAll(recreatedTopicError(this));
   }
 
@@ -104,8 +104,12 @@ export class PartitionQueue implements TopicPartition {
   /** Marks the batch from `next` as in flight, and numbers it. False if that must wait for a producer id. */
   start(batch: Batch, leader: number): boolean {
     const { producerId, transaction } = this.#owner;
-    if (transaction && !this.#stampInTransaction(batch, transaction.epoch)) return false;
-    if (producerId && !this.#stamp(batch, producerId)) return false;
+    // While a batch is in doubt, it goes out under its old number, and the broker's answer settles the matter.
+    if (producerId && this.isBroken && !this.#batches.some(({ isInDoubt }) => isInDoubt))
+      this.#abandonSequence(producerId);
+    const epoch = transaction ? transaction.open?.epoch : producerId?.current;
+    if (transaction && this.#sequence?.epoch !== epoch) this.#forgetSequence();
+    if ((transaction ?? producerId) && !this.#number(batch, epoch)) return false;
     batch.isInFlight = true;
     this.#leader = leader;
     return true;
@@ -191,17 +195,6 @@ export class PartitionQueue implements TopicPartition {
     for (const batch of this.#batches) batch.isInDoubt = false;
   }
 
-  #stamp(batch: Batch, producerId: ProducerId): boolean {
-    // While a batch is in doubt, it goes out under its old number, and the broker's answer settles the matter.
-    if (this.isBroken && !this.#batches.some(({ isInDoubt }) => isInDoubt)) this.#abandonSequence(producerId);
-    return this.#number(batch, producerId.current);
-  }
-
-  #stampInTransaction(batch: Batch, epoch: ProducerEpoch | undefined): boolean {
-    if (this.#sequence?.epoch !== epoch) this.#forgetSequence();
-    return this.#number(batch, epoch);
-  }
-
   #number(batch: Batch, epoch: ProducerEpoch | undefined): boolean {
     if (batch.stamp) return true;
     const sequence = (this.#sequence ??= epoch && { epoch, next: 0 });
@@ -227,7 +220,7 @@ export class PartitionQueue implements TopicPartition {
     this.#remove(batch);
     if (batch.stamp) this.isBroken = true;
     batch.fail(error);
-    this.#owner.transaction?.fail(error);
+    this.#owner.transaction?.open?.fail(error);
   }
 
   /** False for a batch that was given up on while it was in flight. */

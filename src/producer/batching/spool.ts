@@ -1,10 +1,9 @@
-import { writeHeaders, type HeaderPairs } from '../../records/header-codec.js';
+import { writeHeaders } from '../../records/header-codec.js';
 import { NULL_LENGTH, type Field } from '../../records/varint.js';
-import type { OutgoingRecord } from './batch.js';
+import { NO_HEADERS, type OutgoingRecord } from './batch.js';
 
 const MAX_PAGE_BYTES = 256 * 1024;
 const ANY_PARTITION = -1;
-const NO_HEADERS: HeaderPairs = [];
 
 // Where each number lies in a record's prefix. Its key, value and headers follow the prefix.
 const TIMESTAMP = 0;

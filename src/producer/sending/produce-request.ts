@@ -1,13 +1,12 @@
 import { byTopic, partitionName, type TopicPartition } from '../../base/partitions.js';
-import type { Cluster } from '../../cluster/cluster.js';
 import type { LeaderHint } from '../../cluster/metadata.js';
 import { TopicIds } from '../../cluster/topic-ids.js';
 import type { ResponseOf } from '../../protocol/api.js';
 import { Produce } from '../../protocol/apis/produce.js';
 import { BrokerError, ErrorCode } from '../../protocol/error-codes.js';
 import { UNKNOWN_OFFSET, type Batch } from '../batching/batch.js';
+import type { PipelineContext } from '../context.js';
 import { TimestampRefusedError } from '../errors.js';
-import type { ProducerSettings } from '../options.js';
 
 const LAST_VERSION_WITH_NAMES = 12;
 const FIRST_VERSION_WITH_ZSTD = 7;
@@ -19,10 +18,9 @@ export type Outcome = bigint | BrokerError;
 
 /** One try, with at most one batch a partition. Returns a function that gives the outcome for each. */
 export async function produce(
-  cluster: Cluster,
+  { cluster, settings: { acks, compressionType, transactionalId } }: PipelineContext,
   leader: number,
   batches: readonly Batch[],
-  { acks, compressionType, transactionalId }: ProducerSettings,
   maxVersion = Infinity,
 ): Promise<(batch: Batch) => Outcome> {
   const ids = TopicIds.of(batches, cluster.metadata);

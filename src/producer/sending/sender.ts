@@ -2,58 +2,49 @@ import { now } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import { partitionName, topicPartition } from '../../base/partitions.js';
 import { Notifier } from '../../base/wait.js';
-import type { Cluster } from '../../cluster/cluster.js';
 import { BrokerError, ErrorCode, meansStaleMetadata } from '../../protocol/error-codes.js';
 import type { Accumulator } from '../batching/accumulator.js';
 import type { Batch } from '../batching/batch.js';
 import type { PartitionQueue } from '../batching/partition-queue.js';
+import type { PipelineContext } from '../context.js';
 import { WARN_AFTER_MS } from '../errors.js';
-import type { ProducerSettings } from '../options.js';
 import type { TransactionGate } from '../producer-id.js';
 import type { Topics } from '../topics.js';
-import { Prerequisites, type SenderListener } from './prerequisites.js';
+import { Prerequisites } from './prerequisites.js';
 import { produce } from './produce-request.js';
 
 type QueueByBatch = Map<Batch, PartitionQueue>;
 
 /** Carries batches to their leaders, and the answers back to their queues. */
 export class Sender {
-  readonly #cluster: Cluster;
-  readonly #settings: ProducerSettings;
+  readonly #context: PipelineContext;
   readonly #topics: Topics;
   readonly #active: Set<PartitionQueue>;
-  readonly #listener: SenderListener;
   readonly #prerequisites: Prerequisites;
   readonly #transaction: TransactionGate | undefined;
   readonly #answered = new Notifier();
   /** Unanswered requests, by node id. */
   readonly #inFlight = new Map<number, number>();
 
-  constructor(
-    cluster: Cluster,
-    settings: ProducerSettings,
-    topics: Topics,
-    accumulator: Accumulator,
-    listener: SenderListener,
-  ) {
-    this.#cluster = cluster;
-    this.#settings = settings;
+  constructor(context: PipelineContext, topics: Topics, { active, transaction, producerId }: Accumulator) {
+    this.#context = context;
     this.#topics = topics;
-    this.#active = accumulator.active;
-    this.#transaction = accumulator.transaction;
-    this.#listener = listener;
-    this.#prerequisites = new Prerequisites(cluster, settings.compressionType, accumulator.producerId, listener);
+    this.#active = active;
+    this.#transaction = transaction;
+    this.#prerequisites = new Prerequisites(context, producerId);
   }
 
   /** Sends what is due, and expires what is overdue. With `isUrgent` nothing lingers. Returns when to look again. */
   drain(time: number, isUrgent: boolean): number {
-    const { deliveryTimeoutMs, lingerMs } = this.#settings;
+    const { metadata, warnings } = this.#context.cluster;
+    const { deliveryTimeoutMs, lingerMs } = this.#context.settings;
     const limit = `within deliveryTimeoutMs (${deliveryTimeoutMs} ms)`;
-    const openedAt = this.#transaction?.openedAt ?? -Infinity;
+    // Batches that wait for the next transaction do not age until then.
+    const openedAt = this.#transaction ? (this.#transaction.open?.openedAt ?? Infinity) : -Infinity;
     const byLeader = new Map<number, PartitionQueue[]>();
     let wakeAt = Infinity;
     for (const queue of this.#active) {
-      const topic = this.#cluster.metadata.topic(queue.topic);
+      const topic = metadata.topic(queue.topic);
       if (topic) queue.noteTopic(topic);
       if (time - deliveryTimeoutMs >= openedAt) queue.expire(time - deliveryTimeoutMs, limit);
       const { oldest } = queue;
@@ -66,18 +57,14 @@ export class Sender {
       if (leader !== null) byLeader.set(leader, withItem(byLeader.get(leader), queue));
       if (queue.lastError !== undefined && time - oldest.createdAt >= lingerMs + WARN_AFTER_MS) {
         const message = `Records for ${partitionName(queue)} are waiting. ${messageOf(queue.lastError)}`;
-        this.#cluster.warnings.warn(
-          message,
-          { ...topicPartition(queue), error: queue.lastError },
-          `waiting for ${queue.topic}`,
-        );
+        warnings.warn(message, { ...topicPartition(queue), error: queue.lastError }, `waiting for ${queue.topic}`);
       }
     }
     if (this.#active.size > 0 && !this.#prerequisites.areMet) {
       for (const queue of this.#active) queue.lastError = this.#prerequisites.lastError ?? queue.lastError;
       return Math.min(wakeAt, this.#prerequisites.pursue(time));
     }
-    if (byLeader.size > 0 && this.#transaction?.admits([...byLeader.values()].flat()) === false) return wakeAt;
+    if (this.#transaction && !this.#transaction.open?.admits([...byLeader.values()].flat())) return wakeAt;
     for (const [leader, queues] of byLeader)
       wakeAt = Math.min(wakeAt, this.#drainTo(leader, queues, time, isUrgent ? 0 : lingerMs));
     return wakeAt;
@@ -89,7 +76,7 @@ export class Sender {
   }
 
   #leaderOf(queue: PartitionQueue): number | null {
-    const { metadata } = this.#cluster;
+    const { metadata } = this.#context.cluster;
     const info = metadata.partition(queue);
     if (info && info.leader !== null) return info.leader;
     const topicError = metadata.topic(queue.topic)?.errorCode || ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
@@ -101,7 +88,7 @@ export class Sender {
   }
 
   #drainTo(leader: number, queues: readonly PartitionQueue[], time: number, lingerMs: number): number {
-    while ((this.#inFlight.get(leader) ?? 0) < this.#settings.maxInFlightRequestsPerConnection) {
+    while ((this.#inFlight.get(leader) ?? 0) < this.#context.settings.maxInFlightRequestsPerConnection) {
       // Once one batch is due, those that still linger ride along.
       const candidates: QueueByBatch = new Map();
       let dueAt = Infinity;
@@ -122,7 +109,7 @@ export class Sender {
 
   #load(leader: number, candidates: QueueByBatch): QueueByBatch {
     const batches: QueueByBatch = new Map();
-    let room = this.#settings.maxRequestSize;
+    let room = this.#context.settings.maxRequestSize;
     for (const [batch, queue] of candidates) {
       if (batch.size > room && batches.size > 0) break;
       if (!queue.start(batch, leader)) continue;
@@ -137,33 +124,28 @@ export class Sender {
 
   async #send(leader: number, batches: QueueByBatch): Promise<void> {
     this.#countInFlight(leader, 1);
-    const outcomeOf = await produce(
-      this.#cluster,
-      leader,
-      [...batches.keys()],
-      this.#settings,
-      this.#transaction?.maxProduceVersion,
-    ).catch((error: unknown) => (): unknown => error);
+    const answered = produce(this.#context, leader, [...batches.keys()], this.#transaction?.maxProduceVersion);
+    const outcomeOf = await answered.catch((error: unknown) => (): unknown => error);
     this.#countInFlight(leader, -1);
     this.#answered.notify();
     // Without answers, nothing else would tell us that a leader has moved.
-    if (this.#settings.acks === 0) this.#topics.refreshSoon();
+    if (this.#context.settings.acks === 0) this.#topics.refreshSoon();
     const time = now();
     for (const [batch, queue] of batches) {
       const outcome = outcomeOf(batch);
       if (typeof outcome === 'bigint') queue.acknowledge(batch, outcome, time);
       else this.#refuse(leader, queue, batch, outcome, time);
     }
-    this.#listener.wake();
+    this.#context.wake();
   }
 
   #refuse(leader: number, queue: PartitionQueue, batch: Batch, error: unknown, time: number): void {
-    const { warnings, backoff, metadata } = this.#cluster;
+    const { warnings, backoff, metadata } = this.#context.cluster;
     if (!(error instanceof BrokerError) || meansStaleMetadata(error.errorCode)) this.#topics.refreshSoon();
     // A back-off spares the broker that refused, and a new leader needs none.
     const hasMoved = (metadata.partition(queue)?.leader ?? leader) !== leader;
     const retryAt = hasMoved ? time : time + backoff(batch.failures + 1);
-    const verdict = queue.refuse(batch, error, retryAt, this.#settings.retries);
+    const verdict = queue.refuse(batch, error, retryAt, this.#context.settings.retries);
     if (verdict === 'split') {
       warnings.warn(
         `Topic '${queue.topic}' refuses batches as too large, so they are sent again in parts. ` +

@@ -11,10 +11,10 @@ import { headerPairs, RecordHeaders } from '../../records/headers.js';
 import { fieldReaderOf, schemaTraitsOf, type Serde, type SerdeContext } from '../../records/serde.js';
 import { isWellFormed, WELL_FORMED_TEXT } from '../../records/text.js';
 import type { Field } from '../../records/varint.js';
-import { sizeBound, type OutgoingRecord } from '../batching/batch.js';
+import { NO_HEADERS, sizeBound, type OutgoingRecord } from '../batching/batch.js';
 import type { DeliveryWatcher } from '../deliveries.js';
 import type { ProducerSettings } from '../options.js';
-import type { ProducerRecord } from '../record.js';
+import type { PreparedRecord, ProducerRecord } from '../record.js';
 import { copyOfField, copyOfHeaders, snapshotOf } from './snapshot.js';
 
 export interface Serialized {
@@ -23,7 +23,7 @@ export interface Serialized {
    * Set while asynchronous serdes are at work. Until it resolves, only the records' topics may be read. Without it,
    * the records may share their caller's buffers, and must be copied before the call returns.
    */
-  readonly pending: Promise<unknown> | undefined;
+  readonly pending?: Promise<unknown>;
   readonly watcher?: DeliveryWatcher;
 }
 
@@ -57,7 +57,6 @@ class Draft implements OutgoingRecord {
   }
 }
 
-const NO_HEADERS: HeaderPairs = [];
 const FIELDS = ['topic', 'key', 'value', 'headers', 'partition', 'timestamp'];
 /** A record that was read may be sent on as it is. */
 const ALLOWED_FIELDS = new Set([...FIELDS, 'offset', 'timestampType', 'leaderEpoch']);
@@ -165,6 +164,13 @@ export class Serializer<Key, Value> {
         `Send less, or raise ${option} and, if need be, the topic's max.message.bytes.`,
     );
   }
+}
+
+/** Takes the only record of a call, whose serdes have finished. */
+export function toPrepared({ records }: Serialized): PreparedRecord {
+  const draft = records[0] as Draft;
+  draft.detach();
+  return draft;
 }
 
 export function headersOf({ headers }: ProducerRecord<unknown, unknown>): HeaderPairs {

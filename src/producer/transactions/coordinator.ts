@@ -1,4 +1,5 @@
-import { byTopic, partitionName, type TopicPartition } from '../../base/partitions.js';
+import { partitionName, toTopics, type TopicPartition } from '../../base/partitions.js';
+import { VERSION } from '../../base/version.js';
 import type { Cluster, RouteOptions } from '../../cluster/cluster.js';
 import { Coordinator } from '../../cluster/coordinator.js';
 import type { Api, RequestOf, ResponseOf } from '../../protocol/api.js';
@@ -17,7 +18,6 @@ import {
   IMPLICIT_LEVEL,
   TRANSACTION_VERSION,
 } from '../../protocol/transaction-versions.js';
-import { VERSION } from '../../base/version.js';
 import type { ProducerEpoch } from '../producer-id.js';
 
 /** What a cluster can do for transactions. */
@@ -90,10 +90,7 @@ export class TransactionCoordinator extends WatchedCoordinator {
       v3AndBelowTransactionalId: this.transactionalId,
       v3AndBelowProducerId: epoch.producerId,
       v3AndBelowProducerEpoch: epoch.producerEpoch,
-      v3AndBelowTopics: byTopic(partitions, (name, ofTopic) => ({
-        name,
-        partitions: ofTopic.map(({ partition }) => partition),
-      })),
+      v3AndBelowTopics: toTopics(partitions, ({ partition }) => partition),
     };
     const response = await this.send(AddPartitionsToTxn, request, { signal, maxVersion: LAST_VERSION_FOR_CLIENTS });
     const results = response.resultsByTopicV3AndBelow.flatMap(({ name: topic, resultsByPartition }) =>

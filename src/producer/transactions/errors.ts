@@ -1,4 +1,4 @@
-import { codeOf, isRetriable, KafkaError, messageOf, type KafkaErrorOptions } from '../../base/errors.js';
+import { codeOf, isRetriable, KafkaError, type KafkaErrorOptions } from '../../base/errors.js';
 
 /** A transaction is not known to have been committed. `retriable` says whether a new one on this producer may succeed. */
 export class TransactionError extends KafkaError {
@@ -41,18 +41,6 @@ export function mayPass(cause: unknown): boolean {
 /** From a partition's leader these may also follow a time-out. Only from the coordinator are they final. */
 export function meansFenced(error: unknown): boolean {
   return codeOf(error) === 'PRODUCER_FENCED' || codeOf(error) === 'INVALID_PRODUCER_EPOCH';
-}
-
-export function failedTransactionError(
-  transactionalId: string,
-  outcome: TransactionError['outcome'],
-  cause: unknown,
-  retriable: boolean,
-): TransactionError {
-  const what =
-    outcome === 'aborted' ? 'was aborted' : 'may or may not be committed, so repeating it may repeat its records';
-  const message = `The transaction of '${transactionalId}' ${what}. ${messageOf(cause)}`;
-  return new TransactionError(outcome, message, { cause, retriable });
 }
 
 export function fencedError(transactionalId: string, cause: unknown): KafkaError {

@@ -80,7 +80,8 @@ export class OpenTransaction {
     this.#failure.abort(cause);
     this.#deadline?.cancel();
     this.#pipeline.failAll(cause);
-    if (this.epoch) this.#session.abort(() => this.#pipeline.untilAnswered(), !this.#pipeline.hasBrokenSequence);
+    const { sender, accumulator } = this.#pipeline;
+    if (this.epoch) this.#session.abort(() => sender.untilAnswered(), !accumulator.hasBrokenSequence);
   };
 
   interrupt(cause: unknown): void {
@@ -125,7 +126,7 @@ export class OpenTransaction {
   }
 
   async #begin(): Promise<ProducerEpoch> {
-    const epoch = this.epoch ?? (await this.#session.ready(this.failed));
+    const epoch = this.epoch ?? (await this.#session.ready({ signal: this.failed }));
     this.failed.throwIfAborted();
     this.#deadline ??= after(this.#timeoutMs - Math.min(this.#timeoutMs / 10, MAX_HEAD_START_MS), () => {
       const message = `It reached transactionTimeoutMs (${this.#timeoutMs} ms). Do less in one, or raise that.`;

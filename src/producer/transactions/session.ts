@@ -76,16 +76,11 @@ export class Session {
   }
 
   /** Resolves to the epoch of the next transaction, once all before it are over. Default time-out: `maxBlockMs`. */
-  async ready(signal: AbortSignal | undefined, timeoutMs?: number): Promise<ProducerEpoch> {
+  async ready(limits: Limits): Promise<ProducerEpoch> {
     for (;;) {
       if (this.fenced) throw this.fenced;
       if (this.#epoch && !this.#needsEpoch && !this.#pendingEnd) return this.#epoch;
-      await this.#within(
-        `begin a transaction of '${this.transactionalId}'`,
-        signal,
-        () => this.#settle(true),
-        timeoutMs,
-      );
+      await this.#within(`begin a transaction of '${this.transactionalId}'`, limits, () => this.#settle(true));
     }
   }
 
@@ -114,7 +109,7 @@ export class Session {
     this.#pendingEnd = { type: 'commit', isInDoubt: false, tell: resolve };
     this.#settle(false).catch((cause: unknown) => resolve({ outcome: 'unknown', cause }));
     try {
-      return await this.#within('commit the transaction', signal, () => promise);
+      return await this.#within('commit the transaction', { signal }, () => promise);
     } catch (cause) {
       return { outcome: 'unknown', cause };
     }
@@ -213,12 +208,8 @@ export class Session {
     return [this.#coordinator, ...this.#groups.values()];
   }
 
-  #within<T>(
-    action: string,
-    signal: AbortSignal | undefined,
-    work: () => Promise<T>,
-    timeoutMs = this.#settings.maxBlockMs,
-  ): Promise<T> {
+  #within<T>(action: string, limits: Limits, work: () => Promise<T>): Promise<T> {
+    const { signal, timeoutMs = this.#settings.maxBlockMs } = limits;
     const limit = timeoutMs === this.#settings.maxBlockMs ? `maxBlockMs (${timeoutMs} ms)` : `${timeoutMs} ms`;
     const onTimeout = (): TimeoutError => {
       const cause = this.#lastError;

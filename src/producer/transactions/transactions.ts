@@ -1,15 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { now } from '../../base/clock.js';
-import { closedError, KafkaError } from '../../base/errors.js';
-import type { TopicPartition } from '../../base/partitions.js';
+import { closedError, KafkaError, messageOf } from '../../base/errors.js';
 import { abortable, Notifier, onAbort, type Limits } from '../../base/wait.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { Participant } from '../../cluster/transaction-participant.js';
 import { FIRST_IMPLICIT_VERSION } from '../../protocol/transaction-versions.js';
 import type { ProducerSettings } from '../options.js';
 import { Pipeline } from '../pipeline.js';
-import type { ProducerEpoch, TransactionGate } from '../producer-id.js';
-import { failedTransactionError, mayPass, nestedError, type TransactionError } from './errors.js';
+import type { TransactionGate } from '../producer-id.js';
+import { mayPass, nestedError, TransactionError } from './errors.js';
 import { OpenTransaction } from './open-transaction.js';
 import { Session, type CommitFailure } from './session.js';
 
@@ -19,17 +18,17 @@ const ABORT_GRACE_MS = 1_000;
 export interface TransactionPlan<T> {
   readonly work: (open: OpenTransaction) => T | PromiseLike<T>;
   /** Called when the transaction's turn comes. */
-  readonly participate: (() => Participant) | undefined;
-  readonly signal: AbortSignal | undefined;
+  readonly participate?: () => Participant;
+  readonly signal?: AbortSignal;
 }
 
 /** Runs one producer's transactions, one after another, and tells each caller how its own ended. */
 export class Transactions implements TransactionGate {
   readonly pipeline: Pipeline;
+  readonly session: Session;
   open: OpenTransaction | undefined;
   readonly #cluster: Cluster;
   readonly #settings: ProducerSettings;
-  readonly #session: Session;
   readonly #callbacks = new AsyncLocalStorage<OpenTransaction>();
   readonly #ended = new Notifier();
   #last: Promise<unknown> = Promise.resolve();
@@ -39,20 +38,12 @@ export class Transactions implements TransactionGate {
   constructor(cluster: Cluster, settings: ProducerSettings, transactionalId: string) {
     this.#cluster = cluster;
     this.#settings = settings;
-    this.#session = new Session(cluster, settings, transactionalId);
+    this.session = new Session(cluster, settings, transactionalId);
     this.pipeline = new Pipeline(cluster, settings, this);
   }
 
-  get epoch(): ProducerEpoch | undefined {
-    return this.open?.epoch;
-  }
-
-  get openedAt(): number {
-    return this.open?.openedAt ?? Infinity;
-  }
-
   get maxProduceVersion(): number {
-    return this.#session.isImplicit ? Infinity : FIRST_IMPLICIT_VERSION.Produce - 1;
+    return this.session.isImplicit ? Infinity : FIRST_IMPLICIT_VERSION.Produce - 1;
   }
 
   /** Whether the code that is running now belongs to a callback that has not yet ended. */
@@ -60,21 +51,9 @@ export class Transactions implements TransactionGate {
     return this.open?.isWorking === true && this.#callbacks.getStore() === this.open;
   }
 
-  admits(partitions: Iterable<TopicPartition>): boolean {
-    return this.open?.admits(partitions) ?? false;
-  }
-
-  fail(error: unknown): void {
-    this.open?.fail(error);
-  }
-
   async init(signal: AbortSignal | undefined, timeoutMs?: number): Promise<void> {
     if (this.#state !== 'open') throw closedError('producer');
-    await this.#session.ready(signal, timeoutMs);
-  }
-
-  requireOffsets(): void {
-    this.#session.requireOffsets();
+    await this.session.ready({ signal, timeoutMs });
   }
 
   /** `run` for a user's callback, which might call this again. */
@@ -109,8 +88,8 @@ export class Transactions implements TransactionGate {
       this.#state = 'closed';
       this.open?.interrupt(new KafkaError('CLOSED', 'The producer was closed before the transaction had ended.'));
       // An id that is still being asked for is of no use now.
-      const left = this.#session.owesEnd ? Math.min(deadline - now(), this.#cluster.settings.requestTimeoutMs) : 0;
-      await this.#session.idle({ signal, timeoutMs: Math.max(left, ABORT_GRACE_MS) });
+      const left = this.session.owesEnd ? Math.min(deadline - now(), this.#cluster.settings.requestTimeoutMs) : 0;
+      await this.session.idle({ signal, timeoutMs: Math.max(left, ABORT_GRACE_MS) });
     }
   }
 
@@ -120,7 +99,7 @@ export class Transactions implements TransactionGate {
     try {
       if (isLate || this.#state === 'closed') throw closedError('producer');
       plan.signal?.throwIfAborted();
-      if (this.#session.fenced) throw this.#errorFor({ outcome: 'aborted', cause: this.#session.fenced });
+      if (this.session.fenced) throw this.#errorFor({ outcome: 'aborted', cause: this.session.fenced });
       result = await this.#transact(plan, participant);
     } catch (error) {
       participant?.rewind();
@@ -131,7 +110,7 @@ export class Transactions implements TransactionGate {
   }
 
   async #transact<T>({ work, signal }: TransactionPlan<T>, participant: Participant | undefined): Promise<T> {
-    const open = new OpenTransaction(this.#session, this.pipeline, this.#settings.transactionTimeoutMs);
+    const open = new OpenTransaction(this.session, this.pipeline, this.#settings.transactionTimeoutMs);
     this.open = open;
     const unwatch = onAbort(signal, () => open.interrupt(signal?.reason));
     try {
@@ -172,14 +151,17 @@ export class Transactions implements TransactionGate {
   /** No commit will be sent, so the outcome stands even if the coordinator cannot be told yet. */
   #untilAborted(signal: AbortSignal | undefined): Promise<void> {
     const timeoutMs = Math.min(this.#settings.maxBlockMs, this.#cluster.settings.requestTimeoutMs);
-    return this.#session.idle({ signal, timeoutMs });
+    return this.session.idle({ signal, timeoutMs });
   }
 
   #errorFor({ outcome, cause }: CommitFailure): TransactionError {
-    const { transactionalId, fenced } = this.#session;
+    const { transactionalId, fenced } = this.session;
     const isOwnChoice = outcome === 'unknown' && !(cause instanceof KafkaError);
     const retriable = !fenced && this.#state === 'open' && (isOwnChoice || mayPass(cause));
-    return failedTransactionError(transactionalId, outcome, fenced ?? cause, retriable);
+    const what =
+      outcome === 'aborted' ? 'was aborted' : 'may or may not be committed, so repeating it may repeat its records';
+    const message = `The transaction of '${transactionalId}' ${what}. ${messageOf(fenced ?? cause)}`;
+    return new TransactionError(outcome, message, { cause: fenced ?? cause, retriable });
   }
 }
 

@@ -1,4 +1,4 @@
-import type { ForwardedRecord } from '../../producer/serializing/prepared.js';
+import type { ForwardedRecord } from '../../producer/serializing/forwarded.js';
 
 /** A record on its way to a topic. */
 export type Outgoing = ForwardedRecord;
