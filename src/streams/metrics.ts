@@ -4,7 +4,6 @@ import type { ConsumerHealth } from '../consumer/health.js';
 import type { ConsumerMetrics } from '../consumer/metrics.js';
 import type { Input } from './runtime/inputs/input.js';
 import type { Instance } from './runtime/instance.js';
-import { partitionsOf } from './runtime/task-manager.js';
 import type { Task } from './runtime/task.js';
 import type { RestoreProgress } from './store/restore/restore-progress.js';
 
@@ -79,7 +78,7 @@ function taskMetricsOf(task: Task, restores: RestoreProgress): TaskMetrics {
   const remaining = stores.reduce((sum, { offset, endOffset }) => sum + Math.max(0, Number(endOffset - offset)), 0);
   return {
     taskId: task.id,
-    partitions: partitionsOf(task),
+    partitions: task.partitions,
     state: processor ? 'running' : 'restoring',
     processTotal: processor?.processedTotal ?? 0,
     processRate,

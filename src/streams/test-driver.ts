@@ -19,9 +19,9 @@ import { serde, type Serde } from '../records/serde.js';
 import type { Field } from '../records/varint.js';
 import { StreamsBuilder } from './dsl/builder.js';
 import { stamp } from './processor/event-time.js';
-import { Failures, type FailurePolicy, type PassedFailure } from './processor/failures.js';
+import { Failures, type FailurePolicy } from './processor/failures.js';
 import type { Outgoing } from './processor/outgoing.js';
-import { Processor, type DropEvent } from './processor/processor.js';
+import { Processor, type DropEvent, type ProcessorHost } from './processor/processor.js';
 import { Cache } from './store/cache.js';
 import { InMemoryStore } from './store/in-memory-store.js';
 import { rowLimits } from './store/row-limit.js';
@@ -32,10 +32,10 @@ import type { Stamp } from './time/origin.js';
 import { PartitionTime } from './time/partition-time.js';
 import { holdsResults, type ClockSpec } from './time/time-plan.js';
 import { greatest } from './time/watermarks.js';
-import { partitionCounts } from './topics/partition-counts.js';
+import { inputTopics, partitionCounts } from './topics/partition-counts.js';
 import { outputPartitioner } from './topics/partitioning/output-partitioner.js';
 import { RecordLimits } from './topics/record-limits.js';
-import { serdesOf } from './topology/sinks.js';
+import { Output } from './topology/sinks.js';
 import { Topology, type Serdes, type SourceTopic } from './topology/topology.js';
 
 export interface TestDriverOptions {
@@ -56,7 +56,6 @@ export interface TestDriverOptions {
 }
 
 type Sent = Outgoing & {
-  readonly partition?: number;
   readonly stamp?: Stamp;
   readonly serdes?: Serdes;
   /** Set on a dead letter, which is read with the serdes of its source as far as they can. */
@@ -95,7 +94,6 @@ export class TestDriver extends StreamsBuilder {
   readonly warnings: string[] = [];
   readonly #topology: Topology;
   readonly #options: TestDriverOptions;
-  readonly #partitions: NonNullable<TestDriverOptions['partitions']>;
   readonly #cache: Cache;
   readonly #queue: Sent[] = [];
   /** For the repartition topics that are read in the order of event time. */
@@ -121,14 +119,13 @@ export class TestDriver extends StreamsBuilder {
     this.#topology = topology;
     checkOptions('TestDriver', options, rules);
     this.#options = options;
-    this.#partitions = options.partitions ?? 1;
     this.#now = options.now ?? 0;
     this.#cache = new Cache(options.statestoreCacheMaxBytes ?? Infinity, this.#warn);
   }
 
   /** Writes with the serdes that the program reads the topic with. The default timestamp is the driver's clock. */
   send(record: ProducerRecord<unknown, unknown>): Promise<void> {
-    return this.#send(record, (_, own) => own);
+    return this.#send(record);
   }
 
   /** As `send`, with the key and the value as the topic is to hold them. A string is written as UTF-8. */
@@ -136,11 +133,8 @@ export class TestDriver extends StreamsBuilder {
     return this.#send(record, (given) => (typeof given === 'string' ? serde.string : serde.bytes));
   }
 
-  /** `serdeFor` gets a key or a value, and the serde that the program reads it with. */
-  #send(
-    record: ProducerRecord<unknown, unknown>,
-    serdeFor: (given: unknown, own: Serde<unknown>) => Serde<unknown>,
-  ): Promise<void> {
+  /** Without `serdeFor`, a key or a value is written with the serde that the program reads it with. */
+  #send(record: ProducerRecord<unknown, unknown>, serdeFor?: (given: unknown) => Serde<unknown>): Promise<void> {
     return this.#run(async () => {
       const { topic, partition, timestamp = this.#now } = record;
       const source = this.#topology.sources.get(topic);
@@ -150,7 +144,7 @@ export class TestDriver extends StreamsBuilder {
       const write = async (part: 'key' | 'value', given: unknown): Promise<Field> =>
         given === null
           ? null
-          : applySerde(serdeFor(given, source[part]), given, { topic, headers, isKey: part === 'key' });
+          : applySerde(serdeFor?.(given) ?? source[part], given, { topic, headers, isKey: part === 'key' });
       const [key, value] = [await write('key', record.key ?? null), await write('value', record.value)];
       this.#queue.push({ topic, partition, key, value, timestamp, headers });
     });
@@ -216,42 +210,27 @@ export class TestDriver extends StreamsBuilder {
     if (this.#counts) return;
     const topology = this.#topology;
     const { plan, timePlan, sources } = topology;
-    const external = [...sources.values()].filter(({ kind }) => kind !== 'repartition');
-    this.#counts = partitionCounts(plan, new Map(external.map(({ topic }) => [topic, this.#countOf(topic)])));
-    const { onFailure, onDeserializationError } = this.#options;
+    this.#counts = partitionCounts(plan, new Map(inputTopics(plan).map((topic) => [topic, this.#countOf(topic)])));
     const sizes = new RecordLimits(this.#options);
-    const host = {
+    const now = (): number => this.#now;
+    const host: ProcessorHost = {
       sizes,
       // The driver cannot do work again to find the record that spoilt a row.
-      rowLimitOf: rowLimits({ records: sizes, topology, warn: this.#warn, isStrict: true }),
-      failures: new Failures({
-        topology,
-        onFailure,
-        onDeserializationError,
-        sizes,
-        now: () => this.#now,
-        prepareTopic: () => Promise.resolve(),
-      }),
+      rowLimitOf: rowLimits({ sizes, topology, warn: this.#warn, isStrict: true }),
+      failures: new Failures({ ...this.#options, topology, sizes, now, prepareTopic: () => Promise.resolve() }),
       isFull: () => false,
-      onPassed: ({ event, letter }: PassedFailure) => {
+      onPassed: ({ event, letter }) => {
         this.failed.push(event);
         if (letter)
-          this.#queue.push({
-            ...letter,
-            partition: this.#partitionOf(letter),
-            lettersFrom: sources.get(event.topic) ?? DEFAULT_SERDES,
-          });
+          this.#queue.push(this.#placed({ ...letter, lettersFrom: sources.get(event.topic) ?? DEFAULT_SERDES }));
       },
       cache: this.#cache,
-      now: () => this.#now,
-      send: (record: Outgoing, stamp?: Stamp) =>
-        void (timePlan.ordered.has(record.topic) ? this.#ordered : this.#queue).push({
-          ...record,
-          partition: this.#partitionOf(record),
-          stamp,
-          serdes: serdesOf(record),
-        }),
-      onDrop: (event: DropEvent) => void this.dropped.push(event),
+      now,
+      send: (record, stamp) => {
+        const queue = timePlan.ordered.has(record.topic) ? this.#ordered : this.#queue;
+        queue.push(this.#placed({ ...record, stamp, serdes: Output.serdesOf(record) }));
+      },
+      onDrop: (event) => void this.dropped.push(event),
     };
     for (const { topics } of plan.subtopologies) {
       const tasks = Math.max(...topics.map((topic) => this.#countOf(topic)));
@@ -262,16 +241,18 @@ export class TestDriver extends StreamsBuilder {
     }
   }
 
-  /** Undefined where the default partitioner decides. */
-  #partitionOf(record: Outgoing): number | undefined {
-    const partitioner = outputPartitioner(this.#options.partitioner, this.#topology);
-    if (!partitioner) return undefined;
+  /** It gets no partition where the default partitioner decides. */
+  #placed(record: Sent): Sent {
+    const partitioner = outputPartitioner(this.#options, this.#topology);
     const count = this.#countOf(record.topic);
-    return choosePartition(partitioner, record, count) ?? this.#keyless++ % count;
+    return {
+      ...record,
+      partition: partitioner && (choosePartition(partitioner, record, count) ?? this.#keyless++ % count),
+    };
   }
 
   #countOf(topic: string): number {
-    const given = this.#partitions;
+    const { partitions: given = 1 } = this.#options;
     return this.#counts?.get(topic) ?? (typeof given === 'number' ? given : (given[topic] ?? 1));
   }
 
@@ -286,31 +267,27 @@ export class TestDriver extends StreamsBuilder {
       new Set(topics.flatMap((topic) => [topic, ...timePlan.upstreamOf(topic)])).size;
     for (const { topics } of plan.subtopologies.toSorted((a, b) => depthOf(a.topics) - depthOf(b.topics))) {
       const fed = topics.filter((topic) => timePlan.ordered.has(topic));
-      for (const topic of fed) await this.#alignSenders(topic);
+      for (const topic of fed) {
+        // Senders that may hold results go first.
+        const holders = timePlan.ordered.get(topic)?.filter(holdsResults) ?? [];
+        await this.#catchUpWith(topic, (spec) => holders.some((feeder) => timePlan.clockOf(feeder) === spec));
+      }
       const due = this.#ordered.filter(({ topic }) => topics.includes(topic));
       this.#ordered = this.#ordered.filter(({ topic }) => !topics.includes(topic));
       const rankOf = ({ topic }: Sent): number => this.#topology.rankOf(topic);
       due.sort((a, b) => (a.stamp?.progress ?? 0) - (b.stamp?.progress ?? 0) || rankOf(a) - rankOf(b));
       for (const record of due) await this.#deliver(record);
-      for (const topic of fed) {
-        const time = this.#timeOfSenders(topic);
-        for (const processor of this.#all) await this.#advance(processor, follows(topic), time);
-      }
+      for (const topic of fed) await this.#catchUpWith(topic, follows(topic));
     }
     return this.#queue.length + this.#ordered.length > 0;
   }
 
-  /** Senders that may hold results move on to the time of the fastest. */
-  async #alignSenders(topic: string): Promise<void> {
+  /** Moves the clocks that `isMoved` picks on to the time of the topic's fastest sender. */
+  async #catchUpWith(topic: string, isMoved: (clock: ClockSpec) => boolean): Promise<void> {
     const { timePlan } = this.#topology;
-    const clocks =
-      timePlan.ordered
-        .get(topic)
-        ?.filter(holdsResults)
-        .map((feeder) => timePlan.clockOf(feeder)) ?? [];
-    if (clocks.length === 0) return;
-    const time = this.#timeOfSenders(topic);
-    for (const processor of this.#all) await this.#advance(processor, (spec) => clocks.includes(spec), time);
+    const clocks = timePlan.ordered.get(topic)?.map((feeder) => timePlan.clockOf(feeder)) ?? [];
+    const time = greatest([...this.#all].flatMap((task) => clocks.map((spec) => task.clocks.of(spec)?.time ?? -1)));
+    for (const processor of this.#all) await this.#advance(processor, isMoved, time);
   }
 
   /** The other inputs are idle, so the results that they hold go first if this one's time would make them late. */
@@ -327,12 +304,6 @@ export class TestDriver extends StreamsBuilder {
       for (const clock of held) clock.wanted = -1;
       if (this.#ordered.length > 0) await this.#deliverOrdered();
     }
-  }
-
-  #timeOfSenders(topic: string): number {
-    const { timePlan } = this.#topology;
-    const clocks = timePlan.ordered.get(topic)?.map((feeder) => timePlan.clockOf(feeder)) ?? [];
-    return greatest([...this.#all].flatMap((task) => clocks.map((spec) => task.clocks.of(spec)?.time ?? -1)));
   }
 
   async #advance(processor: Processor, isMoved: (clock: ClockSpec) => boolean, time: number): Promise<void> {

@@ -35,8 +35,8 @@ export interface Failed {
 
 export interface FailuresParts {
   readonly topology: Topology;
-  readonly onFailure: FailurePolicy | undefined;
-  readonly onDeserializationError: DeserializationPolicy | undefined;
+  readonly onFailure?: FailurePolicy;
+  readonly onDeserializationError?: DeserializationPolicy;
   readonly sizes: RecordLimits;
   now(): number;
   /** Rejects unless the dead-letter topic exists, and has `sizes` know its limit. */

@@ -1,12 +1,11 @@
-import type { Admin } from '../../admin/admin.js';
 import { partitionName, topicPartition, type PartitionOffset } from '../../base/partitions.js';
 import { Notifier } from '../../base/wait.js';
 import type { IsolationLevel } from '../../cluster/list-offsets.js';
 import { retryForever } from '../../cluster/retry-forever.js';
-import type { ConsumerCore } from '../../consumer/core.js';
 import { endsOfTopics } from '../topics/log-offsets.js';
-import type { Topology } from '../topology/topology.js';
+import { inputTopics } from '../topics/partition-counts.js';
 import type { Input } from './inputs/input.js';
+import type { InstanceParts } from './parts.js';
 import type { ProgressWatcher } from './progress-watcher.js';
 
 /** Other instances do not tell us when they commit. */
@@ -19,30 +18,20 @@ const ASK_EVERY_MS = 200;
 export class Barrier {
   /** Notify it after each commit. */
   readonly committed = new Notifier();
-  readonly #topology: Topology;
-  readonly #admin: Admin;
-  readonly #consumer: ConsumerCore;
+  readonly #parts: InstanceParts;
   readonly #progress: ProgressWatcher;
   readonly #awaited = new Set<readonly PartitionOffset[]>();
 
-  constructor(topology: Topology, admin: Admin, consumer: ConsumerCore, progress: ProgressWatcher) {
-    this.#topology = topology;
-    this.#admin = admin;
-    this.#consumer = consumer;
+  constructor(parts: InstanceParts, progress: ProgressWatcher) {
+    this.#parts = parts;
     this.#progress = progress;
-  }
-
-  endsOfInputs(signal: AbortSignal): Promise<PartitionOffset[]> {
-    const inputs = [...this.#topology.sources.values()].filter(({ kind }) => kind !== 'repartition');
-    const topics = inputs.map(({ topic }) => topic);
-    return this.#endsOf(topics, this.#consumer.settings.isolationLevel, signal);
   }
 
   async pass(ends: readonly PartitionOffset[], signal: AbortSignal): Promise<void> {
     await this.#reach(ends, signal);
     // The high watermark, since a transaction's offsets may become visible before its records do.
-    for (const { topic } of this.#topology.plan.repartitions) {
-      await this.#reach(await this.#endsOf([topic], 'read_uncommitted', signal), signal);
+    for (const { topic } of this.#parts.topology.plan.repartitions) {
+      await this.#reach(await endsOf(this.#parts, [topic], 'read_uncommitted', signal), signal);
       // Time also reaches the tasks that got no record, and closes their windows.
       await this.#progress.untilClocksCatchUp(topic, signal);
     }
@@ -60,7 +49,7 @@ export class Barrier {
   }
 
   async #reach(ends: readonly PartitionOffset[], signal: AbortSignal): Promise<void> {
-    const consumer = this.#consumer;
+    const { consumer } = this.#parts;
     const wanted = new Map(ends.filter(({ offset }) => offset > 0n).map((end) => [partitionName(end), end]));
     this.#awaited.add(ends);
     try {
@@ -76,9 +65,12 @@ export class Barrier {
       this.#awaited.delete(ends);
     }
   }
+}
 
-  #endsOf(topics: string[], isolationLevel: IsolationLevel, signal: AbortSignal): Promise<PartitionOffset[]> {
-    const list = () => endsOfTopics(this.#admin, topics, { isolationLevel, signal });
-    return retryForever(this.#consumer.cluster, signal, list);
-  }
+export function endsOfInputs(parts: InstanceParts, signal: AbortSignal): Promise<PartitionOffset[]> {
+  return endsOf(parts, inputTopics(parts.topology.plan), parts.consumer.settings.isolationLevel, signal);
+}
+
+function endsOf({ admin, consumer }: InstanceParts, topics: string[], level: IsolationLevel, signal: AbortSignal) {
+  return retryForever(consumer.cluster, signal, () => endsOfTopics(admin, topics, { isolationLevel: level, signal }));
 }

@@ -14,13 +14,10 @@ export async function commitTasks(
   const offsets = tasks.flatMap((task) => task.offsetsToCommit);
   const changelogs = [];
   for (const { processor, partition } of tasks)
-    for (const store of processor?.stores.filter(({ isDirty }) => isDirty) ?? [])
-      changelogs.push({
-        store,
-        partition,
-        topic: topology.changelogOf(store.spec.name),
-        changes: await store.changes(),
-      });
+    for (const store of processor?.stores.filter(({ isDirty }) => isDirty) ?? []) {
+      const topic = topology.changelogOf(store.spec.name);
+      changelogs.push({ store, topic, partition, changes: await store.changes() });
+    }
   if (offsets.length === 0 && changelogs.length === 0 && !producer.hasOutput) return [];
   const ends = await producer.commit({ changelogs, offsets, isLost: () => tasks.some((task) => task.isLost) });
 

@@ -4,17 +4,16 @@ import { codeOf, isRetriable, KafkaError, messageOf } from '../../base/errors.js
 import { VERSION } from '../../base/version.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { ProducerCore } from '../../producer/core.js';
+import { producerRules } from '../../producer/options.js';
 import { ApiVersions } from '../../protocol/apis/api-versions.js';
 import { TxnOffsetCommit } from '../../protocol/apis/txn-offset-commit.js';
 import { ErrorCode, throwIfError } from '../../protocol/error-codes.js';
 import { FIRST_VERSION_WITH_MEMBER } from '../../protocol/transaction-versions.js';
-import type { StreamsSettings } from '../options.js';
-import type { Topology } from '../topology/topology.js';
+import type { InstanceParts, Program } from './parts.js';
 
 const TRANSACTION_LOG = '__transaction_state';
 /** A cluster that is able to create its transaction log lists it well within this time. */
 const CREATE_LOG_WITHIN_MS = 10_000;
-const DEFAULT_MAX_BLOCK_MS = 60_000;
 const OTHER_REMEDY =
   "Or set processingGuarantee: 'at_least_once' (--processing-guarantee at_least_once for drover aggregate), " +
   'which may count records twice after a failure.';
@@ -22,8 +21,7 @@ const OTHER_REMEDY =
 /** Unless its user has chosen, a program with state runs exactly once wherever it can. */
 export async function runsExactlyOnce(
   cluster: Cluster,
-  settings: StreamsSettings,
-  topology: Topology,
+  { settings, topology }: Program,
   signal: AbortSignal,
 ): Promise<boolean> {
   if (settings.processingGuarantee !== undefined || topology.steps.length === 0) return settings.isExactlyOnce;
@@ -39,10 +37,10 @@ export async function runsExactlyOnce(
 /** Takes the transactional id. An outage gives a retriable error, and a cluster that will never agree a final one. */
 export async function startTransactions(
   producer: ProducerCore,
-  cluster: Cluster,
-  { applicationId, maxBlockMs = DEFAULT_MAX_BLOCK_MS }: StreamsSettings,
+  { consumer: { cluster }, settings }: InstanceParts,
   signal: AbortSignal,
 ): Promise<void> {
+  const { applicationId, maxBlockMs = producerRules.maxBlockMs.default } = settings;
   for (const giveUpAt = now() + maxBlockMs; ;) {
     try {
       await producer.initExactlyOnce(signal, Math.min(maxBlockMs, CREATE_LOG_WITHIN_MS));

@@ -1,29 +1,21 @@
-import { randomUUID } from 'node:crypto';
 import { after, now, steadyTime, type Timer } from '../../base/clock.js';
 import { TimeoutError } from '../../base/errors.js';
-import type { Events } from '../../base/events.js';
-import { partitionName, topicPartition, type PartitionOffset } from '../../base/partitions.js';
+import { partitionName, placeOf, type PartitionOffset } from '../../base/partitions.js';
 import { sharedAbortController } from '../../base/wait.js';
-import type { KafkaCore } from '../../client/core.js';
 import { retryForever } from '../../cluster/retry-forever.js';
 import type { ConsumerCore } from '../../consumer/core.js';
 import type { PolledRecords } from '../../reading/polled-records.js';
 import type { BadRecordPolicy } from '../../reading/record-source.js';
 import type { FetchedRecord } from '../../records/record.js';
-import type { TaskAssignor } from '../assignment/task-assignor.js';
-import type { StreamsEvents } from '../events.js';
-import { commitIntervalOf, type StreamsSettings } from '../options.js';
+import { commitIntervalOf } from '../options.js';
 import { Failures } from '../processor/failures.js';
 import { Cache } from '../store/cache.js';
-import type { StateDirectory } from '../store/directory/state-directory.js';
 import { rowLimits } from '../store/row-limit.js';
-import type { Purger } from '../topics/purger.js';
-import type { Topology } from '../topology/topology.js';
-import type { Barrier } from './barrier.js';
-import { Drops } from './drops.js';
-import { PassedFailures } from './passed-failures.js';
-import type { GroupSnapshot, ProgressWatcher } from './progress-watcher.js';
-import { StreamsProducer, type OutputChecks } from './streams-producer.js';
+import { Barrier, endsOfInputs } from './barrier.js';
+import { Notices } from './notices.js';
+import type { InstanceParts } from './parts.js';
+import { ProgressWatcher, type GroupSnapshot } from './progress-watcher.js';
+import { StreamsProducer } from './streams-producer.js';
 import { TaskExecutor } from './task-executor.js';
 import { TaskManager } from './task-manager.js';
 
@@ -38,39 +30,17 @@ const PUBLISH_HELD_AFTER_MS = 10;
 /** After a halt, leaving only spares the group the wait for a session to end. */
 const LEAVE_WITHIN_MS = 2_000;
 
-export interface Program {
-  readonly kafka: KafkaCore;
-  readonly settings: StreamsSettings;
-  readonly topology: Topology;
-  readonly events: Events<StreamsEvents>;
-}
-
-export interface InstanceParts extends Program {
-  readonly consumer: ConsumerCore;
-  readonly assignor: TaskAssignor;
-  readonly directory: StateDirectory | undefined;
-  readonly barrier: Barrier;
-  readonly progress: ProgressWatcher;
-  readonly purger: Purger;
-  readonly checks: OutputChecks;
-  readonly partitionCounts: ReadonlyMap<string, number>;
-  /** Aborts when the program is to stop in good order. */
-  readonly signal: AbortSignal;
-  /** Where `untilEnd` stops. */
-  readonly ends: readonly PartitionOffset[] | undefined;
-}
-
 /** One running copy of a program: it polls, and tells the executor when to process, commit and tick. */
 export class Instance {
   readonly parts: InstanceParts;
-  readonly settings: StreamsSettings;
-  readonly topology: Topology;
   readonly consumer: ConsumerCore;
   readonly cache: Cache;
   readonly tasks: TaskManager;
   readonly executor: TaskExecutor;
   readonly #producer: StreamsProducer;
-  readonly #drops: Drops;
+  readonly #progress: ProgressWatcher;
+  readonly #barrier: Barrier;
+  readonly #notices: Notices;
   readonly #failures: Failures;
   /** Aborts on a fatal error, when stopping takes too long, and at the end. */
   readonly #halted = sharedAbortController();
@@ -86,73 +56,45 @@ export class Instance {
   #nextTickAt = 0;
 
   constructor(parts: InstanceParts) {
-    const { kafka, settings, topology, consumer, directory, partitionCounts, ends } = parts;
+    const { settings, topology, consumer, sizes, ends } = parts;
     this.parts = parts;
-    this.settings = settings;
-    this.topology = topology;
     this.consumer = consumer;
     this.#ends = ends && new Map(ends.map((end) => [partitionName(end), end.offset]));
-    this.#drops = new Drops(kafka.logger, (event) => parts.events.emit('drop', event));
-    const { cluster, deadLetters } = consumer;
-    const warn = (message: string): void => cluster.warnings.warn(message);
+    this.#progress = new ProgressWatcher(parts);
+    this.#barrier = new Barrier(parts, this.#progress);
+    const warn = (message: string): void => consumer.cluster.warnings.warn(message);
     const cache = (this.cache = new Cache(settings.statestoreCacheMaxBytes, warn));
-    const { sizes } = parts.checks;
-    const passed = new PassedFailures(parts.events, cluster.warnings);
-    const failures = (this.#failures = new Failures({
-      topology,
-      onFailure: settings.onFailure,
-      onDeserializationError: settings.onDeserializationError,
+    const notices = (this.#notices = new Notices(parts));
+    const producer = (this.#producer = new StreamsProducer(parts));
+    const prepareTopic = async (topic: string): Promise<void> => {
+      await consumer.deadLetters.requireTopic(topic);
+      await parts.readLimits([topic], this.#halted.signal);
+    };
+    const failures = (this.#failures = new Failures({ ...settings, topology, sizes, now: Date.now, prepareTopic }));
+    const tasks = (this.tasks = new TaskManager(parts, {
+      stops: this.#ends && new Map(this.#ends),
+      cache,
+      rowLimitOf: rowLimits({ sizes, topology, warn, isStrict: failures.passesSteps }),
+      failures,
       sizes,
-      now: Date.now,
-      prepareTopic: async (topic) => {
-        await deadLetters.requireTopic(topic);
-        await parts.checks.readLimits([topic], this.#halted.signal);
+      onPassed: (passing) => {
+        if (passing.letter) producer.add(passing.letter);
+        notices.passed(passing);
       },
-    }));
-    const processId = directory?.processId ?? randomUUID();
-    const producer = (this.#producer = new StreamsProducer(kafka, consumer, settings, processId, parts.checks));
-    this.tasks = new TaskManager({
-      topology,
-      consumer,
-      directory,
-      partitionCounts,
-      ends: this.#ends && new Map(this.#ends),
-      host: {
-        cache,
-        rowLimitOf: rowLimits({ records: sizes, topology, warn, isStrict: failures.passesSteps }),
-        failures,
-        sizes,
-        onPassed: (passing) => {
-          if (passing.letter) producer.add(passing.letter);
-          passed.add(passing);
-        },
-        tracer: consumer.tracer,
-        maxTaskIdleMs: settings.maxTaskIdleMs,
-        isFull: () => cache.isFull || producer.isFull,
-        now: steadyTime,
-        send: (record) => producer.add(record),
-        onDrop: (event) => this.#drops.add(event),
-      },
+      tracer: consumer.tracer,
+      isFull: () => cache.isFull || producer.isFull,
+      now: steadyTime,
+      send: (record) => producer.add(record),
+      onDrop: (event) => notices.dropped(event),
       isEnding: () => this.#isEnding,
       onRunning: () => {
-        parts.progress.refreshSoon();
+        this.#progress.refreshSoon();
         consumer.lifecycle.changed.notify();
       },
       onFatal: this.halt,
-    });
-    this.executor = new TaskExecutor({
-      settings,
-      topology,
-      consumer,
-      producer,
-      cache,
-      passed,
-      tasks: this.tasks,
-      halted: this.#halted.signal,
-      onCommit: (offsets) => this.#committed(offsets),
-      onDiscard: () => this.#drops.discard(),
-      onFatal: this.halt,
-    });
+    }));
+    const outcomes = { halted: this.#halted.signal, onCommit: this.#onCommit, onFatal: this.halt };
+    this.executor = new TaskExecutor({ ...parts, ...outcomes, tasks, producer, cache, notices });
   }
 
   /** It has joined, and all its tasks are restored. */
@@ -162,19 +104,17 @@ export class Instance {
 
   async run(): Promise<void> {
     const { consumer, executor } = this;
-    const { barrier, progress, ends, signal } = this.parts;
+    const { topology, ends, signal } = this.parts;
     try {
       await retryForever(consumer.cluster, signal, () => this.#producer.start(signal));
       await retryForever(consumer.cluster, signal, () => this.#failures.check());
-      consumer.subscribe([...this.topology.sources.keys()], {
+      consumer.subscribe([...topology.sources.keys()], {
         onAssigned: (partitions) => executor.assign(partitions),
         onRevoked: (partitions) => executor.revoke(partitions),
         onLost: () => executor.lose(),
       });
-      this.#inBackground(
-        progress.watch({ stopsAt: () => this.#sharedEnds, onSnapshot: this.#onSnapshot }, this.#halted.signal),
-      );
-      if (ends) this.#inBackground(barrier.pass(ends, this.#halted.signal).then(() => (this.#isAtEnd = true)));
+      this.#inBackground(this.#progress.watch(() => this.#sharedEnds, this.#onSnapshot, this.#halted.signal));
+      if (ends) this.#inBackground(this.#barrier.pass(ends, this.#halted.signal).then(() => (this.#isAtEnd = true)));
       await this.#loop(signal);
     } catch (error) {
       // A bad record, say, spoils nothing of what came before it.
@@ -187,7 +127,7 @@ export class Instance {
     } finally {
       this.#halted.abort();
       this.#leaveTimer?.cancel();
-      this.#drops.report();
+      this.#notices.report();
       await Promise.all([this.#producer.close(), executor.lose()]);
     }
     if (this.#failure) throw this.#failure.error;
@@ -251,9 +191,9 @@ export class Instance {
 
   /** Positions move as records are taken, so no commit may come between that and their place in a task's queue. */
   readonly #take = (polled: PolledRecords): FetchedRecord[] | undefined => {
-    const records = polled.takeMany(this.settings.maxPollRecords);
+    const records = polled.takeMany(this.parts.settings.maxPollRecords);
     if (!records) return this.#hasNews ? [] : undefined;
-    this.parts.checks.partitioning.note(records);
+    this.parts.partitioning.note(records);
     this.tasks.distribute(records);
     polled.finish();
     return records;
@@ -261,19 +201,18 @@ export class Instance {
 
   async #loop(signal: AbortSignal): Promise<void> {
     const { tasks, executor } = this;
-    const poller = this.consumer.newPoller(
-      this.#take,
-      this.#failures.passesUndecodable ? this.#queueUndecodable : undefined,
-    );
-    const hasTimers = this.topology.steps.some((step) => step.hasTimers);
-    const intervalMs = commitIntervalOf(this.settings, hasTimers || this.topology.timePlan.ordered.size > 0);
+    const { topology, settings } = this.parts;
+    const badRecords = this.#failures.passesUndecodable ? this.#queueUndecodable : undefined;
+    const poller = this.consumer.newPoller(this.#take, badRecords);
+    const hasTimers = topology.steps.some((step) => step.hasTimers);
+    const intervalMs = commitIntervalOf(settings, hasTimers || topology.timePlan.ordered.size > 0);
     for (let hasWork = false; hasWork || !this.#isAtEnd;) {
       const untilCommit = executor.committedAt + Math.max(intervalMs, executor.backlogIntervalMs) - now();
       const timeoutMs = hasWork ? 0 : Math.min(LOOK_EVERY_MS, untilCommit > 0 ? untilCommit : LOOK_EVERY_MS);
       await poller.poll({ timeoutMs, signal });
       this.#hasNews = false;
       hasWork = await executor.process();
-      const isAwaited = !hasWork && this.parts.barrier.wantsCommit((partition) => tasks.inputOf(partition));
+      const isAwaited = !hasWork && this.#barrier.wantsCommit((partition) => tasks.inputOf(partition));
       const isDue = now() >= executor.committedAt + Math.max(intervalMs, executor.backlogIntervalMs);
       if (isAwaited || isDue || (!hasWork && this.#mustPublish)) await executor.commit();
       if (hasTimers && now() >= this.#nextTickAt) this.#tickIfDue();
@@ -281,7 +220,7 @@ export class Instance {
   }
 
   get #mustPublish(): boolean {
-    if (this.topology.timePlan.ordered.size === 0) return false;
+    if (this.parts.topology.timePlan.ordered.size === 0) return false;
     const { all } = this.tasks;
     const afterMs = all.some((task) => task.isTooFarAhead)
       ? PUBLISH_HELD_AFTER_MS
@@ -291,7 +230,7 @@ export class Instance {
 
   /** The ends of `untilEnd` stand for those of the logs only if no other instance reads on beyond them. */
   get #sharedEnds(): ReadonlyMap<string, bigint> | undefined {
-    const isAlone = this.consumer.assignment.size === this.parts.progress.partitions.length;
+    const isAlone = this.consumer.assignment.size === this.#progress.partitions.length;
     return isAlone && !this.#areEndsLifted ? this.#ends : undefined;
   }
 
@@ -299,11 +238,8 @@ export class Instance {
     const { tasks } = this;
     for (const task of tasks.all) task.noteSnapshot(snapshot);
     // Each instance has ends of its own. One that stopped at its earlier ends would hold up the others' time for good.
-    if (
-      !this.#areEndsLifted &&
-      !this.#sharedEnds &&
-      tasks.all.some((task) => task.inputs.some((input) => input.stopsShort))
-    ) {
+    const stopsShort = tasks.all.some((task) => task.inputs.some((input) => input.stopsShort));
+    if (stopsShort && !this.#areEndsLifted && !this.#sharedEnds) {
       this.#areEndsLifted = true;
       tasks.liftEnds();
     }
@@ -313,13 +249,12 @@ export class Instance {
 
   /** A time-out counts only once all that was written before it has been seen, however far behind the group is. */
   #tickIfDue(): void {
-    const { barrier } = this.parts;
     const { signal } = this.#halted;
     const time = steadyTime();
     if (!this.tasks.all.some(({ processor }) => processor && processor.wakeAt <= time)) return;
     this.#nextTickAt = Infinity;
     const tick = async (): Promise<void> => {
-      await barrier.pass(await barrier.endsOfInputs(signal), signal);
+      await this.#barrier.pass(await endsOfInputs(this.parts, signal), signal);
       await this.executor.tick(time);
       this.#nextTickAt = now() + TICK_AT_MOST_EVERY_MS;
     };
@@ -332,12 +267,10 @@ export class Instance {
     });
   }
 
-  #committed(offsets: readonly PartitionOffset[]): void {
-    const { purger, barrier, progress, events } = this.parts;
-    this.#drops.commit();
-    progress.refreshSoon();
-    purger.committed(offsets);
-    barrier.committed.notify();
-    events.emit('commit', { offsets: offsets.map((offset) => ({ ...topicPartition(offset), offset: offset.offset })) });
-  }
+  readonly #onCommit = (offsets: readonly PartitionOffset[]): void => {
+    this.#progress.refreshSoon();
+    this.parts.purger.committed(offsets);
+    this.#barrier.committed.notify();
+    this.parts.events.emit('commit', { offsets: offsets.map(placeOf) });
+  };
 }

@@ -14,7 +14,8 @@ export async function readLocal<V, Found>(
   read: (view: StoreView<V>) => readonly Found[],
   { signal }: WaitOptions,
 ): Promise<Found[]> {
-  const { tasks, executor, settings } = instance;
+  const { tasks, executor } = instance;
+  const { isExactlyOnce } = instance.parts.settings;
   const holders = () => tasks.all.filter(({ steps }) => steps.some((step) => step.spec === spec));
   const isReadable = (): boolean => {
     const owner = key && ownerNow(instance, spec.name, key);
@@ -23,12 +24,12 @@ export async function readLocal<V, Found>(
     return holders().some(({ partition, state }) => partition === owner.partition && state === 'running');
   };
   // A reader of the output may have seen a commit that the local stores are still to get.
-  if (settings.isExactlyOnce && executor.committing) await abortable(executor.committing, signal);
+  if (isExactlyOnce && executor.committing) await abortable(executor.committing, signal);
   while (!isReadable()) await instance.until(`read store '${spec.name}'`, isReadable, signal);
 
   // Another producer may have put the key in another partition than Java's would.
   const found = holders().flatMap(({ processor }) =>
-    processor ? read(new StoreView(processor.store(spec), settings.isExactlyOnce)) : [],
+    processor ? read(new StoreView(processor.store(spec), isExactlyOnce)) : [],
   );
   const owner = key && found.length === 0 ? ownerNow(instance, spec.name, key) : undefined;
   if (!owner || owner.isLocal) return found;
@@ -40,19 +41,14 @@ export async function readLocal<V, Found>(
   );
 }
 
-export async function ownerOf(
-  instance: Instance,
-  store: string,
-  key: Buffer,
-  { signal }: WaitOptions,
-): Promise<KeyOwner> {
-  if (instance.settings.groupProtocol === 'consumer')
+export async function ownerOf(instance: Instance, store: string, key: Buffer, wait: WaitOptions): Promise<KeyOwner> {
+  if (instance.parts.settings.groupProtocol === 'consumer')
     throw new KafkaError(
       'ILLEGAL_STATE',
       "ownerOf() needs groupProtocol: 'classic', whose assignments name all owners.",
     );
   const owner = (): KeyOwner | undefined => ownerNow(instance, store, key);
-  await instance.until(`find the owner of a key of store '${store}'`, () => owner() !== undefined, signal);
+  await instance.until(`find the owner of a key of store '${store}'`, () => owner() !== undefined, wait.signal);
   return owner() ?? Promise.reject(new TimeoutError(`A key of store '${store}' has no owner during this rebalance.`));
 }
 
@@ -60,7 +56,7 @@ function ownerNow(instance: Instance, store: string, key: Buffer): KeyOwner | un
   const { topology, assignor, partitionCounts } = instance.parts;
   const topic = topology.steps.find(({ spec }) => spec.name === store)?.topics[0] ?? '';
   const partition = partitionForKey(key, partitionCounts.get(topic) ?? 1);
-  if (instance.settings.groupProtocol === 'consumer') {
+  if (instance.parts.settings.groupProtocol === 'consumer') {
     // The broker tells a member only what is its own.
     const isLocal = instance.tasks.inputOf({ topic, partition }) !== undefined;
     return isLocal || instance.isRunning ? { partition, memberId: '', applicationServer: null, isLocal } : undefined;

@@ -3,13 +3,13 @@ import { now } from '../../base/clock.js';
 import { groupBy, partitionName, type TopicPartition } from '../../base/partitions.js';
 import { Notifier, sleep } from '../../base/wait.js';
 import { fetchCommittedOffsets } from '../../cluster/committed-offsets.js';
-import { LATEST, listOffsets, type IsolationLevel } from '../../cluster/list-offsets.js';
+import { LATEST, type IsolationLevel } from '../../cluster/list-offsets.js';
 import { retryForever } from '../../cluster/retry-forever.js';
-import type { ConsumerCore } from '../../consumer/core.js';
+import { logEnds } from '../../consumer/lookups.js';
 import { decodeProgress } from '../time/commit-progress.js';
 import { unlessFuture } from '../time/partition-time.js';
 import { greatest, watermarksOf, type GroupProgress, type Watermark } from '../time/watermarks.js';
-import type { Topology } from '../topology/topology.js';
+import type { InstanceParts } from './parts.js';
 
 /** Other instances do not tell us when they commit. The pause doubles while nothing changes. */
 const Pause = { LEAST_MS: 10, FIRST_MS: 50, MOST_MS: 400 } as const;
@@ -24,21 +24,15 @@ export interface GroupSnapshot {
   readonly watermarks: ReadonlyMap<string, Watermark>;
 }
 
-export interface SnapshotHost {
-  /** Where the group will stop reading its inputs, by the names of partitions, if that is known. */
-  stopsAt(): ReadonlyMap<string, bigint> | undefined;
-  onSnapshot(snapshot: GroupSnapshot): void;
-}
+/** Gives where the group will stop reading its inputs, by the names of partitions, if that is known. */
+type StopsAt = () => ReadonlyMap<string, bigint> | undefined;
 
 /**
  * Keeps reading the group's commits, which carry each task's clocks, and the ends of the logs. Both are in Kafka, so
  * they hold whichever instance runs a task, and while none does.
  */
 export class ProgressWatcher {
-  readonly #topology: Topology;
-  readonly #consumer: ConsumerCore;
-  readonly #counts: ReadonlyMap<string, number>;
-  readonly #quietMs: number;
+  readonly #parts: InstanceParts;
   readonly #taken = new Notifier();
   readonly #wanted = new Notifier();
   /** By the names of partitions: the last end, and since when it has been that. */
@@ -46,25 +40,21 @@ export class ProgressWatcher {
   #last: GroupSnapshot | undefined;
   #isWanted = false;
 
-  /** An input partition holds time back until its end has not moved for `quietMs`. */
-  constructor(topology: Topology, consumer: ConsumerCore, counts: ReadonlyMap<string, number>, quietMs: number) {
-    this.#topology = topology;
-    this.#consumer = consumer;
-    this.#counts = counts;
-    this.#quietMs = quietMs;
+  constructor(parts: InstanceParts) {
+    this.#parts = parts;
   }
 
   /** Ends only by the signal or an error, unless the program reads no repartition topic in order. */
-  async watch(host: SnapshotHost, signal: AbortSignal): Promise<void> {
-    if (this.#topology.timePlan.ordered.size === 0) return;
-    const { cluster } = this.#consumer;
+  async watch(stopsAt: StopsAt, onSnapshot: (snapshot: GroupSnapshot) => void, signal: AbortSignal): Promise<void> {
+    if (this.#parts.topology.timePlan.ordered.size === 0) return;
+    const { cluster } = this.#parts.consumer;
     for (let pauseMs: number = Pause.FIRST_MS; ;) {
       this.#isWanted = false;
-      const snapshot = await retryForever(cluster, signal, () => this.#takeSnapshot(host, signal));
+      const snapshot = await retryForever(cluster, signal, () => this.#takeSnapshot(stopsAt, signal));
       pauseMs = isDeepStrictEqual(snapshot.group, this.#last?.group)
         ? Math.min(2 * pauseMs, Pause.MOST_MS)
         : Pause.FIRST_MS;
-      host.onSnapshot((this.#last = snapshot));
+      onSnapshot((this.#last = snapshot));
       this.#taken.notify();
       await sleep(Pause.LEAST_MS, signal);
       await this.#wanted.until(() => this.#isWanted, { signal, timeoutMs: pauseMs - Pause.LEAST_MS });
@@ -73,9 +63,12 @@ export class ProgressWatcher {
 
   /** All that the program reads. An input may have grown since the start. */
   get partitions(): TopicPartition[] {
-    const { metadata } = this.#consumer.cluster;
-    return [...this.#topology.sources.keys()].flatMap((topic) => {
-      const length = Math.max(this.#counts.get(topic) ?? 0, metadata.topic(topic)?.partitions.length ?? 0);
+    const { metadata } = this.#parts.consumer.cluster;
+    return [...this.#parts.topology.sources.keys()].flatMap((topic) => {
+      const length = Math.max(
+        this.#parts.partitionCounts.get(topic) ?? 0,
+        metadata.topic(topic)?.partitions.length ?? 0,
+      );
       return Array.from({ length }, (_, partition) => ({ topic, partition }));
     });
   }
@@ -87,7 +80,7 @@ export class ProgressWatcher {
 
   /** Waits until the tasks that read the topic have committed the time that its fastest sender has now. */
   async untilClocksCatchUp(topic: string, signal: AbortSignal): Promise<void> {
-    const { timePlan } = this.#topology;
+    const { timePlan } = this.#parts.topology;
     const feeders = timePlan.ordered.get(topic);
     if (!feeders) return;
     const calledAt = now();
@@ -107,29 +100,27 @@ export class ProgressWatcher {
    * Commits first: whatever a sender wrote before its commit then lies below the ends. Inputs last: an input that counts
    * as caught up was still so when the newest listed record of a repartition topic had been written.
    */
-  async #takeSnapshot(host: SnapshotHost, signal: AbortSignal): Promise<GroupSnapshot> {
-    const { sources, timePlan } = this.#topology;
-    const { cluster, settings } = this.#consumer;
+  async #takeSnapshot(stopsAt: StopsAt, signal: AbortSignal): Promise<GroupSnapshot> {
+    const { sources, timePlan } = this.#parts.topology;
+    const { cluster, settings } = this.#parts.consumer;
     const startedAt = now();
     const isInternal = (topic: string): boolean => sources.get(topic)?.kind === 'repartition';
     const partitions = this.partitions;
-    const { coordinator } = this.#consumer.requireGroup('Streams');
+    const { coordinator } = this.#parts.consumer.requireGroup('Streams');
     const committed = await fetchCommittedOffsets(coordinator, partitions, { requireStable: false, signal });
     const list = (internal: boolean, isolationLevel: IsolationLevel) => {
       const some = partitions.filter(({ topic }) => isInternal(topic) === internal);
-      const queries = some.map((partition) => ({ ...partition, timestamp: LATEST }));
-      return listOffsets(cluster, queries, { isolationLevel, signal });
+      return logEnds(cluster, { isolationLevel }, some, LATEST, signal);
     };
     // The high watermark, since a transaction's offsets may become visible before its records do.
     const listed = [await list(true, 'read_uncommitted'), await list(false, settings.isolationLevel)];
 
     const ends = new Map(listed.flat().map((end) => [partitionName(end), end.offset]));
-    const stops = host.stopsAt();
-    for (const [name, stop] of stops ?? []) if (stop < (ends.get(name) ?? 0n)) ends.set(name, stop);
+    for (const [name, stop] of stopsAt() ?? []) if (stop < (ends.get(name) ?? 0n)) ends.set(name, stop);
     const progress = committed.map((commit) => {
       const name = partitionName(commit);
       const end = ends.get(name) ?? 0n;
-      const isQuiet = isInternal(commit.topic) || this.#quietSince(name, end) + this.#quietMs <= now();
+      const isQuiet = isInternal(commit.topic) || this.#isQuiet(name, end);
       const isCaughtUp = isQuiet && (commit.offset ?? 0n) >= end;
       return { topic: commit.topic, end, isCaughtUp, ...decodeProgress(commit.metadata, commit.offset) };
     });
@@ -137,11 +128,11 @@ export class ProgressWatcher {
     return { startedAt, group, ends, watermarks: watermarksOf(timePlan, group) };
   }
 
-  #quietSince(name: string, end: bigint): number {
+  /** An input partition holds time back until its end has not moved for `maxTaskIdleMs`. */
+  #isQuiet(name: string, end: bigint): boolean {
     const known = this.#ends.get(name);
-    if (known?.end === end) return known.since;
-    const since = now();
+    const since = known?.end === end ? known.since : now();
     this.#ends.set(name, { end, since });
-    return since;
+    return since + this.#parts.settings.maxTaskIdleMs <= now();
   }
 }

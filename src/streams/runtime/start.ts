@@ -4,22 +4,22 @@ import type { ConsumerCore } from '../../consumer/core.js';
 import { loadCodec } from '../../records/compression/codecs.js';
 import { TaskAssignor } from '../assignment/task-assignor.js';
 import { StateDirectory } from '../store/directory/state-directory.js';
+import type { RestoreEvent } from '../store/restore/restore-event.js';
 import { checkDefinitions } from '../topics/definitions.js';
 import { internalConfigs } from '../topics/internal-configs.js';
 import { prepareTopics } from '../topics/internal-topics.js';
 import { refuseCompactedOutputs, requireOutputs } from '../topics/outputs.js';
 import { checkRangeAssignable } from '../topics/partition-counts.js';
 import { adoptRepartitioning } from '../topics/partitioning/newly-repartitioned.js';
-import { outputPartitioner } from '../topics/partitioning/output-partitioner.js';
 import { PartitioningCheck } from '../topics/partitioning/partitioning-check.js';
 import { Purger } from '../topics/purger.js';
 import { readableConfigs } from '../topics/readable-configs.js';
 import { RecordLimits } from '../topics/record-limits.js';
 import { ResultTimestamps } from '../topics/result-timestamps.js';
-import { Barrier } from './barrier.js';
+import { endsOfInputs } from './barrier.js';
 import { runsExactlyOnce } from './guarantee.js';
-import { Instance, type Program } from './instance.js';
-import { ProgressWatcher } from './progress-watcher.js';
+import { Instance } from './instance.js';
+import type { Program } from './parts.js';
 
 const TURN_MS = 50;
 
@@ -35,27 +35,18 @@ export async function withInstance(
   const opened: { close(): Promise<void> }[] = [];
   const open = <T extends (typeof opened)[number]>(resource: T): T => (opened.unshift(resource), resource);
   try {
-    const directory =
-      topology.steps.length === 0
-        ? undefined
-        : open(
-            await StateDirectory.open({
-              stateDir: settings.stateDir,
-              applicationId: settings.applicationId,
-              cleanupDelayMs: settings.stateCleanupDelayMs,
-              stores: plan.subtopologies.flatMap(({ stores }) => stores),
-              kafka,
-              logger,
-              onRestore: (event) => events.emit('restore', event),
-            }),
-          );
+    const { stateDir, applicationId, stateCleanupDelayMs: cleanupDelayMs } = settings;
+    const stores = plan.subtopologies.flatMap(({ stores }) => stores);
+    const onRestore = (event: RestoreEvent): void => void events.emit('restore', event);
+    const folder = { stateDir, applicationId, cleanupDelayMs, stores, kafka, logger, onRestore };
+    const directory = stores.length === 0 ? undefined : open(await StateDirectory.open(folder));
     const admin = open(kafka.admin());
     const { replicationFactor, applicationServer = null } = settings;
     const assignor = new TaskAssignor({ plan, applicationServer, stored: () => directory?.stored() ?? [] });
     const consumer = open(newConsumer(program, assignor));
     const { cluster } = consumer;
     const retrying = <T>(attempt: () => Promise<T>): Promise<T> => retryForever(cluster, signal, attempt);
-    const isExactlyOnce = await retrying(() => runsExactlyOnce(cluster, settings, topology, signal));
+    const isExactlyOnce = await retrying(() => runsExactlyOnce(cluster, program, signal));
     await retrying(() => adoptRepartitioning(admin, topology, signal));
     const partitionCounts = await retrying(() => prepareTopics(admin, plan, { replicationFactor, logger, signal }));
     if (settings.groupProtocol === 'consumer') checkRangeAssignable(plan, partitionCounts);
@@ -76,13 +67,10 @@ export async function withInstance(
     const partitioning = open(new PartitioningCheck(kafka, settings, topology, partitionCounts));
     await retrying(() => abortable(partitioning.verify(), signal));
     const purger = open(new Purger(admin, plan, settings.repartitionPurgeIntervalMs, cluster.warnings));
-    const progress = new ProgressWatcher(topology, consumer, partitionCounts, settings.maxTaskIdleMs);
-    const barrier = new Barrier(topology, admin, consumer, progress);
-    const ends = untilEnd ? await barrier.endsOfInputs(signal) : undefined;
-    const partitioner = outputPartitioner(settings.partitioner, topology);
-    const checks = { timestamps, sizes, readLimits, partitioning, partitioner };
-    const parts = { checks, consumer, assignor, directory, barrier, progress, purger, partitionCounts, signal, ends };
-    await use(new Instance({ ...program, ...parts, settings: { ...settings, isExactlyOnce } }));
+    const checks = { timestamps, sizes, readLimits, partitioning };
+    const parts = { ...program, ...checks, admin, consumer, assignor, directory, purger, partitionCounts, signal };
+    const ends = untilEnd ? await endsOfInputs(parts, signal) : undefined;
+    await use(new Instance({ ...parts, ends, settings: { ...settings, isExactlyOnce } }));
   } finally {
     for (const resource of opened) await resource.close();
   }

@@ -1,20 +1,17 @@
+import { randomUUID } from 'node:crypto';
 import { now } from '../../base/clock.js';
 import { closedError, codeOf } from '../../base/errors.js';
 import { abortable, sharedAbortController } from '../../base/wait.js';
-import type { KafkaCore } from '../../client/core.js';
-import type { ConsumerCore } from '../../consumer/core.js';
 import { CommitFailedError } from '../../group/errors.js';
 import type { OffsetToCommit } from '../../offsets/commits.js';
 import { participantOf } from '../../offsets/transaction-offsets.js';
 import type { ProducerCore } from '../../producer/core.js';
-import type { Partitioner } from '../../producer/partitioning/partitioner-option.js';
-import type { StreamsSettings } from '../options.js';
+import type { ProducerOptions } from '../../producer/options.js';
 import { sizeOf, type Outgoing } from '../processor/outgoing.js';
-import type { PartitioningCheck } from '../topics/partitioning/partitioning-check.js';
-import type { RecordLimits } from '../topics/record-limits.js';
-import type { ResultTimestamps } from '../topics/result-timestamps.js';
+import { outputPartitioner } from '../topics/partitioning/output-partitioner.js';
 import { sendChangelogs, type ChangelogPart, type Ends } from './changelog-writer.js';
 import { startTransactions } from './guarantee.js';
+import type { InstanceParts } from './parts.js';
 
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 /** Output goes into the producer's batches this soon, so that its objects die young. */
@@ -30,16 +27,6 @@ export interface CommitContent {
   isLost(): boolean;
 }
 
-/** What output passes before it is sent. */
-export interface OutputChecks {
-  readonly timestamps: ResultTimestamps;
-  readonly sizes: RecordLimits;
-  readonly partitioning: PartitioningCheck;
-  readonly partitioner: Partitioner | undefined;
-  /** For topics that the program did not name at its start. */
-  readLimits(topics: readonly string[], signal: AbortSignal): Promise<void>;
-}
-
 /**
  * Gets output, changelogs and offsets to Kafka. At least once, output leaves as it comes, and a commit goes in that order.
  * Exactly once, output waits in the producer's batches for the commit, which is one short transaction: nobody could read it sooner anyway.
@@ -47,13 +34,11 @@ export interface OutputChecks {
 export class StreamsProducer {
   /** What the last commit wrote to changelogs. */
   changelogBytes = 0;
-  readonly #consumer: ConsumerCore;
-  readonly #settings: StreamsSettings;
-  readonly #timestamps: ResultTimestamps;
-  readonly #partitioning: PartitioningCheck | undefined;
+  readonly #parts: InstanceParts;
+  readonly #isExactlyOnce: boolean;
   /** Aborts when the program has halted. */
   readonly #closed = sharedAbortController();
-  readonly #newProducer: () => ProducerCore;
+  readonly #options: ProducerOptions;
   #current: ProducerCore | undefined;
   #unsent: Outgoing[] = [];
   /** Of the output that has not been acknowledged. */
@@ -61,25 +46,17 @@ export class StreamsProducer {
   #sent: Promise<unknown> = Promise.resolve();
   #failure: { error: unknown } | undefined;
 
-  constructor(
-    kafka: KafkaCore,
-    consumer: ConsumerCore,
-    settings: StreamsSettings,
-    processId: string,
-    checks: OutputChecks,
-  ) {
-    const transactionalId = settings.isExactlyOnce ? `${settings.applicationId}-${processId}` : undefined;
-    const { partitioner } = checks;
-    this.#consumer = consumer;
-    this.#settings = settings;
-    this.#timestamps = checks.timestamps;
-    this.#partitioning = checks.partitioning.isNeeded ? checks.partitioning : undefined;
-    this.#newProducer = () =>
-      kafka.producer({ ...settings.producer, partitioner, transactionalId }, { isForwarding: true });
+  constructor(parts: InstanceParts) {
+    const { settings, topology, directory } = parts;
+    const { isExactlyOnce, applicationId } = settings;
+    const transactionalId = isExactlyOnce ? `${applicationId}-${directory?.processId ?? randomUUID()}` : undefined;
+    this.#parts = parts;
+    this.#isExactlyOnce = isExactlyOnce;
+    this.#options = { ...settings.producer, partitioner: outputPartitioner(settings, topology), transactionalId };
   }
 
   get #producer(): ProducerCore {
-    return (this.#current ??= this.#newProducer());
+    return (this.#current ??= this.#parts.kafka.producer(this.#options, { isForwarding: true }));
   }
 
   get hasOutput(): boolean {
@@ -98,7 +75,7 @@ export class StreamsProducer {
   async start(signal: AbortSignal): Promise<void> {
     // It is made now, since a client that is closing makes no more.
     const producer = this.#producer;
-    if (this.#settings.isExactlyOnce) await startTransactions(producer, this.#consumer.cluster, this.#settings, signal);
+    if (this.#isExactlyOnce) await startTransactions(producer, this.#parts, signal);
   }
 
   add(record: Outgoing): void {
@@ -109,7 +86,7 @@ export class StreamsProducer {
   /** Sends what may leave before the commit. Throws if earlier output has failed. */
   release(): void {
     if (this.#failure) throw this.#failure.error;
-    if (!this.#settings.isExactlyOnce) this.forward();
+    if (!this.#isExactlyOnce) this.forward();
   }
 
   /** Writes the output so far into the producer's batches. */
@@ -118,16 +95,18 @@ export class StreamsProducer {
     const bytes = this.#bytes;
     const size = bytes.unsent - this.#unsent.length * BATCHED_SAVING_BYTES;
     bytes.sent += size;
-    const records = this.#take();
+    bytes.unsent = 0;
+    const records = this.#unsent;
+    this.#unsent = [];
     const send = async (): Promise<void> => {
-      if (this.#partitioning && !this.#settings.isExactlyOnce) await this.#verifyPartitioning();
-      if (bytes === this.#bytes) await this.#producer.forward(this.#timestamps.fit(records));
+      if (this.#parts.partitioning.isNeeded && !this.#isExactlyOnce) await this.#verifyPartitioning();
+      if (bytes === this.#bytes) await this.#producer.forward(this.#parts.timestamps.fit(records));
     };
     const sent = send().then(
       () => (bytes.sent -= size),
       (error: unknown) =>
         bytes === this.#bytes &&
-        (this.#failure ??= { error: this.#settings.isExactlyOnce ? error : this.#timestamps.explain(error) }),
+        (this.#failure ??= { error: this.#isExactlyOnce ? error : this.#parts.timestamps.explain(error) }),
     );
     this.#sent = this.#sent.then(() => sent);
   }
@@ -141,19 +120,19 @@ export class StreamsProducer {
 
   async commit(content: CommitContent): Promise<Ends> {
     await this.#verifyPartitioning();
-    const ends = await (this.#settings.isExactlyOnce ? this.#transact(content) : this.#commitInOrder(content));
-    this.#timestamps.forgetSent();
+    const ends = await (this.#isExactlyOnce ? this.#transact(content) : this.#commitInOrder(content));
+    this.#parts.timestamps.forgetSent();
     this.changelogBytes = content.changelogs.reduce((sum, { changes }) => sum + changes.bytes, 0);
     return ends;
   }
 
   /** Forgets the output of work that will be done again. */
   async discard(cause: unknown): Promise<void> {
-    this.#take();
+    this.#unsent = [];
     this.#bytes = { unsent: 0, sent: 0 };
     this.#failure = undefined;
-    this.#timestamps.forgetSent();
-    if (this.#settings.isExactlyOnce) this.#current?.discardForwarded(cause);
+    this.#parts.timestamps.forgetSent();
+    if (this.#isExactlyOnce) this.#current?.discardForwarded(cause);
     if (!isFenced(cause)) return;
     await this.#current?.close({ timeoutMs: 0 });
     this.#current = undefined;
@@ -165,11 +144,12 @@ export class StreamsProducer {
   }
 
   async #verifyPartitioning(): Promise<void> {
-    if (this.#partitioning) await abortable(this.#partitioning.verify(), this.#closed.signal);
+    const { partitioning } = this.#parts;
+    if (partitioning.isNeeded) await abortable(partitioning.verify(), this.#closed.signal);
   }
 
   async #transact(content: CommitContent): Promise<Ends> {
-    const group = this.#consumer.requireGroup('Streams');
+    const group = this.#parts.consumer.requireGroup('Streams');
     const take = () => (this.#checkOwned(content), group.commits.prepare(content.offsets));
     // Tasks are rewound by opening them anew.
     const participate = () => participantOf(group, take, () => undefined);
@@ -182,7 +162,7 @@ export class StreamsProducer {
       },
       { participate },
     );
-    return transaction.catch((error: unknown) => Promise.reject(this.#timestamps.explain(error)));
+    return transaction.catch((error: unknown) => Promise.reject(this.#parts.timestamps.explain(error)));
   }
 
   async #commitInOrder(content: CommitContent): Promise<Ends> {
@@ -193,21 +173,14 @@ export class StreamsProducer {
     const { ends } = await sendChangelogs(producer, content.changelogs, (record) => producer.send(record));
     await Promise.all([ends, producer.flush()]);
     this.#checkOwned(content);
-    await this.#consumer.commit(content.offsets);
+    await this.#parts.consumer.commit(content.offsets);
     return ends;
   }
 
   #checkOwned(content: CommitContent): void {
     // After a long pause of this process, the membership has yet to notice that its session is over.
-    this.#consumer.requireGroup('Streams').member.catchUp(now());
+    this.#parts.consumer.requireGroup('Streams').member.catchUp(now());
     if (content.isLost()) throw new CommitFailedError("This instance's tasks have gone to another.");
-  }
-
-  #take(): Outgoing[] {
-    const records = this.#unsent;
-    this.#unsent = [];
-    this.#bytes.unsent = 0;
-    return records;
   }
 }
 

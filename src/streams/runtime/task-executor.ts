@@ -2,17 +2,16 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { now } from '../../base/clock.js';
 import { codeOf, isRetriable, messageOf, TimeoutError } from '../../base/errors.js';
 import type { PartitionOffset, TopicPartition } from '../../base/partitions.js';
+import { Semaphore } from '../../base/semaphore.js';
 import { Sensor } from '../../base/sensor.js';
 import { TIME_SLICE_MS } from '../../base/time-slice.js';
 import { scoped, sleep } from '../../base/wait.js';
-import type { ConsumerCore } from '../../consumer/core.js';
 import { DeserializationError } from '../../reading/errors.js';
-import type { StreamsSettings } from '../options.js';
 import type { Processor } from '../processor/processor.js';
 import type { Cache } from '../store/cache.js';
-import type { Topology } from '../topology/topology.js';
 import { commitTasks } from './commit.js';
-import type { PassedFailures } from './passed-failures.js';
+import { Notices } from './notices.js';
+import type { InstanceParts } from './parts.js';
 import { isFenced, type StreamsProducer } from './streams-producer.js';
 import type { TaskManager } from './task-manager.js';
 import type { Task } from './task.js';
@@ -23,19 +22,14 @@ const ROUND_MS = 100;
 const CHANGELOG_BYTES_PER_MS = 500;
 const MAX_BACKLOG_INTERVAL_MS = 10_000;
 
-export interface TaskExecutorParts {
-  readonly settings: StreamsSettings;
-  readonly topology: Topology;
-  readonly consumer: ConsumerCore;
+export interface TaskExecutorParts extends InstanceParts {
   readonly tasks: TaskManager;
   readonly producer: StreamsProducer;
   readonly cache: Cache;
-  readonly passed: PassedFailures;
+  readonly notices: Notices;
   /** From then on nothing is processed or committed, and the user's calls are not waited for. */
   readonly halted: AbortSignal;
   onCommit(offsets: readonly PartitionOffset[]): void;
-  /** All work since the last commit has been thrown away. */
-  onDiscard(): void;
   /** Must abort `halted`. */
   onFatal(error: unknown): void;
 }
@@ -49,7 +43,7 @@ export class TaskExecutor {
   /** Since when a `forEach` or a serde has been awaited. */
   waitingSince = Infinity;
   readonly #parts: TaskExecutorParts;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #oneAtATime = new Semaphore();
   #failures = 0;
   #turns = 0;
 
@@ -111,17 +105,17 @@ export class TaskExecutor {
 
   /** Waits for what is under way, and throws away what is not committed. All partitions are lost together. */
   lose(): Promise<void> {
-    return this.#inTurn(() => this.#discard(undefined));
+    return this.#oneAtATime.take(() => this.#discard(undefined));
   }
 
   async #giveTurn(task: Task): Promise<void> {
-    const { producer, cache, passed, settings } = this.#parts;
+    const { producer, cache, notices, settings } = this.#parts;
     const startedAt = now();
     for (const until = startedAt + TIME_SLICE_MS; task.processor && !task.isLost && task.hasWork && now() < until;) {
       task.process();
       if (task.processor.pending) await this.#settleRecord(task, task.processor);
       if (producer.hasBatchWorth) producer.forward();
-      if (cache.isFull || passed.isFull || (producer.isFull && settings.isExactlyOnce)) await this.#commit();
+      if (cache.isFull || notices.isFull || (producer.isFull && settings.isExactlyOnce)) await this.#commit();
       else if (producer.isFull) await producer.drain();
     }
     if (task.processor) task.sensors.endTurn(task.processor, startedAt);
@@ -140,7 +134,7 @@ export class TaskExecutor {
 
   async #release(partitions: readonly TopicPartition[]): Promise<void> {
     const { tasks } = this.#parts;
-    await this.#inTurn(async () => {
+    await this.#oneAtATime.take(async () => {
       await this.#guarded(() => this.#commit());
       await tasks.close(tasks.of(partitions));
       tasks.openMissing();
@@ -157,7 +151,7 @@ export class TaskExecutor {
     const offsets = await committing.finally(() => (this.committing = undefined));
     cache.trim(running.flatMap(({ processor }) => processor.stores));
     this.committedAt = now();
-    this.#parts.passed.commit();
+    this.#parts.notices.commit();
     if (offsets.length === 0) return;
     this.#failures = 0;
     this.commitLatency.record(now() - startedAt, now());
@@ -194,13 +188,7 @@ export class TaskExecutor {
   }
 
   #exclusively(work: () => Promise<void>): Promise<void> {
-    return this.#inTurn(() => this.#guarded(work));
-  }
-
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.#last.then(work);
-    this.#last = done.catch(() => undefined);
-    return done;
+    return this.#oneAtATime.take(() => this.#guarded(work));
   }
 
   /** After any error the tasks' state is in doubt. If the error may pass, they start again from the last commit. */
@@ -226,9 +214,8 @@ export class TaskExecutor {
   }
 
   async #discard(cause: unknown): Promise<void> {
-    const { tasks, producer } = this.#parts;
-    this.#parts.onDiscard();
-    this.#parts.passed.discard();
+    const { tasks, producer, notices } = this.#parts;
+    notices.discard();
     await tasks.close(tasks.all);
     await producer.discard(cause);
   }

@@ -2,30 +2,21 @@ import { KafkaError } from '../../base/errors.js';
 import { groupBy, partitionName, topicPartition, type TopicPartition } from '../../base/partitions.js';
 import { EARLIEST } from '../../cluster/list-offsets.js';
 import { retryForever } from '../../cluster/retry-forever.js';
-import type { ConsumerCore } from '../../consumer/core.js';
 import type { AssignedPartition } from '../../reading/assignment.js';
 import type { FetchedRecord } from '../../records/record.js';
 import type { BytesStore } from '../store/bytes-store.js';
-import type { StateDirectory } from '../store/directory/state-directory.js';
 import { checkNotGrown } from '../topics/partition-counts.js';
-import type { Topology } from '../topology/topology.js';
 import { ArrivalInput } from './inputs/arrival-input.js';
 import type { Input } from './inputs/input.js';
 import { OrderedInput } from './inputs/ordered-input.js';
+import type { InstanceParts } from './parts.js';
 import { Task, type TaskHost } from './task.js';
 
 const NO_END = 2n ** 63n - 1n;
 
-export interface TaskManagerParts {
-  readonly topology: Topology;
-  readonly consumer: ConsumerCore;
-  /** Undefined for a program without stores. */
-  readonly directory: StateDirectory | undefined;
-  /** By topic, as they were at the start. */
-  readonly partitionCounts: ReadonlyMap<string, number>;
-  /** Under `untilEnd`, by the names of partitions. */
-  readonly ends: Map<string, bigint> | undefined;
-  readonly host: TaskHost;
+export interface TaskManagerHost extends TaskHost {
+  /** Under `untilEnd`, where delivery stops, by the names of partitions. */
+  readonly stops: Map<string, bigint> | undefined;
   isEnding(): boolean;
   onRunning(): void;
   onFatal(error: unknown): void;
@@ -33,16 +24,18 @@ export interface TaskManagerParts {
 
 /** The tasks that the consumer's assignment comes to. Each is restored in the background, while the others run. */
 export class TaskManager {
-  readonly #parts: TaskManagerParts;
+  readonly #parts: InstanceParts;
+  readonly #host: TaskManagerHost;
   readonly #byId = new Map<string, Task>();
   readonly #inputs = new Map<string, Input>();
   /** Where reading began, to go back to if nothing has been committed yet. */
   readonly #starts = new WeakMap<AssignedPartition, bigint>();
   readonly #leaving = new WeakSet<AssignedPartition>();
 
-  constructor(parts: TaskManagerParts) {
+  constructor(parts: InstanceParts, host: TaskManagerHost) {
     this.#parts = parts;
-    parts.consumer.stopAt(parts.ends);
+    this.#host = host;
+    parts.consumer.stopAt(host.stops);
   }
 
   get all(): Task[] {
@@ -78,10 +71,10 @@ export class TaskManager {
 
   /** Lets the inputs go on beyond the ends of `untilEnd`. */
   liftEnds(): void {
-    const { ends, consumer } = this.#parts;
-    for (const name of ends?.keys() ?? []) ends?.set(name, NO_END);
+    const { stops } = this.#host;
+    for (const name of stops?.keys() ?? []) stops?.set(name, NO_END);
     for (const input of this.#inputs.values()) input.end = undefined;
-    consumer.stopAt(ends);
+    this.#parts.consumer.stopAt(stops);
   }
 
   /** They stay assigned a little longer, but no task is opened for them any more. */
@@ -91,8 +84,8 @@ export class TaskManager {
 
   /** Makes a task for the assigned partitions that have none. */
   openMissing(): void {
-    const { consumer, topology, partitionCounts, host } = this.#parts;
-    if (this.#parts.isEnding()) return;
+    const { consumer, topology, partitionCounts } = this.#parts;
+    if (this.#host.isEnding()) return;
     const unused = consumer.assignment.all.filter(
       (assigned) => !this.inputOf(assigned.state) && !this.#leaving.has(assigned),
     );
@@ -104,10 +97,10 @@ export class TaskManager {
       // A broker that assigns may hand a task's partitions over one by one, and a join must not run on one side alone.
       if (partitions.length < topics.filter((name) => partition < (partitionCounts.get(name) ?? 0)).length) continue;
       const inputs = partitions.flatMap((assigned) => this.#newInput(assigned) ?? []);
-      const task = new Task(id, { topology, topics, partition }, inputs, host);
+      const task = new Task(id, { topology, topics, partition }, inputs, this.#host);
       this.#byId.set(id, task);
       this.#open(task).catch((error: unknown) => {
-        if (task.state !== 'closed' && !task.isLost && !this.#parts.isEnding()) this.#parts.onFatal(error);
+        if (task.state !== 'closed' && !task.isLost && !this.#host.isEnding()) this.#host.onFatal(error);
       });
     }
   }
@@ -126,15 +119,16 @@ export class TaskManager {
   }
 
   #newInput(assigned: AssignedPartition): Input | undefined {
-    const { topology, ends, host } = this.#parts;
+    const { topology, settings } = this.#parts;
+    const { stops } = this.#host;
     const source = topology.sources.get(assigned.state.topic);
     if (!source) return undefined;
     const input = topology.timePlan.ordered.has(source.topic)
       ? new OrderedInput(source, assigned)
-      : new ArrivalInput(source, assigned, host.maxTaskIdleMs);
+      : new ArrivalInput(source, assigned, settings.maxTaskIdleMs);
     const name = partitionName(assigned.state);
-    if (source.kind === 'repartition') ends?.set(name, NO_END);
-    else if (ends) input.end = ends.get(name) ?? 0n;
+    if (source.kind === 'repartition') stops?.set(name, NO_END);
+    else if (stops) input.end = stops.get(name) ?? 0n;
     this.#inputs.set(name, input);
     return input;
   }
@@ -143,7 +137,7 @@ export class TaskManager {
     const { consumer, topology, partitionCounts } = this.#parts;
     const { cluster } = consumer;
     const { signal } = task.closed;
-    const partitions = partitionsOf(task);
+    const { partitions } = task;
     // These are stable offsets: the former owner's last transaction has ended, or it can no longer commit.
     const committed = await retryForever(cluster, signal, () => consumer.committed(partitions, { signal }));
     await task.restore((store) => this.#restore(task, store));
@@ -164,7 +158,7 @@ export class TaskManager {
     signal.throwIfAborted();
     task.start();
     consumer.resume(partitions);
-    this.#parts.onRunning();
+    this.#host.onRunning();
   }
 
   async #restore(task: Task, store: string): Promise<BytesStore> {
@@ -188,8 +182,4 @@ export class TaskManager {
   #idOf({ topic, partition }: TopicPartition): string {
     return `${this.#topicsOf(topic).join('+')}-${partition}`;
   }
-}
-
-export function partitionsOf({ inputs }: Task): TopicPartition[] {
-  return inputs.map(({ assigned }) => topicPartition(assigned.state));
 }

@@ -1,5 +1,5 @@
 import { now } from '../../base/clock.js';
-import { partitionName, partitionNames } from '../../base/partitions.js';
+import { partitionName, partitionNames, topicPartition, type TopicPartition } from '../../base/partitions.js';
 import type { OffsetToCommit } from '../../offsets/commits.js';
 import type { Tracer } from '../../tracing/tracer.js';
 import { sizeOf, type Outgoing } from '../processor/outgoing.js';
@@ -25,7 +25,6 @@ const WAIT_WORTH_TELLING_MS = 2_000;
 
 export interface TaskHost extends ProcessorHost {
   readonly tracer: Tracer | undefined;
-  readonly maxTaskIdleMs: number;
 }
 
 /** A task goes through these in order, and may be closed from any. `created` waits for its committed offsets. */
@@ -60,6 +59,10 @@ export class Task {
     this.steps = topology.stepsOf(topics);
     this.#place = place;
     this.#host = host;
+  }
+
+  get partitions(): TopicPartition[] {
+    return this.inputs.map(({ assigned }) => topicPartition(assigned));
   }
 
   /** The group has taken it away, and another instance may be running it. */
@@ -132,11 +135,8 @@ export class Task {
       if (stamp) this.#order?.sent(record.topic, stamp, sizeOf(record));
       this.#host.send(record);
     };
-    const parts = [
-      this.#place,
-      (store: string) => this.#bytesStores.get(store) as BytesStore,
-      { ...this.#host, send },
-    ] as const;
+    const bytesStoreOf = (store: string) => this.#bytesStores.get(store) as BytesStore;
+    const parts = [this.#place, bytesStoreOf, { ...this.#host, send }] as const;
     this.processor = tracer ? new TracedProcessor(tracer, ...parts) : new Processor(...parts);
     this.#order = new InputOrder(this.#place, this.inputs, this.processor);
     this.state = 'running';

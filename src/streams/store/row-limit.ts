@@ -17,7 +17,7 @@ interface LimitedStore {
 }
 
 export interface RowLimitsParts {
-  readonly records: RecordLimits;
+  readonly sizes: RecordLimits;
   readonly topology: { changelogOf(store: string): string };
   readonly isStrict: boolean;
   warn(message: string): void;
@@ -53,19 +53,19 @@ export class RowLimit {
     this.#parts = parts;
     // Any row may be the last of a commit, which carries the definition.
     this.#otherBytes = RECORD_BYTES + Object.entries(definitionHeaders(definition) ?? {}).join().length;
-    this.maxBytes = parts.records.maxBytesOf(this.#changelog) - this.#otherBytes;
+    this.maxBytes = parts.sizes.maxBytesOf(this.#changelog) - this.#otherBytes;
     this.isStrict = parts.isStrict;
   }
 
   /** `bytes` is the whole row's size. Returns the limit for a row of this value. */
   check(bytes: number, value: Encoded): number {
     if (bytes <= this.maxBytes / 2) return this.maxBytes;
-    const { records } = this.#parts;
-    const maxRecordBytes = records.maxBytesOf(this.#changelog, value);
+    const { sizes } = this.#parts;
+    const maxRecordBytes = sizes.maxBytesOf(this.#changelog, value);
     const maxBytes = maxRecordBytes - this.#otherBytes;
     if (bytes <= maxBytes / 2) return maxBytes;
     const facts = `A row of store '${this.#store}' takes ${bytes} bytes, and a Kafka record has room for ${maxBytes}.`;
-    const remedy = `Keep less for each key, or ${records.remedyFor(this.#changelog, maxRecordBytes)}.`;
+    const remedy = `Keep less for each key, or ${sizes.remedyFor(this.#changelog, maxRecordBytes)}.`;
     if (bytes > maxBytes) throw new KafkaError('MESSAGE_TOO_LARGE', `${facts} ${remedy}`);
     if (!this.#hasWarned) this.#parts.warn(`${facts} The record that takes it beyond that will fail. ${remedy}`);
     this.#hasWarned = true;

@@ -32,7 +32,7 @@ interface Written {
 type Write = (record: AnyRecord) => Written | Promise<Written>;
 
 /** Its serdes are no property, since a producer refuses a record that has unknown ones. */
-class Output implements Outgoing {
+export class Output implements Outgoing {
   readonly topic: string;
   readonly key: Field;
   readonly value: Field;
@@ -51,14 +51,10 @@ class Output implements Outgoing {
     this.#valueSerde = value.by;
   }
 
-  get serdes(): Serdes {
-    return { key: this.#keySerde, value: this.#valueSerde };
+  /** Those that read a record that a sink has sent. After a merge, they may differ from one record to the next. */
+  static serdesOf(record: Outgoing): Serdes | undefined {
+    return record instanceof Output ? { key: record.#keySerde, value: record.#valueSerde } : undefined;
   }
-}
-
-/** Those that read a record that a sink has sent. After a merge, they may differ from one record to the next. */
-export function serdesOf(record: Outgoing): Serdes | undefined {
-  return record instanceof Output ? record.serdes : undefined;
 }
 
 export function writeTo(node: ProcessorNode, topic: string, named: Partial<Serdes>): void {

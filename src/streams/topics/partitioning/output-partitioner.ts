@@ -1,8 +1,8 @@
+import type { ProducerOptions } from '../../../producer/options.js';
 import {
   choosePartition,
   DEFAULT_PARTITIONER,
   type Partitioner,
-  type PartitionerName,
 } from '../../../producer/partitioning/partitioner-option.js';
 import type { Topology } from '../../topology/topology.js';
 
@@ -11,7 +11,7 @@ import type { Topology } from '../../topology/topology.js';
  * has its state, whatever the option was when that state was stored. Changelog records name their own partition.
  */
 export function outputPartitioner(
-  partitioner: PartitionerName | Partitioner | undefined,
+  { partitioner }: Pick<ProducerOptions, 'partitioner'>,
   { sources }: Topology,
 ): Partitioner | undefined {
   if (partitioner === undefined || partitioner === DEFAULT_PARTITIONER) return undefined;
