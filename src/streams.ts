@@ -27,7 +27,7 @@ export type { AggregateOptions, WindowedAggregateOptions } from './streams/dsl/s
 export type { JoinOptions, WindowedJoinOptions } from './streams/dsl/joins.js';
 export type { Gathered, GatherOptions } from './streams/dsl/gather.js';
 export type { RangeOptions } from './streams/dsl/queries.js';
-export type { KeyOwner } from './streams/store/state-reader.js';
+export type { KeyOwner } from './streams/store/store-view.js';
 
 export { aggregator, avg, count, first, last, max, min, sum } from './streams/processor/aggregation/aggregators.js';
 export type { Aggregator, NumberResult } from './streams/processor/aggregation/aggregators.js';

@@ -1,6 +1,7 @@
 import { now } from '../base/clock.js';
 import { Sensor } from '../base/sensor.js';
 import type { GroupProtocol, RebalanceCallback, RebalanceEvent } from '../group/membership.js';
+import { Rebalances } from './rebalances.js';
 
 interface Message {
   readonly type: string;
@@ -31,9 +32,9 @@ export class GroupSensors {
     };
   }
 
-  async timeCallback({ type, partitions }: RebalanceCallback, perform: () => Promise<void>): Promise<void> {
+  async timeCallback({ type, partitions }: RebalanceCallback, rebalances: Rebalances): Promise<void> {
     const startedAt = now();
-    await perform();
+    await rebalances[type](partitions);
     if (partitions.length > 0) this.callbacks[type].record(now() - startedAt, now());
   }
 

@@ -53,7 +53,7 @@ export class Group {
     const Protocol = settings.protocol === 'classic' ? ClassicProtocol : ConsumerProtocol;
     const protocol = this.sensors.watch(new Protocol(this.coordinator, settings, beforeJoin));
     this.member = new GroupMember<unknown, unknown>(cluster, settings, protocol, {
-      runCallback: (callback) => this.sensors.timeCallback(callback, () => this.rebalances.perform(callback)),
+      runCallback: (callback) => this.sensors.timeCallback(callback, this.rebalances),
       onRebalance: (event) => {
         this.sensors.rebalanced(event);
         events.emit('rebalance', event);

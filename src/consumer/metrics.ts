@@ -79,7 +79,6 @@ export function metricsOf({ cluster, fetcher, assignment, group, pollTimer }: Co
   const records = read(assignment.consumed.flush(time));
   const bytes = read(fetcher.sensors.bytes);
   const fetches = read(fetcher.sensors.latency);
-  const throttles = read(fetcher.sensors.throttleTime);
   const commits = read(group?.commits.latency);
   const partitions = assignment.all
     .map(({ state }) => ({
@@ -100,17 +99,13 @@ export function metricsOf({ cluster, fetcher, assignment, group, pollTimer }: Co
     partitions,
     fetchTotal: fetches.count,
     fetchRate: fetches.countRate,
-    fetchSizeAvg: bytes.avg,
-    fetchSizeMax: bytes.max,
-    fetchLatencyAvg: fetches.avg,
-    fetchLatencyMax: fetches.max,
+    ...avgAndMax('fetchSize', bytes),
+    ...avgAndMax('fetchLatency', fetches),
     fetchLatencyTotal: fetches.total,
-    fetchThrottleTimeAvg: throttles.avg,
-    fetchThrottleTimeMax: throttles.max,
+    ...avgAndMax('fetchThrottleTime', read(fetcher.sensors.throttleTime)),
     commitTotal: commits.count,
     commitRate: commits.countRate,
-    commitLatencyAvg: commits.avg,
-    commitLatencyMax: commits.max,
+    ...avgAndMax('commitLatency', commits),
     commitLatencyTotal: commits.total,
     ...groupMetricsOf(group?.sensors ?? new GroupSensors(), time),
     lastPollSecondsAgo: Math.max(0, time - pollTimer.awaySince) / 1000,
@@ -127,33 +122,28 @@ function groupMetricsOf(sensors: GroupSensors, time: number) {
   const joins = requests.join.read(time);
   const syncs = requests.sync.read(time);
   const heartbeats = requests.heartbeat.read(time);
-  const assigned = callbacks.assign.read(time);
-  const revoked = callbacks.revoke.read(time);
-  const lost = callbacks.lose.read(time);
   return {
     rebalanceTotal: rebalances.count,
-    rebalanceLatencyAvg: rebalances.avg,
-    rebalanceLatencyMax: rebalances.max,
+    ...avgAndMax('rebalanceLatency', rebalances),
     rebalanceLatencyTotal: rebalances.total,
     failedRebalanceTotal: sensors.failedRebalances,
     lastRebalanceSecondsAgo: secondsAgo(sensors.lastRebalanceAt),
     joinTotal: joins.count,
-    joinTimeAvg: joins.avg,
-    joinTimeMax: joins.max,
+    ...avgAndMax('joinTime', joins),
     syncTotal: syncs.count,
-    syncTimeAvg: syncs.avg,
-    syncTimeMax: syncs.max,
-    partitionAssignedLatencyAvg: assigned.avg,
-    partitionAssignedLatencyMax: assigned.max,
-    partitionRevokedLatencyAvg: revoked.avg,
-    partitionRevokedLatencyMax: revoked.max,
-    partitionLostLatencyAvg: lost.avg,
-    partitionLostLatencyMax: lost.max,
+    ...avgAndMax('syncTime', syncs),
+    ...avgAndMax('partitionAssignedLatency', callbacks.assign.read(time)),
+    ...avgAndMax('partitionRevokedLatency', callbacks.revoke.read(time)),
+    ...avgAndMax('partitionLostLatency', callbacks.lose.read(time)),
     heartbeatTotal: heartbeats.count,
     heartbeatRate: heartbeats.countRate,
     heartbeatResponseTimeMax: heartbeats.max,
     lastHeartbeatSecondsAgo: secondsAgo(sensors.lastHeartbeatAt),
   };
+}
+
+function avgAndMax<Name extends string>(name: Name, { avg, max }: ReturnType<Sensor['read']>) {
+  return { [`${name}Avg`]: avg, [`${name}Max`]: max } as Record<`${Name}${'Avg' | 'Max'}`, number | null>;
 }
 
 function asNumber(offsets: bigint | null): number | null {

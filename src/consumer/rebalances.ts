@@ -1,7 +1,6 @@
 import { messageOf, TimeoutError } from '../base/errors.js';
 import { comparePartitions, topicPartition, type TopicPartition } from '../base/partitions.js';
 import { scoped } from '../base/wait.js';
-import type { RebalanceCallback } from '../group/membership.js';
 import type { Commits } from '../offsets/commits.js';
 import type { AssignedPartition } from '../reading/assignment.js';
 import type { SourceParts } from '../reading/consumer-source.js';
@@ -31,23 +30,12 @@ export class Rebalances {
     this.#parts = parts;
   }
 
-  perform({ type, partitions }: RebalanceCallback): Promise<void> {
-    switch (type) {
-      case 'assign':
-        return this.#assign(partitions);
-      case 'revoke':
-        return this.#revoke(partitions);
-      case 'lose':
-        return this.#lose(partitions);
-    }
-  }
-
   /** Resolves once the listener has returned from the calls so far. */
   settled(): Promise<unknown> {
     return this.#lastCall;
   }
 
-  async #assign(partitions: readonly TopicPartition[]): Promise<void> {
+  async assign(partitions: readonly TopicPartition[]): Promise<void> {
     const added = this.#parts.assignment.add(partitions);
     try {
       await this.#call('onAssigned', partitions);
@@ -57,7 +45,7 @@ export class Rebalances {
     }
   }
 
-  async #revoke(partitions: readonly TopicPartition[]): Promise<void> {
+  async revoke(partitions: readonly TopicPartition[]): Promise<void> {
     const { assignment, commits } = this.#parts;
     const going = assignment.findAll(partitions);
     const wasLost = (): boolean => going.some(({ isRevoked }) => isRevoked);
@@ -72,7 +60,7 @@ export class Rebalances {
     this.#remove(going);
   }
 
-  async #lose(partitions: readonly TopicPartition[]): Promise<void> {
+  async lose(partitions: readonly TopicPartition[]): Promise<void> {
     this.#remove(this.#parts.assignment.findAll(partitions));
     await this.#callAndReport(this.listener.onLost ? 'onLost' : 'onRevoked', partitions);
   }

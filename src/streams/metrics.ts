@@ -5,7 +5,7 @@ import type { ConsumerMetrics } from '../consumer/metrics.js';
 import type { Input } from './runtime/inputs/input.js';
 import type { Instance } from './runtime/instance.js';
 import type { Task } from './runtime/task.js';
-import type { RestoreProgress } from './store/restore/restore-progress.js';
+import type { RestoreProgress } from './store/restore/restore-event.js';
 
 /** Figures of one task, since it last started to run here. */
 export interface TaskMetrics {

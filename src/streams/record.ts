@@ -1,3 +1,4 @@
+import type { ForwardedRecord } from '../producer/serializing/forwarded.js';
 import type { RecordHeaders } from '../records/headers.js';
 
 /** A stretch of event time, in milliseconds since 1970. Tumbling and hopping windows exclude their end. */
@@ -34,4 +35,14 @@ export type AnyRecord = StreamRecord<unknown>;
 /** The record with a key and a value that a step has made. */
 export function changed({ timestamp, headers, window }: AnyRecord, key: unknown, value: unknown): AnyRecord {
   return window ? { key, value, timestamp, headers, window } : { key, value, timestamp, headers };
+}
+
+/** A record on its way to a topic. */
+export type Outgoing = ForwardedRecord;
+
+/** What an outgoing record takes on the heap besides its fields. */
+const RECORD_BYTES = 200;
+
+export function sizeOf({ key, value, headers }: Outgoing): number {
+  return RECORD_BYTES + (key?.length ?? 0) + (value?.length ?? 0) + (headers?.encoded.length ?? 0);
 }

@@ -13,7 +13,7 @@ import type { Instance } from './runtime/instance.js';
 import { ownerOf, readLocal } from './runtime/local-state.js';
 import type { Program } from './runtime/parts.js';
 import { withInstance } from './runtime/start.js';
-import { RestoreProgress } from './store/restore/restore-progress.js';
+import { RestoreProgress } from './store/restore/restore-event.js';
 import { Topology } from './topology/topology.js';
 
 const DEFAULT_CLOSE_TIMEOUT_MS = 30_000;

@@ -9,7 +9,7 @@ import {
   type TopicPartition,
 } from '../../base/partitions.js';
 import type { Assignment } from '../../protocol/consumer-protocol.js';
-import type { KeyOwner } from '../store/state-reader.js';
+import type { KeyOwner } from '../store/store-view.js';
 import type { Plan } from '../topology/plan.js';
 import { taskGroups } from './task-groups.js';
 import { placeTasks } from './task-placement.js';

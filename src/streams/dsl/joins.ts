@@ -4,7 +4,7 @@ import { checkOptions } from '../../base/options.js';
 import { atOnce, checkFunction, required } from '../processor/callbacks.js';
 import type { TaskContext } from '../processor/operator.js';
 import { StreamJoin } from '../processor/stream-join.js';
-import { tableJoin, type JoinSettings } from '../processor/table-join.js';
+import { tableJoin, type JoinSettings } from '../processor/tables.js';
 import { schemaKeysOf } from '../store/schema-keys.js';
 import { AS_ENCODED } from '../store/store.js';
 import { delayOf, heldBy, NO_DELAY, slowest } from '../time/timing.js';

@@ -3,8 +3,7 @@ import { checkOptions, integer, waitRules, type Rule } from '../../base/options.
 import type { WaitOptions } from '../../base/wait.js';
 import type { KeyValue, Window } from '../record.js';
 import { schemaKeysOf } from '../store/schema-keys.js';
-import type { KeyOwner } from '../store/state-reader.js';
-import { firstRows } from '../store/store-view.js';
+import { firstRows, type KeyOwner } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import { MAX_TIMESTAMP, parseWindowId, windowIdRange } from '../store/window-id.js';
 import type { Timing } from '../time/timing.js';

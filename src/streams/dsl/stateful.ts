@@ -2,10 +2,11 @@
 import { InvalidOptionError } from '../../base/errors.js';
 import { checkOptions, oneOf } from '../../base/options.js';
 import { aggregateCodec, type Aggregate, type Emit, type Fold } from '../processor/aggregation/fold.js';
-import { KeyedAggregate } from '../processor/aggregation/keyed-aggregate.js';
+import { keyedAggregate } from '../processor/aggregation/keyed-aggregate.js';
 import type { TaskContext } from '../processor/operator.js';
-import { tableUpdates } from '../processor/table-updates.js';
+import { tableUpdates } from '../processor/tables.js';
 import { WindowedAggregate } from '../processor/windows/windowed-aggregate.js';
+import type { Windowing } from '../processor/windows/windowing.js';
 import { decodeValue } from '../store/encoding.js';
 import { AS_ENCODED } from '../store/store.js';
 import { heldBy, NO_DELAY, type Holder } from '../time/timing.js';
@@ -13,7 +14,7 @@ import { withKeys } from '../topology/definition.js';
 import type { ProcessorNode } from '../topology/processor-node.js';
 import { partitioned } from '../topology/sinks.js';
 import type { Materialized } from './queries.js';
-import { spanRule, type DefinedWindowing } from './windows.js';
+import { spanRule } from './windows.js';
 
 export interface AggregateOptions {
   /** A result for each record, which is the default, or each key's latest at each commit. */
@@ -46,8 +47,8 @@ export function aggregate(given: ProcessorNode, name: string, fold: Fold, option
   const spec = { name, keys, codec: aggregateCodec(fold), definition: withKeys({ kind: 'aggregation' }, keys) };
   const holder = { feedsEventTime: false };
   const node = input.derive({ readBy: undefined, windowedBy: undefined, timing: heldBy(timing, holder, NO_DELAY) });
-  const operatorIn = (task: TaskContext): KeyedAggregate =>
-    task.once(spec, () => new KeyedAggregate(task, task.store(spec), fold, emitOf(emit, holder), node.forwardIn(task)));
+  const operatorIn = (task: TaskContext) =>
+    task.once(spec, () => keyedAggregate(task, task.store(spec), fold, emitOf(emit, holder), node.forwardIn(task)));
   input.addChild((task) => operatorIn(task).process);
   input.topology.addStep({ spec, topics: input.traits.topics, operatorIn });
   return { spec, timing, node, resultOf: (aggregate: Aggregate) => fold.result(aggregate.state) };
@@ -56,7 +57,7 @@ export function aggregate(given: ProcessorNode, name: string, fold: Fold, option
 export function aggregateWindows(
   given: ProcessorNode,
   name: string,
-  windowing: DefinedWindowing,
+  windowing: Windowing,
   fold: Fold,
   options: WindowedAggregateOptions,
 ): Materialized & { readonly late: ProcessorNode } {
@@ -68,25 +69,19 @@ export function aggregateWindows(
       "closeAfterIdleMs needs emit: 'final'. Other results do not wait for a window to close.",
     );
   const input = keyedFor(given, name);
-  const { retentionMs, graceMs, definition } = windowing;
+  const { retentionMs, graceMs } = windowing;
   const { keys, timing } = input.traits;
-  const spec = {
-    name,
-    keys,
-    codec: aggregateCodec(fold),
-    retentionMs,
-    graceMs,
-    definition: withKeys(definition, keys),
-  };
+  const definition = withKeys(windowing.definition, keys);
+  const spec = { name, keys, codec: aggregateCodec(fold), retentionMs, graceMs, definition };
   const timed = { input: timing, holdsResults: emit === 'final', feedsEventTime: false };
-  const delay = emit === 'final' || windowing.kind === 'session' ? windowing.delay : NO_DELAY;
+  const delay = emit === 'final' || definition.kind === 'session' ? windowing.delay : NO_DELAY;
   const node = input.derive({ readBy: undefined, windowedBy: name, timing: heldBy(timing, timed, delay) });
   const late = input.derive({});
   const operatorIn = (task: TaskContext): WindowedAggregate =>
     task.once(spec, () => {
-      const outputs = { results: node.forwardIn(task), late: late.hasChildren ? late.forwardIn(task) : undefined };
-      const settings = { windowing, fold, emit: emitOf(emit, timed), closeAfterIdleMs, timed };
-      return new WindowedAggregate(task, task.store(spec), settings, outputs);
+      const [forward, toLate] = [node.forwardIn(task), late.hasChildren ? late.forwardIn(task) : undefined];
+      const settings = { windowing, fold, emit: emitOf(emit, timed), closeAfterIdleMs, timed, late: toLate };
+      return new WindowedAggregate(task, task.store(spec), settings, forward);
     });
   input.addChild((task) => operatorIn(task).process);
   input.topology.addStep({ spec, topics: input.traits.topics, hasTimers, timed, operatorIn });

@@ -3,7 +3,7 @@ import { InvalidOptionError } from '../../base/errors.js';
 import { checkOptions, checkValue, isObject, text } from '../../base/options.js';
 import { serde, serdeRule, type Serde } from '../../records/serde.js';
 import { atOnce, checkFunction } from '../processor/callbacks.js';
-import { inStep } from '../processor/step-error.js';
+import { inStep } from '../processor/processing-error.js';
 import { changed, type AnyRecord, type KeyValue } from '../record.js';
 import { KeyFormat } from '../store/key-format.js';
 import { storedKeys } from '../store/schema-keys.js';

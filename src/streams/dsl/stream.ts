@@ -4,7 +4,7 @@ import type { WaitOptions } from '../../base/wait.js';
 import type { Aggregator } from '../processor/aggregation/aggregators.js';
 import { foldOfAggregators, foldOfReducer } from '../processor/aggregation/user-folds.js';
 import type { KeyValue, StreamRecord, Window, WindowedRecord } from '../record.js';
-import type { KeyOwner } from '../store/state-reader.js';
+import type { KeyOwner } from '../store/store-view.js';
 import type { ProcessorNode } from '../topology/processor-node.js';
 import { gather, type Gathered, type GatherOptions } from './gather.js';
 import {

@@ -6,7 +6,6 @@ import { sessionWindows } from '../processor/windows/session.js';
 import { slidingWindows } from '../processor/windows/sliding.js';
 import type { Windowing } from '../processor/windows/windowing.js';
 import { MAX_SPAN_MS } from '../store/window-id.js';
-import type { Definition } from '../topology/definition.js';
 
 export interface WindowOptions {
   /** How far stream time may pass a window before the window closes. Default: 0. */
@@ -15,24 +14,22 @@ export interface WindowOptions {
   readonly retentionMs?: number;
 }
 
-export type DefinedWindowing = Windowing & { readonly definition: Definition };
-
 /** @internal */
-export let windowingOf: (windows: Windows) => DefinedWindowing;
+export let windowingOf: (windows: Windows) => Windowing;
 
 /** A way to cut event time into windows, for `window()`. */
 export class Windows<Kind extends 'hopping' | 'sliding' | 'session' = 'hopping' | 'sliding' | 'session'> {
   readonly kind: Kind;
-  readonly #windowing: DefinedWindowing;
+  readonly #windowing: Windowing;
 
   static {
     windowingOf = (windows) => windows.#windowing;
   }
 
   /** @internal */
-  constructor(windowing: Windowing, definition: Definition) {
-    this.kind = windowing.kind as Kind;
-    this.#windowing = { ...windowing, definition };
+  constructor(windowing: Windowing) {
+    this.kind = windowing.definition.kind as Kind;
+    this.#windowing = windowing;
   }
 }
 
@@ -42,11 +39,7 @@ export const lengthRule = integer(1, MAX_SPAN_MS);
 /** Windows that follow one another, starting from 1970. */
 export function tumbling(options: WindowOptions & { readonly sizeMs: number }): Windows<'hopping'> {
   const { sizeMs, graceMs, retentionMs } = read('tumbling', options, { sizeMs: lengthRule }, (o) => o.sizeMs);
-  return new Windows(hoppingWindows(sizeMs, sizeMs, graceMs, retentionMs), {
-    kind: 'hopping',
-    sizeMs,
-    advanceMs: sizeMs,
-  });
+  return new Windows(hoppingWindows(sizeMs, sizeMs, graceMs, retentionMs));
 }
 
 /** Windows that overlap: one starts every `advanceMs`. */
@@ -57,20 +50,20 @@ export function hopping(
   const { sizeMs, advanceMs, graceMs, retentionMs } = read('hopping', options, rules, (o) => o.sizeMs);
   if (advanceMs > sizeMs)
     throw new InvalidOptionError(`advanceMs (${advanceMs}) is above sizeMs (${sizeMs}), which would leave gaps.`);
-  return new Windows(hoppingWindows(sizeMs, advanceMs, graceMs, retentionMs), { kind: 'hopping', sizeMs, advanceMs });
+  return new Windows(hoppingWindows(sizeMs, advanceMs, graceMs, retentionMs));
 }
 
 /** A window for each distinct set of records that lie within `timeDifferenceMs` of one another. */
 export function sliding(options: WindowOptions & { readonly timeDifferenceMs: number }): Windows<'sliding'> {
   const rules = { timeDifferenceMs: spanRule };
   const { timeDifferenceMs, graceMs, retentionMs } = read('sliding', options, rules, (o) => 2 * o.timeDifferenceMs);
-  return new Windows(slidingWindows(timeDifferenceMs, graceMs, retentionMs), { kind: 'sliding', timeDifferenceMs });
+  return new Windows(slidingWindows(timeDifferenceMs, graceMs, retentionMs));
 }
 
 /** A window for each burst of records, ended by a pause of more than `gapMs`. */
 export function session(options: WindowOptions & { readonly gapMs: number }): Windows<'session'> {
   const { gapMs, graceMs, retentionMs } = read('session', options, { gapMs: spanRule }, (o) => o.gapMs);
-  return new Windows(sessionWindows(gapMs, graceMs, retentionMs), { kind: 'session', gapMs });
+  return new Windows(sessionWindows(gapMs, graceMs, retentionMs));
 }
 
 /** `neededMs` is how long, besides the grace, this kind must keep a window. */

@@ -7,12 +7,11 @@ import { DeserializationError } from '../../reading/errors.js';
 import { RecordHeaders } from '../../records/headers.js';
 import type { ConsumerRecord, FetchedRecord } from '../../records/record.js';
 import type { Field } from '../../records/varint.js';
-import type { AnyRecord } from '../record.js';
+import type { AnyRecord, Outgoing } from '../record.js';
 import { encodeValue } from '../store/encoding.js';
 import type { KeyFormat } from '../store/key-format.js';
 import type { RecordLimits } from '../topics/record-limits.js';
 import type { Topology } from '../topology/topology.js';
-import type { Outgoing } from './outgoing.js';
 import type { ProcessingError } from './processing-error.js';
 
 /** What becomes of a record that fails. `record` is null for a result that no single record set off. */

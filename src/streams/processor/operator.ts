@@ -1,10 +1,9 @@
 /** What the steps of a program see of the task that runs them. They do no I/O and never wait. */
-import type { AnyRecord } from '../record.js';
+import type { AnyRecord, Outgoing } from '../record.js';
 import type { Journal } from '../store/journal.js';
 import type { Store, StoreSpec } from '../store/store.js';
 import type { Stamp } from '../time/origin.js';
 import type { Feeder, TimedStep } from '../time/time-plan.js';
-import type { Outgoing } from './outgoing.js';
 
 export type Forward = (record: AnyRecord) => void;
 
@@ -36,12 +35,7 @@ export interface TaskContext {
   /** A record for a repartition topic has a stamp, which its headers hold too. */
   send(record: Outgoing, stamp?: Stamp): void;
   /** Emits a result that no record set off, and that fails by itself. The step must have changed its state already. */
-  emitAlone(
-    from: Pick<StoreSpec<unknown>, 'name' | 'keys'>,
-    key: unknown,
-    make: () => AnyRecord,
-    forward: Forward,
-  ): void;
+  emitAlone(from: StoreSpec<unknown>, key: unknown, make: () => AnyRecord, forward: Forward): void;
   /** Has the task call `closeDue` before the next record. */
   continueLater(): void;
   drop(reason: DropReason, step: string): void;

@@ -1,6 +1,5 @@
 import { codeOf, isRetriable, KafkaError, messageOf } from '../../base/errors.js';
-import { partitionName, type PartitionOffset } from '../../base/partitions.js';
-import { StepError } from './step-error.js';
+import { partitionName, placeOf, type PartitionOffset } from '../../base/partitions.js';
 
 const MAY_PASS = new Set<unknown>(['SERIALIZATION_FAILED', 'STATE_ROW_REFUSED']);
 
@@ -22,7 +21,22 @@ export class ProcessingError extends KafkaError {
     // A registry that is down, or a state folder that can be rebuilt, says nothing about the record.
     const retriable = codeOf(cause) === 'STATE_DAMAGED' || (MAY_PASS.has(codeOf(cause)) && isRetriable(cause));
     super('PROCESSING_FAILED', `Could not process ${what}${where}. ${messageOf(cause)}`, { cause, retriable });
-    this.at = record ? { topic: record.topic, partition: record.partition, offset: record.offset } : null;
+    this.at = record ? placeOf(record) : null;
     this.step = step;
   }
+}
+
+/** Carries what a step threw, with the step's name, up to the task. Users get a `ProcessingError` made from it. */
+export class StepError extends Error {
+  readonly step: string;
+
+  constructor(step: string, cause: unknown) {
+    super(`Step '${step}' failed.`, { cause });
+    this.step = step;
+  }
+}
+
+/** An error passes through all the steps before the one that threw it, so the first name that it gets is kept. */
+export function inStep(step: string | undefined, error: unknown): unknown {
+  return step === undefined || error instanceof StepError ? error : new StepError(step, error);
 }

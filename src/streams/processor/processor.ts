@@ -2,7 +2,7 @@ import { KafkaError } from '../../base/errors.js';
 import type { PartitionOffset } from '../../base/partitions.js';
 import { isPromiseLike } from '../../base/wait.js';
 import type { FetchedRecord } from '../../records/record.js';
-import type { AnyRecord } from '../record.js';
+import type { AnyRecord, Outgoing } from '../record.js';
 import type { BytesStore } from '../store/bytes-store.js';
 import type { Journal } from '../store/journal.js';
 import { Store, type StoreHost, type StoreSpec } from '../store/store.js';
@@ -15,9 +15,7 @@ import { Attempts } from './attempts.js';
 import type { Fault } from './event-time.js';
 import { resultContent, type Failed, type Failures, type PassedFailure } from './failures.js';
 import type { DropReason, Forward, Operator, TaskContext } from './operator.js';
-import type { Outgoing } from './outgoing.js';
-import { ProcessingError } from './processing-error.js';
-import { inStep, StepError } from './step-error.js';
+import { inStep, ProcessingError, StepError } from './processing-error.js';
 
 /** A million windows may close at once. After this many, the task can commit and let the event loop turn. */
 const DUE_ROWS_AT_ONCE = 500;
@@ -166,7 +164,6 @@ export class Processor implements TaskContext {
 
   /** Rejects unless the options allow the failure to be passed over. */
   async pass(failed: Failed): Promise<void> {
-    this.failed(failed.error);
     const passing = await this.#host.failures.resolve(failed);
     if (this.#isDiscarded) return;
     if (failed.record) this.hasFailed = true;
@@ -283,12 +280,7 @@ export class Processor implements TaskContext {
     else this.#host.send(record, stamp);
   }
 
-  emitAlone(
-    from: Pick<StoreSpec<unknown>, 'name' | 'keys'>,
-    key: unknown,
-    make: () => AnyRecord,
-    forward: Forward,
-  ): void {
+  emitAlone(from: StoreSpec<unknown>, key: unknown, make: () => AnyRecord, forward: Forward): void {
     let result: AnyRecord | undefined;
     if (this.#attempts) {
       const at = { topic: '', partition: this.#place.partition, offset: -1n };
@@ -328,11 +320,6 @@ export class Processor implements TaskContext {
       this.#dueTotal++;
       close(id);
     }
-  }
-
-  /** Hears of a failure before the policy does. */
-  protected failed(_error: Error): void {
-    // Only a traced processor has anything to do.
   }
 
   /** Makes it the present record. Returns it, or a copy. */

@@ -7,8 +7,8 @@ import { parseWindowId, windowId } from '../store/window-id.js';
 import { unlessFuture } from '../time/partition-time.js';
 import type { TimedStep } from '../time/time-plan.js';
 import type { Forward, Operator, TaskContext } from './operator.js';
-import { inStep } from './step-error.js';
-import { joined, type JoinSettings } from './table-join.js';
+import { inStep } from './processing-error.js';
+import { joined, type JoinSettings } from './tables.js';
 
 export interface StreamJoinSettings extends JoinSettings {
   /** How long before a left record its partner may be. */

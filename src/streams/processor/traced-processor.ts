@@ -2,8 +2,9 @@ import { RecordHeaders } from '../../records/headers.js';
 import type { FetchedRecord } from '../../records/record.js';
 import type { Span } from '../../tracing/span.js';
 import type { Tracer } from '../../tracing/tracer.js';
+import type { Outgoing } from '../record.js';
 import type { Stamp } from '../time/origin.js';
-import type { Outgoing } from './outgoing.js';
+import type { Failed } from './failures.js';
 import { Processor, type Entry } from './processor.js';
 
 /** A processor with a span for each record. Output leaves later, so its headers remember the span that it came from. */
@@ -35,8 +36,9 @@ export class TracedProcessor extends Processor {
     super.send(headers ? { ...record, headers: RecordHeaders.from(headers) } : record, stamp);
   }
 
-  protected override failed(error: Error): void {
-    this.#fail(error.cause);
+  override pass(failed: Failed): Promise<void> {
+    this.#fail(failed.error.cause);
+    return super.pass(failed);
   }
 
   readonly #end = (): void => {

@@ -1,8 +1,7 @@
 import { KafkaError, TimeoutError } from '../../base/errors.js';
 import { abortable, type WaitOptions } from '../../base/wait.js';
 import { partitionForKey } from '../../producer/partitioning/partitioner.js';
-import type { KeyOwner } from '../store/state-reader.js';
-import { StoreView } from '../store/store-view.js';
+import { StoreView, type KeyOwner } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import type { Instance } from './instance.js';
 

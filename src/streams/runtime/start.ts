@@ -13,9 +13,10 @@ import { checkRangeAssignable } from '../topics/partition-counts.js';
 import { adoptRepartitioning } from '../topics/partitioning/newly-repartitioned.js';
 import { PartitioningCheck } from '../topics/partitioning/partitioning-check.js';
 import { Purger } from '../topics/purger.js';
-import { readableConfigs } from '../topics/readable-configs.js';
+import { configsOf, unless } from '../topics/readable-configs.js';
 import { RecordLimits } from '../topics/record-limits.js';
 import { ResultTimestamps } from '../topics/result-timestamps.js';
+import { storesOf } from '../topology/plan.js';
 import { endsOfInputs } from './barrier.js';
 import { runsExactlyOnce } from './guarantee.js';
 import { Instance } from './instance.js';
@@ -36,7 +37,7 @@ export async function withInstance(
   const open = <T extends (typeof opened)[number]>(resource: T): T => (opened.unshift(resource), resource);
   try {
     const { stateDir, applicationId, stateCleanupDelayMs: cleanupDelayMs } = settings;
-    const stores = plan.subtopologies.flatMap(({ stores }) => stores);
+    const stores = storesOf(plan);
     const onRestore = (event: RestoreEvent): void => void events.emit('restore', event);
     const folder = { stateDir, applicationId, cleanupDelayMs, stores, kafka, logger, onRestore };
     const directory = stores.length === 0 ? undefined : open(await StateDirectory.open(folder));
@@ -57,7 +58,8 @@ export async function withInstance(
     const sizes = new RecordLimits(settings);
     await loadCodec(settings.compressionType ?? 'none');
     const readLimits = async (topics: readonly string[], signal: AbortSignal): Promise<void> => {
-      for (const configs of await readableConfigs(admin, topics, signal)) {
+      const asked = topics.map((topic) => unless(['UNKNOWN_TOPIC_OR_PARTITION'], configsOf(admin, topic, signal)));
+      for (const configs of (await Promise.all(asked)).filter((found) => found !== undefined)) {
         timestamps.note(configs);
         sizes.note(configs);
       }

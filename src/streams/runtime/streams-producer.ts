@@ -7,7 +7,7 @@ import type { OffsetToCommit } from '../../offsets/commits.js';
 import { participantOf } from '../../offsets/transaction-offsets.js';
 import type { ProducerCore } from '../../producer/core.js';
 import type { ProducerOptions } from '../../producer/options.js';
-import { sizeOf, type Outgoing } from '../processor/outgoing.js';
+import { sizeOf, type Outgoing } from '../record.js';
 import { outputPartitioner } from '../topics/partitioning/output-partitioner.js';
 import { sendChangelogs, type ChangelogPart, type Ends } from './changelog-writer.js';
 import { startTransactions } from './guarantee.js';

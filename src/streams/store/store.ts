@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { KafkaError } from '../../base/errors.js';
-import { inStep } from '../processor/step-error.js';
+import { inStep } from '../processor/processing-error.js';
 import { unlessFuture } from '../time/partition-time.js';
 import type { Definition } from '../topology/definition.js';
 import type { BytesStore } from './bytes-store.js';

@@ -1,7 +1,8 @@
 /** The settings of internal topics. Kafka may delete none of their records by age or size. */
 import type { TopicConfigs } from '../../admin/topic-configs.js';
 import { KafkaError } from '../../base/errors.js';
-import type { Plan } from '../topology/plan.js';
+import { storesOf, type Plan } from '../topology/plan.js';
+import { valueOf } from './readable-configs.js';
 
 const FOREVER = -1;
 /** Small, since purging frees only whole segments. */
@@ -26,13 +27,8 @@ export function internalConfigs(plan: Plan): Map<string, InternalConfigs> {
   for (const { topic } of plan.repartitions)
     add(topic, { 'cleanup.policy': 'delete', 'retention.ms': FOREVER, 'segment.bytes': REPARTITION_SEGMENT_BYTES });
   // A window's row goes by a tombstone, when event time has passed it, which may be any time after it was written.
-  for (const { changelog } of plan.subtopologies.flatMap(({ stores }) => stores))
-    add(changelog, { 'cleanup.policy': 'compact' });
+  for (const { changelog } of storesOf(plan)) add(changelog, { 'cleanup.policy': 'compact' });
   return byTopic;
-}
-
-export function valueOf({ configs }: TopicConfigs, name: string): string | undefined {
-  return configs.find((entry) => entry.name === name)?.value ?? undefined;
 }
 
 export type Mending = Record<string, string>;

@@ -3,11 +3,11 @@ import { exponentialBackoff } from '../../base/backoff.js';
 import { codeOf, isRetriable, KafkaError, messageOf, TimeoutError } from '../../base/errors.js';
 import type { Log } from '../../base/logger.js';
 import { sleep } from '../../base/wait.js';
-import type { Plan } from '../topology/plan.js';
+import { storesOf, type Plan } from '../topology/plan.js';
 import { createInternalTopic } from './creation.js';
-import { internalConfigs, mendingsFor, valueOf, type InternalConfigs, type Mending } from './internal-configs.js';
+import { internalConfigs, mendingsFor, type InternalConfigs, type Mending } from './internal-configs.js';
 import { inputTopics, partitionCounts } from './partition-counts.js';
-import { hidesConfigs } from './readable-configs.js';
+import { HIDING_CODES, unless, valueOf } from './readable-configs.js';
 
 export interface PrepareOptions {
   /** Undefined for the broker's default. */
@@ -30,12 +30,12 @@ export async function prepareTopics(admin: Admin, plan: Plan, options: PrepareOp
   const { replicationFactor, signal } = options;
   const inputs = inputTopics(plan);
   const internal = internalConfigs(plan);
-  const stores = plan.subtopologies.flatMap(({ stores }) => stores);
+  const stores = storesOf(plan);
   const windowed = new Set(stores.filter((store) => store.retentionMs !== undefined).map((store) => store.changelog));
   const existing = new Map<string, number>();
   let inputReplicationFactor = 1;
   const lookUp = async (topic: string): Promise<boolean> => {
-    const [found] = (await unless('UNKNOWN_TOPIC_OR_PARTITION', admin.describeTopics([topic], { signal }))) ?? [];
+    const [found] = (await unless(['UNKNOWN_TOPIC_OR_PARTITION'], admin.describeTopics([topic], { signal }))) ?? [];
     if (found) existing.set(topic, found.partitions.length);
     if (inputs.includes(topic))
       inputReplicationFactor = Math.max(inputReplicationFactor, found?.partitions[0]?.replicas.length ?? 0);
@@ -52,7 +52,7 @@ export async function prepareTopics(admin: Admin, plan: Plan, options: PrepareOp
     const entry = { topic, partitions: counts.get(topic), replicationFactor, inputReplicationFactor, configs };
     const isReady = await persist(TRIES_FOR_INTERNAL, signal, async () => {
       if (!existing.has(topic)) {
-        await unless('TOPIC_ALREADY_EXISTS', createInternalTopic(admin, entry, signal));
+        await unless(['TOPIC_ALREADY_EXISTS'], createInternalTopic(admin, entry, signal));
         if (!(await lookUp(topic))) return false;
       }
       return inspect(admin, topic, configs, { ...options, isWindowed: windowed.has(topic) });
@@ -80,7 +80,7 @@ async function inspect(
     if (actual && valueOf(actual, 'cleanup.policy') !== undefined) return true;
   } catch (error) {
     if (codeOf(error) === 'UNKNOWN_TOPIC_OR_PARTITION') return false;
-    if (!hidesConfigs(error)) throw error;
+    if (!HIDING_CODES.includes(codeOf(error))) throw error;
     // Earlier versions made these with a retention, and all others as they must be.
     if (isWindowed && codeOf(error) === 'TOPIC_AUTHORIZATION_FAILED') {
       throw new KafkaError(
@@ -129,13 +129,4 @@ async function persist(tries: number, signal: AbortSignal, attempt: () => Promis
     await sleep(backoff(failures), signal);
   }
   return true;
-}
-
-async function unless<T>(code: string, work: Promise<T>): Promise<T | undefined> {
-  try {
-    return await work;
-  } catch (error) {
-    if (codeOf(error) === code) return undefined;
-    throw error;
-  }
 }

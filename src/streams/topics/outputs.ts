@@ -3,8 +3,7 @@ import { codeOf, KafkaError } from '../../base/errors.js';
 import type { Log } from '../../base/logger.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { ErrorCode, throwIfError } from '../../protocol/error-codes.js';
-import { valueOf } from './internal-configs.js';
-import { hidesConfigs } from './readable-configs.js';
+import { configsOf, valueOf } from './readable-configs.js';
 
 /** A topic made a moment ago, or by this very request, may be news to the broker. */
 const TRIES_FOR_UNKNOWN = 7;
@@ -30,19 +29,13 @@ export async function refuseCompactedOutputs(
   { logger, signal }: { readonly logger: Log; readonly signal: AbortSignal },
 ): Promise<void> {
   for (const [topic, step] of sinks) {
-    const [configs] = await admin.describeTopicConfigs([topic], { signal }).catch((cause: unknown) => {
+    const configs = await configsOf(admin, topic, signal).catch((cause: unknown) => {
+      if (codeOf(cause) !== 'UNKNOWN_TOPIC_OR_PARTITION') throw cause;
       // The topic exists, but the broker that was asked has yet to hear of it.
-      if (codeOf(cause) === 'UNKNOWN_TOPIC_OR_PARTITION')
-        throw new KafkaError('LEADER_NOT_AVAILABLE', `Not all brokers know '${topic}' yet.`, {
-          cause,
-          retriable: true,
-        });
-      if (!hidesConfigs(cause)) throw cause;
-      logger.warn(`'${topic}' gets windowed results and must not be compacted. To check that takes DescribeConfigs.`, {
-        topic,
-      });
-      return [];
+      throw new KafkaError('LEADER_NOT_AVAILABLE', `Not all brokers know '${topic}' yet.`, { cause, retriable: true });
     });
+    const unchecked = `'${topic}' gets windowed results and must not be compacted. To check that takes DescribeConfigs.`;
+    if (!configs) logger.warn(unchecked, { topic });
     const policy = configs && valueOf(configs, 'cleanup.policy')?.toLowerCase();
     if (!policy?.includes('compact')) continue;
     throw new KafkaError(

@@ -3,7 +3,8 @@ import type { TopicPartition } from '../../base/partitions.js';
 import type { Plan } from '../topology/plan.js';
 import { uniteOverlapping } from './overlaps.js';
 
-type Counts = ReadonlyMap<string, number>;
+/** Numbers of partitions, by topic. */
+export type Counts = ReadonlyMap<string, number>;
 
 /**
  * How many partitions each input, repartition and changelog topic has or must get. `existing` has the inputs, and any
@@ -34,6 +35,10 @@ export function partitionCounts(plan: Plan, existing: Counts): Map<string, numbe
   }
   checkSizes(plan, counts, existing);
   return counts;
+}
+
+export function partitionsOf(topic: string, counts: Counts): TopicPartition[] {
+  return Array.from({ length: counts.get(topic) ?? 0 }, (_, partition) => ({ topic, partition }));
 }
 
 /** The topics that the program reads and does not make. */

@@ -5,8 +5,8 @@ import type { ProducerOptions } from '../../producer/options.js';
 import { BATCH_HEADER_BYTES } from '../../records/batch-header.js';
 import { compress, type CompressionType } from '../../records/compression/codecs.js';
 import type { Field } from '../../records/varint.js';
-import { sizeOf, type Outgoing } from '../processor/outgoing.js';
-import { valueOf } from './internal-configs.js';
+import { sizeOf, type Outgoing } from '../record.js';
+import { valueOf } from './readable-configs.js';
 
 const DEFAULT_MAX_REQUEST_SIZE = 1024 * 1024;
 /** Kafka's, for a broker that describes a topic without naming it. */

@@ -1,7 +1,7 @@
 import type { ConfigEntry, TopicConfigs } from '../../admin/topic-configs.js';
 import { KafkaError, messageOf } from '../../base/errors.js';
 import { TimestampRefusedError } from '../../producer/errors.js';
-import type { Outgoing } from '../processor/outgoing.js';
+import type { Outgoing } from '../record.js';
 
 /** How far timestamps lie from the wall clock, in each direction. */
 interface Span {

@@ -24,7 +24,7 @@ export function definitionHeaders(definition: Definition | undefined): Record<st
   return definition && { [DEFINITION_HEADER]: JSON.stringify(definition) };
 }
 
-interface DefinedStore {
+export interface DefinedStore {
   readonly name: string;
   readonly definition: Definition;
 }

@@ -36,3 +36,7 @@ export interface Copartition {
   readonly name: string;
   readonly topics: readonly string[];
 }
+
+export function storesOf({ subtopologies }: Plan): StorePlan[] {
+  return subtopologies.flatMap(({ stores }) => stores);
+}

@@ -6,8 +6,7 @@ import { isPlainJson, jsonTextOf, schemaTraitsOf, serde, type Serde } from '../.
 import { isWellFormed } from '../../records/text.js';
 import type { Field } from '../../records/varint.js';
 import type { Forward, TaskContext } from '../processor/operator.js';
-import type { Outgoing } from '../processor/outgoing.js';
-import { changed, type AnyRecord } from '../record.js';
+import { changed, type AnyRecord, type Outgoing } from '../record.js';
 import { encodeValue } from '../store/encoding.js';
 import { KeyFormat } from '../store/key-format.js';
 import { schemaKeysOf } from '../store/schema-keys.js';

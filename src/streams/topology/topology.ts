@@ -4,7 +4,7 @@ import { MAX_TOPIC_LENGTH } from '../../base/partitions.js';
 import type { ConsumerRecord } from '../../records/record.js';
 import type { Serde } from '../../records/serde.js';
 import type { Forward, Operator, TaskContext } from '../processor/operator.js';
-import type { StateReader } from '../store/state-reader.js';
+import type { StateReader } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import { TimePlan, type Feeder, type TimedStep } from '../time/time-plan.js';
 import type { Timing } from '../time/timing.js';

@@ -13,7 +13,7 @@ import type { Journal } from '../../store/journal.js';
 import { SPARE_BYTES } from '../../store/row-limit.js';
 import type { Store } from '../../store/store.js';
 import type { TaskContext } from '../operator.js';
-import { inStep } from '../step-error.js';
+import { inStep } from '../processing-error.js';
 import { addTo, type Aggregate, type Fold, type Growth, type KeptRecord } from './fold.js';
 
 /** Encoding a state of this length costs about as much as processing a record. */

@@ -106,28 +106,12 @@ export function avg<R, Given extends number | bigint | string | null | undefined
 
 /** Of the record that was processed first. */
 export function first<R, Result>(of: (record: R) => Result): Aggregator<R, Result> {
-  checkFunction('first', of);
-  const kept: Aggregator<R, Result, Result[]> = {
-    kind: 'first',
-    init: () => [],
-    add: (state, record) => (state.length > 0 ? state : [copyOf(atOnce('first', of(record)))]),
-    merge: (earlier) => earlier,
-    result: (state) => copyOfStored(state[0] as Result),
-  };
-  return kept;
+  return kept('first', of);
 }
 
 /** Of the record that was processed last. */
 export function last<R, Result>(of: (record: R) => Result): Aggregator<R, Result> {
-  checkFunction('last', of);
-  const kept: Aggregator<R, Result, Result[]> = {
-    kind: 'last',
-    init: () => [],
-    add: (_, record) => [copyOf(atOnce('last', of(record)))],
-    merge: (_, later) => later,
-    result: (state) => copyOfStored(state[0] as Result),
-  };
-  return kept;
+  return kept('last', of);
 }
 
 /** One of your own. Without `result`, the result is a copy of the state. */
@@ -149,6 +133,19 @@ export function aggregator<R, State, Result = State>(definition: {
     },
     merge,
     result,
+  };
+}
+
+/** The state is a list that is empty, or holds the value. */
+function kept<R, Result>(kind: 'first' | 'last', of: (record: R) => Result): Aggregator<R, Result, Result[]> {
+  checkFunction(kind, of);
+  const isFirst = kind === 'first';
+  return {
+    kind,
+    init: () => [],
+    add: (state, record) => (isFirst && state.length > 0 ? state : [copyOf(atOnce(kind, of(record)))]),
+    merge: (earlier, later) => (isFirst ? earlier : later),
+    result: (state) => copyOfStored(state[0] as Result),
   };
 }
 

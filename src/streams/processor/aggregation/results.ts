@@ -2,8 +2,8 @@ import { RecordHeaders } from '../../../records/headers.js';
 import type { AnyRecord, Window } from '../../record.js';
 import type { Store } from '../../store/store.js';
 import type { Forward, TaskContext } from '../operator.js';
-import { inStep } from '../step-error.js';
-import type { Aggregate, Fold } from './fold.js';
+import { inStep } from '../processing-error.js';
+import type { Aggregate, Emit, Fold } from './fold.js';
 
 /** A commit may have 100,000 results to give. After this many, the event loop can turn. */
 const RESULTS_AT_ONCE = 2_000;
@@ -24,12 +24,12 @@ export class Results {
   #held: Result[] = [];
   #flushed = 0;
 
-  constructor(task: TaskContext, store: Store<Aggregate>, fold: Fold, forward: Forward, { untilCommit = false }) {
+  constructor(task: TaskContext, store: Store<Aggregate>, fold: Fold, emit: Emit, forward: Forward) {
     this.#task = task;
     this.#store = store;
     this.#fold = fold;
     this.#forward = forward;
-    this.#isHeld = untilCommit;
+    this.#isHeld = emit === 'commit';
   }
 
   changed(key: unknown, window: Window | undefined, aggregate: Aggregate, headers: RecordHeaders): void {
@@ -71,12 +71,8 @@ export class Results {
   }
 
   /** An aggregate without state, of a session that has become part of another, gives a tombstone. */
-  #recordOf(
-    key: unknown,
-    window: Window | undefined,
-    { state, timestamp }: Aggregate,
-    headers: RecordHeaders,
-  ): AnyRecord {
+  #recordOf(key: unknown, window: Window | undefined, aggregate: Aggregate, headers: RecordHeaders): AnyRecord {
+    const { state, timestamp } = aggregate;
     try {
       const value = state === undefined ? null : this.#fold.result(state, window);
       return window ? { key, value, timestamp, headers, window } : { key, value, timestamp, headers };

@@ -5,7 +5,7 @@ import type { Windowing } from './windowing.js';
 /** Windows of one size that start at every multiple of `advanceMs`. A tumbling window advances by its size. */
 export function hoppingWindows(sizeMs: number, advanceMs: number, graceMs: number, retentionMs: number): Windowing {
   return {
-    kind: 'hopping',
+    definition: { kind: 'hopping', sizeMs, advanceMs },
     retentionMs,
     graceMs,
     delay: delayOf(sizeMs + graceMs - 1, advanceMs),

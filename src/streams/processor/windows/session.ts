@@ -6,7 +6,7 @@ import type { Windowing } from './windowing.js';
 export function sessionWindows(gapMs: number, graceMs: number, retentionMs: number): Windowing {
   const closesAt = ({ end }: Window): number => end + gapMs + graceMs + 1;
   return {
-    kind: 'session',
+    definition: { kind: 'session', gapMs },
     retentionMs,
     graceMs,
     delay: delayOf(gapMs + graceMs),

@@ -11,7 +11,7 @@ export function slidingWindows(timeDifferenceMs: number, graceMs: number, retent
   const closesAt = ({ end }: Window): number => end + graceMs + 1;
   const startingAt = (start: number): Window => ({ start, end: start + timeDifferenceMs });
   return {
-    kind: 'sliding',
+    definition: { kind: 'sliding', timeDifferenceMs },
     retentionMs,
     graceMs,
     delay: delayOf(timeDifferenceMs + graceMs),

@@ -7,7 +7,7 @@ import { AggregateUpdater } from '../aggregation/aggregate-updater.js';
 import { newAggregate, type Aggregate, type Emit, type Fold } from '../aggregation/fold.js';
 import { Results, type Result } from '../aggregation/results.js';
 import type { Forward, Operator, TaskContext } from '../operator.js';
-import { inStep } from '../step-error.js';
+import { inStep } from '../processing-error.js';
 import type { KeyWindows, Windowing } from './windowing.js';
 
 export interface WindowedSettings {
@@ -16,6 +16,8 @@ export interface WindowedSettings {
   readonly emit: Emit;
   readonly closeAfterIdleMs: number;
   readonly timed: TimedStep;
+  /** Takes the records that came too late, if any step wants them. */
+  readonly late: Forward | undefined;
 }
 
 /** One aggregate for each window of each key. A row falls due when its window closes or expires. */
@@ -26,7 +28,6 @@ export class WindowedAggregate implements Operator, KeyWindows {
   readonly #settings: WindowedSettings;
   readonly #updater: AggregateUpdater;
   readonly #results: Results;
-  readonly #late: Forward | undefined;
   readonly #timeOf: (record: AnyRecord) => number;
   /** Hopping windows are found by arithmetic, and need none. */
   readonly #timelines: Timelines<Aggregate> | undefined;
@@ -37,23 +38,15 @@ export class WindowedAggregate implements Operator, KeyWindows {
   /** When the last record came or the clock last moved, and the stream time then. */
   readonly #active: { at: number; streamTime: number };
 
-  constructor(
-    task: TaskContext,
-    store: Store<Aggregate>,
-    settings: WindowedSettings,
-    outputs: { results: Forward; late: Forward | undefined },
-  ) {
+  constructor(task: TaskContext, store: Store<Aggregate>, settings: WindowedSettings, forward: Forward) {
     this.fold = settings.fold;
     this.#task = task;
     this.#store = store;
     this.#settings = settings;
     this.#updater = new AggregateUpdater(task, store, settings.fold, (id) => parseWindowId(id).key);
-    this.#results = new Results(task, store, settings.fold, outputs.results, {
-      untilCommit: settings.emit === 'commit',
-    });
-    this.#late = outputs.late;
+    this.#results = new Results(task, store, settings.fold, settings.emit, forward);
     this.#timeOf = task.timeReaderOf(settings.timed);
-    this.#timelines = settings.windowing.kind === 'hopping' ? undefined : new Timelines(store);
+    this.#timelines = settings.windowing.definition.kind === 'hopping' ? undefined : new Timelines(store);
     this.#active = { at: task.now(), streamTime: store.streamTime };
   }
 
@@ -69,9 +62,10 @@ export class WindowedAggregate implements Operator, KeyWindows {
 
   readonly process = (record: AnyRecord): void => {
     const store = this.#store;
-    const { windowing } = this.#settings;
+    const { windowing, late } = this.#settings;
     if (record.key === null) return this.#task.drop('null-key', store.spec.name);
-    if (record.value === null && windowing.kind === 'sliding') return this.#task.drop('null-value', store.spec.name);
+    if (record.value === null && windowing.definition.kind === 'sliding')
+      return this.#task.drop('null-value', store.spec.name);
     const time = this.#timeOf(record);
     const hasTimeMoved = time > store.streamTime;
     if (hasTimeMoved) store.streamTime = time;
@@ -79,7 +73,7 @@ export class WindowedAggregate implements Operator, KeyWindows {
     this.#record = record;
     this.#key = store.spec.keys.idOf(record.key);
     if (!windowing.place(record.timestamp, this)) {
-      if (this.#late) this.#late(record);
+      if (late) late(record);
       else this.#task.drop('late', store.spec.name);
     }
     if (hasTimeMoved) this.closeDue();

@@ -1,10 +1,11 @@
 import type { Window } from '../../record.js';
 import type { Delay } from '../../time/timing.js';
+import type { Definition } from '../../topology/definition.js';
 import type { Aggregate, Fold } from '../aggregation/fold.js';
 
 /** The rules of one kind of window. All times are stream time. */
 export interface Windowing {
-  readonly kind: 'hopping' | 'sliding' | 'session';
+  readonly definition: Definition;
   readonly retentionMs: number;
   readonly graceMs: number;
   /** How far the timestamp of a final result, or of a tombstone, may lie behind the time just before it. */

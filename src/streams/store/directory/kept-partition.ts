@@ -17,7 +17,7 @@ export class KeptPartition {
   readonly #cleanup = new Alarm(() => void this.#deleteIfUnused());
   #open: Restored | undefined;
 
-  constructor(files: PartitionFiles, cleanupDelayMs: number, logger: Log) {
+  constructor(files: PartitionFiles, { cleanupDelayMs, logger }: { cleanupDelayMs: number; logger: Log }) {
     this.#files = files;
     this.#cleanupDelayMs = cleanupDelayMs;
     this.#warn = (error) => logger.warn(messageOf(error), { error });

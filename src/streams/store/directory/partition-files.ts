@@ -2,12 +2,11 @@ import { existsSync, rmSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { systemCodeOf } from '../../../base/errors.js';
-import { folderError } from '../lmdb/errors.js';
 import { LmdbStore } from '../lmdb/lmdb-store.js';
-import { lockFileOf, type OpenEnvironment } from '../lmdb/lmdb.js';
+import { folderError, lockFileOf, type OpenEnvironment } from '../lmdb/lmdb.js';
 import { rewrite } from '../lmdb/rewrite.js';
 import { makeOwnFolder, partitionFolder, type StorePartition } from './layout.js';
-import { ShutdownMarker } from './shutdown-marker.js';
+import { closedMarker, judge, openMarker, writeMarker } from './shutdown-marker.js';
 
 /** Hashing must not hold up a shutdown. A file that is too large for this stays marked as open. */
 const MARK_TIMEOUT_MS = 10_000;
@@ -16,7 +15,6 @@ const MARK_TIMEOUT_MS = 10_000;
 export class PartitionFiles {
   readonly folder: string;
   readonly #file: string;
-  readonly #marker: ShutdownMarker;
   readonly #root: string;
   readonly #openEnvironment: OpenEnvironment;
   #rows: LmdbStore | undefined;
@@ -26,7 +24,6 @@ export class PartitionFiles {
   constructor(root: string, which: StorePartition, open: OpenEnvironment) {
     this.folder = partitionFolder(root, which);
     this.#file = join(this.folder, 'rows.mdb');
-    this.#marker = new ShutdownMarker(this.#file);
     this.#root = root;
     this.#openEnvironment = open;
   }
@@ -36,7 +33,7 @@ export class PartitionFiles {
     if (!existsSync(this.#file)) return 'missing';
     if (this.#leftAs !== undefined) return this.#isAsLeft ? this.#open() : 'damaged';
     try {
-      const verdict = await this.#marker.judge(signal);
+      const verdict = await judge(this.#file, signal);
       if (verdict === 'unproven') return await this.#check(signal);
       return verdict === 'sound' ? this.#open() : 'damaged';
     } catch (error) {
@@ -62,7 +59,7 @@ export class PartitionFiles {
   /** Lets the next process trust the file, on any machine. It reads the whole file. */
   async markClosed(): Promise<void> {
     await this.close();
-    if (this.#isAsLeft) await this.#marker.markClosed(AbortSignal.timeout(MARK_TIMEOUT_MS));
+    if (this.#isAsLeft) writeMarker(this.#file, await closedMarker(this.#file, AbortSignal.timeout(MARK_TIMEOUT_MS)));
   }
 
   async delete(): Promise<void> {
@@ -95,7 +92,7 @@ export class PartitionFiles {
   #open(): LmdbStore {
     try {
       makeOwnFolder(this.#root, this.folder);
-      this.#marker.markOpen();
+      writeMarker(this.#file, openMarker());
       rmSync(lockFileOf(this.#file), { recursive: true, force: true });
       return (this.#rows = new LmdbStore(this.#file, this.#openEnvironment));
     } catch (error) {

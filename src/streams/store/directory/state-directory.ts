@@ -7,8 +7,7 @@ import { scoped, sharedAbortController } from '../../../base/wait.js';
 import type { KafkaCore } from '../../../client/core.js';
 import type { StorePlan } from '../../topology/plan.js';
 import type { BytesStore } from '../bytes-store.js';
-import { folderError } from '../lmdb/errors.js';
-import { loadLmdb, type OpenEnvironment } from '../lmdb/lmdb.js';
+import { folderError, loadLmdb, type OpenEnvironment } from '../lmdb/lmdb.js';
 import { RestoreConsumer } from '../restore/restore-consumer.js';
 import type { RestoreEvent } from '../restore/restore-event.js';
 import { Restore, type RestoreContext } from '../restore/restore.js';
@@ -37,8 +36,7 @@ export class StateDirectory {
   /** Stays the same through restarts on this folder. */
   readonly processId: string;
   readonly #root: string;
-  readonly #cleanupDelayMs: number;
-  readonly #openEnvironment: OpenEnvironment;
+  readonly #newPartition: (which: StorePartition) => KeptPartition;
   readonly #unlock: Unlock;
   readonly #context: RestoreContext;
   readonly #partitions = new Map<string, KeptPartition>();
@@ -75,8 +73,7 @@ export class StateDirectory {
     const stored = storedPartitions(root);
     this.processId = keepProcessId(root);
     this.#root = root;
-    this.#cleanupDelayMs = options.cleanupDelayMs;
-    this.#openEnvironment = openEnvironment;
+    this.#newPartition = (which) => new KeptPartition(new PartitionFiles(root, which, openEnvironment), options);
     this.#unlock = unlock;
     const [consumer, admin] = [new RestoreConsumer(kafka), kafka.admin()];
     this.#context = { consumer, admin, logger, onRestore, stores, turns: new Semaphore(RESTORES_AT_ONCE) };
@@ -112,14 +109,10 @@ export class StateDirectory {
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw folderError(this.#root, outcome.reason);
   }
 
-  #keep({ store, partition }: StorePartition): KeptPartition {
-    const name = `${store}/${partition}`;
-    let kept = this.#partitions.get(name);
-    if (!kept) {
-      const files = new PartitionFiles(this.#root, { store, partition }, this.#openEnvironment);
-      kept = new KeptPartition(files, this.#cleanupDelayMs, this.#context.logger);
-      this.#partitions.set(name, kept);
-    }
+  #keep(which: StorePartition): KeptPartition {
+    const name = `${which.store}/${which.partition}`;
+    const kept = this.#partitions.get(name) ?? this.#newPartition(which);
+    this.#partitions.set(name, kept);
     return kept;
   }
 }

@@ -16,8 +16,7 @@ import {
   type Checkpoint,
 } from './entries.js';
 import { EntryTree } from './entry-tree.js';
-import { folderError } from './errors.js';
-import type { Environment, OpenEnvironment } from './lmdb.js';
+import { folderError, type Environment, type OpenEnvironment } from './lmdb.js';
 
 /** MDB_PAGE_NOTFOUND, MDB_CORRUPTED, MDB_CURSOR_FULL, MDB_PAGE_FULL, MDB_BAD_TXN and MDB_PROBLEM. */
 const DAMAGE_CODES: unknown[] = [-30797, -30796, -30787, -30786, -30782, -30779];

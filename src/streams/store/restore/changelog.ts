@@ -1,9 +1,8 @@
 /** What the cluster says of a changelog partition, and whether a checkpoint still fits it. */
 import type { Admin } from '../../../admin/admin.js';
 import type { TopicPartition } from '../../../base/partitions.js';
-import { valueOf } from '../../topics/internal-configs.js';
 import { offsetsAt } from '../../topics/log-offsets.js';
-import { hidesConfigs } from '../../topics/readable-configs.js';
+import { configsOf, valueOf } from '../../topics/readable-configs.js';
 import type { Checkpoint } from '../lmdb/entries.js';
 
 /** Kafka's default. */
@@ -26,11 +25,8 @@ export async function describeChangelog(admin: Admin, where: TopicPartition, sig
   // First, so that a topic that is replaced meanwhile shows as changed later.
   const [description] = await admin.describeTopics([where.topic], { signal });
   const topicId = description?.topicId ?? null;
-  const [[settings], [start], [end]] = await Promise.all([
-    admin.describeTopicConfigs([where.topic], { signal }).catch((error: unknown) => {
-      if (hidesConfigs(error)) return [];
-      throw error;
-    }),
+  const [settings, [start], [end]] = await Promise.all([
+    configsOf(admin, where.topic, signal),
     offsetsAt(admin, [where], 'earliest', { isolationLevel: 'read_uncommitted', signal }),
     offsetsAt(admin, [where], 'latest', { isolationLevel: 'read_uncommitted', signal }),
   ]);

@@ -8,7 +8,6 @@ import type { ConsumerRecord } from '../../../records/record.js';
 const OPTIONS = {
   isolationLevel: 'read_committed',
   autoOffsetReset: 'none',
-  allowAutoCreateTopics: false,
   maxPollRecords: 2_000,
   // A broker gets one fetch at a time, so one that waits at the end of a log would hold up the next partition.
   fetchMaxWaitMs: 10,

@@ -48,6 +48,8 @@ export interface Restored {
   readonly checkpoint: Checkpoint;
 }
 
+type Start = Restored & { readonly reason: RestoreReason };
+
 /** Brings one store partition up to the end of its changelog. */
 export class Restore {
   readonly #context: RestoreContext;
@@ -71,10 +73,8 @@ export class Restore {
       } catch (error) {
         if (this.#signal.aborted || !canGoOnAfter(error, failures)) throw error;
         if (codeOf(error) === 'LOG_TRUNCATION') this.#isTruncated = true;
-        this.#context.logger.warn(`Restoring ${this.#name} is held up, and will go on. ${messageOf(error)}`, {
-          ...this.#where,
-          error,
-        });
+        const message = `Restoring ${this.#name} is held up, and will go on. ${messageOf(error)}`;
+        this.#context.logger.warn(message, { ...this.#where, error });
         await sleep(backoff(failures), this.#signal);
       }
     }
@@ -106,10 +106,7 @@ export class Restore {
     return { rows, checkpoint };
   }
 
-  async #startFrom(
-    found: LmdbStore | 'missing' | 'damaged',
-    changelog: Changelog,
-  ): Promise<Restored & { reason: RestoreReason }> {
+  async #startFrom(found: LmdbStore | 'missing' | 'damaged', changelog: Changelog): Promise<Start> {
     if (typeof found === 'string') return this.#startAfresh(found, changelog);
     const checkpoint = found.checkpoint();
     if (!checkpoint) return this.#startAfresh('missing', changelog);
@@ -143,7 +140,7 @@ export class Restore {
     return [...last.values()];
   }
 
-  async #startAfresh(reason: RestoreReason, changelog: Changelog): Promise<Restored & { reason: RestoreReason }> {
+  async #startAfresh(reason: RestoreReason, changelog: Changelog): Promise<Start> {
     const fault = THROWN_AWAY[reason];
     if (fault) {
       this.#context.logger.warn(

@@ -1,5 +1,5 @@
 import { TimeoutError } from '../../../base/errors.js';
-import { partitionName, type PartitionOffset, type TopicPartition } from '../../../base/partitions.js';
+import { partitionName, type PartitionOffset } from '../../../base/partitions.js';
 import { scoped } from '../../../base/wait.js';
 import type { KafkaCore } from '../../../client/core.js';
 import { EARLIEST, LATEST } from '../../../cluster/list-offsets.js';
@@ -7,34 +7,25 @@ import type { ConsumerCore } from '../../../consumer/core.js';
 import { logEnds } from '../../../consumer/lookups.js';
 import type { ConsumerRecord } from '../../../records/record.js';
 import type { StreamsSettings } from '../../options.js';
+import { readStretches, stretchReader } from '../log-offsets.js';
+import { partitionsOf, type Counts } from '../partition-counts.js';
 
 /** One look reads at most about this many records of a topic, shared among its partitions. */
 export const SAMPLE_RECORDS = 5_000;
 const PREFETCH_BYTES = 4 * 2 ** 20;
-/** Transaction markers move the position without ending a poll. */
-const POLL_MS = 10;
 
 /** Reads the latest records of all partitions of a topic, also of those that other instances process. */
 export class KeySampler {
   readonly #consumer: ConsumerCore;
-  readonly #partitionCounts: ReadonlyMap<string, number>;
+  readonly #partitionCounts: Counts;
   /** By the names of partitions, where the last look ended. */
   readonly #seenUpTo = new Map<string, bigint>();
 
-  constructor(kafka: KafkaCore, settings: StreamsSettings, partitionCounts: ReadonlyMap<string, number>) {
+  constructor(kafka: KafkaCore, settings: StreamsSettings, partitionCounts: Counts) {
     const { isolationLevel, checkCrcs, clientRack, maxInflatedBatchBytes } = settings;
     this.#partitionCounts = partitionCounts;
-    this.#consumer = kafka.consumer(
-      {
-        ...{ isolationLevel, checkCrcs, clientRack, maxInflatedBatchBytes },
-        autoOffsetReset: 'earliest',
-        allowAutoCreateTopics: false,
-        prefetchMaxBytes: PREFETCH_BYTES,
-        // A fetch that waits at the end of a log would hold up the next look.
-        fetchMaxWaitMs: POLL_MS,
-      },
-      { isTraced: false },
-    );
+    const own = { isolationLevel, checkCrcs, clientRack, maxInflatedBatchBytes, prefetchMaxBytes: PREFETCH_BYTES };
+    this.#consumer = stretchReader(kafka, own);
   }
 
   /** Gives `take` the latest of the records that have been written since the last look. */
@@ -44,7 +35,7 @@ export class KeySampler {
     const onTimeout = (): Error =>
       new TimeoutError(`Could not read the keys of ${topics.join(', ')} in ${timeoutMs} ms.`);
     return scoped({ timeoutMs, onTimeout }, async (signal) => {
-      const partitions = topics.flatMap((topic) => this.#partitionsOf(topic));
+      const partitions = topics.flatMap((topic) => partitionsOf(topic, this.#partitionCounts));
       const all = await logEnds(cluster, settings, partitions, LATEST, signal);
       const ends = all.filter((end) => end.offset > (this.#seenUpTo.get(partitionName(end)) ?? 0n));
       if (ends.length > 0) await this.#readUpTo(ends, take, signal);
@@ -57,28 +48,17 @@ export class KeySampler {
 
   async #readUpTo(ends: PartitionOffset[], take: (record: ConsumerRecord) => void, signal: AbortSignal): Promise<void> {
     const consumer = this.#consumer;
-    const partitions = ends.map(({ topic, partition }) => ({ topic, partition }));
-    const beginnings = await logEnds(consumer.cluster, consumer.settings, partitions, EARLIEST, signal);
-    consumer.assign(partitions);
+    const beginnings = await logEnds(consumer.cluster, consumer.settings, ends, EARLIEST, signal);
+    const stretches = ends.map(({ topic, partition, offset: end }, index) => {
+      const share = BigInt(Math.ceil(SAMPLE_RECORDS / (this.#partitionCounts.get(topic) ?? 1)));
+      const starts = [beginnings[index]?.offset ?? 0n, this.#seenUpTo.get(partitionName({ topic, partition })) ?? 0n];
+      return { topic, partition, from: starts.reduce((a, b) => (a > b ? a : b), end - share), end };
+    });
     try {
-      for (const [index, { topic, partition, offset: end }] of ends.entries()) {
-        const share = BigInt(Math.ceil(SAMPLE_RECORDS / (this.#partitionCounts.get(topic) ?? 1)));
-        const starts = [beginnings[index]?.offset ?? 0n, this.#seenUpTo.get(partitionName({ topic, partition })) ?? 0n];
-        consumer.seek({ topic, partition, offset: starts.reduce((a, b) => (a > b ? a : b), end - share) });
-      }
-      for (const end of ends) {
-        const where = { topic: end.topic, partition: end.partition };
-        while ((await consumer.position(where, { signal })) < end.offset)
-          for (const record of await consumer.poll({ timeoutMs: POLL_MS, signal })) take(record);
-        this.#seenUpTo.set(partitionName(end), end.offset);
-        consumer.pause([where]);
-      }
+      await readStretches(consumer, stretches, take, signal);
+      for (const end of ends) this.#seenUpTo.set(partitionName(end), end.offset);
     } finally {
       if (!consumer.lifecycle.isClosing) consumer.assign([]);
     }
-  }
-
-  #partitionsOf(topic: string): TopicPartition[] {
-    return Array.from({ length: this.#partitionCounts.get(topic) ?? 0 }, (_, partition) => ({ topic, partition }));
   }
 }

@@ -1,4 +1,5 @@
 import { KafkaError } from '../../../base/errors.js';
+import { Semaphore } from '../../../base/semaphore.js';
 import type { KafkaCore } from '../../../client/core.js';
 import type { FetchedRecord } from '../../../records/record.js';
 import type { StreamsSettings } from '../../options.js';
@@ -26,7 +27,7 @@ export class PartitioningCheck {
   readonly #sampler: KeySampler | undefined;
   /** By topic, how many records the sampler has read. */
   readonly #sampled = new Map<string, number>();
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #oneAtATime = new Semaphore();
   /** A check that has not begun yet, and so will cover all records up to now. */
   #next: Promise<void> | undefined;
 
@@ -54,13 +55,7 @@ export class PartitioningCheck {
 
   /** Rejects unless the results of the records noted so far may be written. Calls resolve in their order. */
   verify(): Promise<void> {
-    if (this.#next) return this.#next;
-    const next = this.#last.then(() => {
-      this.#next = undefined;
-      return this.#verify();
-    });
-    this.#last = next.catch(() => undefined);
-    return (this.#next = next);
+    return (this.#next ??= this.#oneAtATime.take(() => this.#verify()));
   }
 
   async close(): Promise<void> {
@@ -68,6 +63,7 @@ export class PartitioningCheck {
   }
 
   async #verify(): Promise<void> {
+    this.#next = undefined;
     const unsure = this.#steps.flatMap(({ inputs, placement }) =>
       inputs.filter(
         (topic) =>
