@@ -144,7 +144,8 @@ test.each(['a revocation', 'an abort', 'a close'])(
     const reachedLast = deferred();
     const handler = copyTo(output, async ({ value }, { signal }) => {
       if (value === 'a') await once(signal, 'abort');
-      if (value === 'c') reachedLast.resolve();
+      // A turn later, so that its attempt has finished before the short drain begins.
+      if (value === 'c') setImmediate(reachedLast.resolve);
     });
     const options = { concurrency: 3, drainTimeoutMs: 20, commitIntervalMs: 60_000, signal: stop.signal };
     const running = consumer.run(handler, { transaction: newWriter(), ...options });
