@@ -71,79 +71,67 @@ export class Admin {
 
   /** Resolves once every new partition has a leader that serves it. */
   async createTopics(topics: readonly NewTopic[], options: WaitOptions = {}): Promise<void> {
-    this.#check('createTopics', options);
-    return createTopics(this.#cluster, topics, options);
+    return createTopics(this.#clusterFor('createTopics', options), topics, options);
   }
 
   /** Also waits, for some seconds at most, until the topics are no longer listed and their names are free. */
   async deleteTopics(topics: readonly string[], options: WaitOptions = {}): Promise<void> {
-    this.#check('deleteTopics', options);
-    return deleteTopics(this.#cluster, topics, options);
+    return deleteTopics(this.#clusterFor('deleteTopics', options), topics, options);
   }
 
   /** Resolves once the new partitions are served. Keys then map to other partitions than before. */
   async createPartitions(topics: readonly NewPartitions[], options: WaitOptions = {}): Promise<void> {
-    this.#check('createPartitions', options);
-    return createPartitions(this.#cluster, topics, options);
+    return createPartitions(this.#clusterFor('createPartitions', options), topics, options);
   }
 
   /** The topics' names, sorted. */
   async listTopics(options: ListTopicsOptions = {}): Promise<string[]> {
-    this.#check('listTopics', options, { listInternal: boolean });
-    return listTopics(this.#cluster, options);
+    return listTopics(this.#clusterFor('listTopics', options, { listInternal: boolean }), options);
   }
 
   /** In the order asked for. Rejects with `UNKNOWN_TOPIC_OR_PARTITION` if one does not exist. */
   async describeTopics(topics: readonly string[], options: WaitOptions = {}): Promise<TopicDescription[]> {
-    this.#check('describeTopics', options);
-    return describeTopics(this.#cluster, topics, options);
+    return describeTopics(this.#clusterFor('describeTopics', options), topics, options);
   }
 
   /** Every setting of each topic, and where its value comes from. In the order asked for. */
   async describeTopicConfigs(topics: readonly string[], options: WaitOptions = {}): Promise<TopicConfigs[]> {
-    this.#check('describeTopicConfigs', options);
-    return describeTopicConfigs(this.#cluster, topics, options);
+    return describeTopicConfigs(this.#clusterFor('describeTopicConfigs', options), topics, options);
   }
 
   /** Sets and deletes settings of topics. A broker may go on to describe the former ones for a moment. */
   async incrementalAlterConfigs(changes: readonly ConfigChanges[], options: WaitOptions = {}): Promise<void> {
-    this.#check('incrementalAlterConfigs', options);
-    return incrementalAlterConfigs(this.#cluster, changes, options);
+    return incrementalAlterConfigs(this.#clusterFor('incrementalAlterConfigs', options), changes, options);
   }
 
   /** For each partition of these topics, sorted. Rejects with `UNSUPPORTED_VERSION` before Kafka 3.8, or under ZooKeeper. */
   async listEligibleLeaders(topics: readonly string[], options: WaitOptions = {}): Promise<EligibleLeaders[]> {
-    this.#check('listEligibleLeaders', options);
-    return listEligibleLeaders(this.#cluster, topics, options);
+    return listEligibleLeaders(this.#clusterFor('listEligibleLeaders', options), topics, options);
   }
 
   /** The partitions that are moving between brokers, sorted. */
   async listPartitionReassignments(options: WaitOptions = {}): Promise<PartitionReassignment[]> {
-    this.#check('listPartitionReassignments', options);
-    return listPartitionReassignments(this.#cluster, options);
+    return listPartitionReassignments(this.#clusterFor('listPartitionReassignments', options), options);
   }
 
   async describeCluster(options: WaitOptions = {}): Promise<ClusterDescription> {
-    this.#check('describeCluster', options);
-    return describeCluster(this.#cluster, options);
+    return describeCluster(this.#clusterFor('describeCluster', options), options);
   }
 
   /** Deletes the records before each offset, and returns where each partition now starts. */
   async deleteRecords(before: readonly PartitionOffset[], options: WaitOptions = {}): Promise<PartitionOffset[]> {
-    this.#check('deleteRecords', options);
-    return deleteRecords(this.#cluster, before, options);
+    return deleteRecords(this.#clusterFor('deleteRecords', options), before, options);
   }
 
   /** Looks up the start, the end or a point in time of each partition. In the order asked for. */
   async listOffsets(specs: readonly OffsetSpec[], options: ListOffsetsOptions = {}): Promise<ListOffsetsResult[]> {
-    this.#check('listOffsets', options, { isolationLevel: oneOf(...Object.keys(ISOLATION_LEVELS)) });
-    return listOffsets(this.#cluster, specs, options);
+    const rules = { isolationLevel: oneOf(...Object.keys(ISOLATION_LEVELS)) };
+    return listOffsets(this.#clusterFor('listOffsets', options, rules), specs, options);
   }
 
   /** The groups of every broker, by id. */
   async listGroups(options: ListGroupsOptions = {}): Promise<GroupListing[]> {
-    this.#check('listGroups', options, { states: list, types: list });
-    return listGroups(this.#cluster, options);
+    return listGroups(this.#clusterFor('listGroups', options, { states: list, types: list }), options);
   }
 
   /** In the order asked for. A group that fails has an `error`, which is `GROUP_ID_NOT_FOUND` if it does not exist. */
@@ -151,14 +139,12 @@ export class Admin {
     groupIds: readonly string[],
     options: WaitOptions = {},
   ): Promise<GroupResult<GroupDescription>[]> {
-    this.#check('describeGroups', options);
-    return describeGroups(this.#cluster, groupIds, options);
+    return describeGroups(this.#clusterFor('describeGroups', options), groupIds, options);
   }
 
   /** Deletes groups without members, and their offsets. A `GroupChangeError` lists those that are left. */
   async deleteGroups(groupIds: readonly string[], options: WaitOptions = {}): Promise<void> {
-    this.#check('deleteGroups', options);
-    return deleteGroups(this.#cluster, groupIds, options);
+    return deleteGroups(this.#clusterFor('deleteGroups', options), groupIds, options);
   }
 
   /** What a group has committed: in the order of `partitions`, or else sorted. A group that does not exist has nothing. */
@@ -172,10 +158,10 @@ export class Admin {
     groups: string | readonly string[],
     options: ListConsumerGroupOffsetsOptions = {},
   ): Promise<CommittedOffset[] | GroupResult<GroupOffsets>[]> {
-    this.#check('listConsumerGroupOffsets', options, { partitions: list });
+    const cluster = this.#clusterFor('listConsumerGroupOffsets', options, { partitions: list });
     return typeof groups === 'object'
-      ? listOffsetsOfGroups(this.#cluster, groups, options)
-      : listConsumerGroupOffsets(this.#cluster, groups, options);
+      ? listOffsetsOfGroups(cluster, groups, options)
+      : listConsumerGroupOffsets(cluster, groups, options);
   }
 
   /**
@@ -187,8 +173,8 @@ export class Admin {
     offsets: readonly NewOffset[],
     options: WaitOptions = {},
   ): Promise<void> {
-    this.#check('alterConsumerGroupOffsets', options);
-    return alterConsumerGroupOffsets(this.#cluster, groupId, offsets, this.#advanceMetadata, options);
+    const cluster = this.#clusterFor('alterConsumerGroupOffsets', options);
+    return alterConsumerGroupOffsets(cluster, groupId, offsets, this.#advanceMetadata, options);
   }
 
   /** Forgets offsets of topics to which no member subscribes. A `GroupChangeError` lists those that are left. */
@@ -197,8 +183,8 @@ export class Admin {
     partitions: readonly TopicPartition[],
     options: WaitOptions = {},
   ): Promise<void> {
-    this.#check('deleteConsumerGroupOffsets', options);
-    return deleteConsumerGroupOffsets(this.#cluster, groupId, partitions, options);
+    const cluster = this.#clusterFor('deleteConsumerGroupOffsets', options);
+    return deleteConsumerGroupOffsets(cluster, groupId, partitions, options);
   }
 
   /** Drops the connections. Calls still under way reject with `CLOSED`. */
@@ -211,8 +197,10 @@ export class Admin {
     return this.close();
   }
 
-  #check(call: string, options: WaitOptions, rules: Readonly<Record<string, Rule>> = {}): void {
+  /** The way to the cluster for one call, once the admin is known to be open and the call's options are checked. */
+  #clusterFor(call: string, options: WaitOptions, rules: Readonly<Record<string, Rule>> = {}): Cluster {
     this.#cluster.closed.throwIfAborted();
     checkOptions(call, options, { ...waitRules, ...rules });
+    return this.#cluster;
   }
 }

@@ -1,5 +1,5 @@
 import { codeOf } from '../base/errors.js';
-import { checkDistinct, oneOf, text, type Rule, type Rules } from '../base/options.js';
+import { arrayOf, checkDistinct, oneOf, text, type Rules } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { ResourceType } from '../protocol/apis/describe-configs.js';
@@ -20,10 +20,7 @@ export interface ConfigChanges {
 }
 
 const CALL = 'incrementalAlterConfigs';
-const names: Rule = {
-  expected: 'an array of names',
-  accepts: (value) => Array.isArray(value) && value.every(text.accepts),
-};
+const names = arrayOf('an array of names', text.accepts);
 const rules: Rules<ConfigChanges> = { type: oneOf('topic'), name: text, set: configsRule, delete: names };
 
 export async function incrementalAlterConfigs(

@@ -1,4 +1,4 @@
-import { integer, isObject, text, type Rule, type Rules } from '../base/options.js';
+import { arrayOf, integer, isObject, text, type Rule, type Rules } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { CreatePartitions } from '../protocol/apis/create-partitions.js';
@@ -39,10 +39,8 @@ export const configsRule: Rule = {
     isObject(value) &&
     Object.values(value).every((setting) => ['string', 'number', 'bigint', 'boolean'].includes(typeof setting)),
 };
-const assignments: Rule = {
-  expected: 'an array with an array of node ids for each partition',
-  accepts: (value) => Array.isArray(value) && value.every((ids) => Array.isArray(ids) && ids.every(integer().accepts)),
-};
+const nodeIds = arrayOf('an array of node ids', integer().accepts);
+const assignments = arrayOf('an array with an array of node ids for each partition', nodeIds.accepts);
 const newTopicRules: Rules<NewTopic> = {
   topic: text,
   partitions: integer(1),

@@ -70,6 +70,10 @@ export function oneOf(...choices: readonly string[]): Rule {
   };
 }
 
+export function arrayOf(expected: string, accepts: (item: unknown) => boolean): Rule {
+  return { expected, accepts: (value) => Array.isArray(value) && value.every(accepts) };
+}
+
 export function withMethods(expected: string, ...methods: readonly string[]): Rule {
   return {
     expected,

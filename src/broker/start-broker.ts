@@ -37,10 +37,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Embedded
     await servers.close();
     throw error;
   }
-  return runningBroker(cluster, interceptors, servers);
-}
 
-function runningBroker(cluster: Cluster, interceptors: Interceptors, servers: Servers): EmbeddedBroker {
   const nodeIdRule = integer(1, cluster.nodes.ids.length);
   let isClosed = false;
 

@@ -8,7 +8,7 @@ const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 307, 308];
 const MEDIA_TYPE = 'application/vnd.schemaregistry.v1+json';
 
-export interface HttpRequest {
+interface HttpRequest {
   readonly url: URL;
   /** Makes it a POST. */
   readonly body: string | undefined;
@@ -23,42 +23,27 @@ export interface HttpResponse extends JsonResponse {
 }
 
 /** Requests over connections that are kept, but do not keep the process alive. */
-export class Http {
-  readonly #plain = new HttpAgent({ keepAlive: true });
-  readonly #secure = new HttpsAgent({ keepAlive: true });
-  readonly #tls: TlsOptions;
+export function httpClient(tls: TlsOptions, closed: AbortSignal): (request: HttpRequest) => Promise<HttpResponse> {
+  const [plain, secure] = [new HttpAgent({ keepAlive: true }), new HttpsAgent({ keepAlive: true })];
+  for (const agent of [plain, secure]) closed.addEventListener('abort', () => agent.destroy());
 
-  constructor(tls: TlsOptions = {}) {
-    this.#tls = tls;
-  }
-
-  async send(request: HttpRequest): Promise<HttpResponse> {
-    for (let url = request.url, redirects = 0; ; redirects++) {
-      const isOwn = url.origin === request.url.origin;
-      const response = await this.#exchange(url, request, isOwn);
-      const { status, headers } = response;
-      const next = REDIRECTS.includes(status) && redirects < MAX_REDIRECTS && redirectFrom(url, headers.location);
+  return async ({ url: first, body, credentials, signal }) => {
+    for (let url = first, redirects = 0; ; redirects++) {
+      const isOwn = url.origin === first.origin;
+      const headers = {
+        accept: `${MEDIA_TYPE}, application/json`,
+        ...(body !== undefined && { 'content-type': MEDIA_TYPE }),
+        ...(isOwn && credentials),
+      };
+      // A client certificate is a credential too.
+      const route = { tls: isOwn ? tls : { ca: tls.ca }, agent: url.protocol === 'https:' ? secure : plain };
+      const response = await requestJson(url, { ...route, headers, body, signal, maxBytes: MAX_BODY_BYTES });
+      const mayFollow = REDIRECTS.includes(response.status) && redirects < MAX_REDIRECTS;
+      const next = mayFollow && redirectFrom(url, response.headers.location);
       if (!next) return { ...response, redirectedTo: isOwn ? undefined : url.origin };
       url = next;
     }
-  }
-
-  close(): void {
-    this.#plain.destroy();
-    this.#secure.destroy();
-  }
-
-  #exchange(url: URL, { body, credentials, signal }: HttpRequest, isOwn: boolean): Promise<JsonResponse> {
-    const headers = {
-      accept: `${MEDIA_TYPE}, application/json`,
-      ...(body !== undefined && { 'content-type': MEDIA_TYPE }),
-      ...(isOwn && credentials),
-    };
-    // A client certificate is a credential too.
-    const tls = isOwn ? this.#tls : { ca: this.#tls.ca };
-    const agent = url.protocol === 'https:' ? this.#secure : this.#plain;
-    return requestJson(url, { headers, body, signal, agent, tls, maxBytes: MAX_BODY_BYTES });
-  }
+  };
 }
 
 /** Never from TLS to plain text. */

@@ -9,7 +9,7 @@ import type { ResolvedSchema } from './format.js';
 import { registryRules, type SchemaRegistryOptions } from './options.js';
 import { rulesIn, type ContractRule } from './rules.js';
 import { isReference, type SchemaReference } from './serde-options.js';
-import { Refusal, Transport } from './transport.js';
+import { Refusal, transportFor, type Transport } from './transport.js';
 
 const ErrorCode = { subjectNotFound: 40401, versionNotFound: 40402, schemaNotFound: 40403, incompatible: 409 };
 const NOT_FOUND = [ErrorCode.subjectNotFound, ErrorCode.versionNotFound, ErrorCode.schemaNotFound];
@@ -40,14 +40,14 @@ export class Schemas {
   readonly cacheSize: number;
   readonly #retryTimeoutMs: number;
   readonly #closed: AbortSignal;
-  readonly #transport: Transport;
+  readonly #ask: Transport;
   readonly #byPath: Cache<string, Registered>;
 
   constructor(options: SchemaRegistryOptions, closed: AbortSignal) {
     this.cacheSize = options.cacheSize ?? registryRules.cacheSize.default;
     this.#retryTimeoutMs = options.retryTimeoutMs ?? registryRules.retryTimeoutMs.default;
     this.#closed = closed;
-    this.#transport = new Transport(options, closed);
+    this.#ask = transportFor(options, closed);
     this.#byPath = new Cache(this.cacheSize);
   }
 
@@ -68,7 +68,7 @@ export class Schemas {
 
   /** A number also finds a version that has been soft-deleted, which old records may need. */
   async version(subject: string, version: number | 'latest'): Promise<Version | undefined> {
-    const answer = await this.#transport.call({
+    const answer = await this.#ask({
       path: `${pathOf(subject)}/versions/${version}${version === 'latest' ? '' : '?deleted=true'}`,
       read(json) {
         const [schema, id] = [schemaIn(json, subject), idIn(json)];
@@ -82,7 +82,7 @@ export class Schemas {
 
   /** Those that the subject's configuration, or else the registry's, adds to each new version. */
   async configuredRules(subject: string): Promise<readonly ContractRule[]> {
-    const answer = await this.#transport.call({
+    const answer = await this.#ask({
       path: `/config/${encodeURIComponent(subject)}?defaultToGlobal=true`,
       isOptional: true,
       read: ({ defaultRuleSet, overrideRuleSet }) => [...rulesIn(defaultRuleSet), ...rulesIn(overrideRuleSet)],
@@ -97,7 +97,7 @@ export class Schemas {
   ): Promise<Pick<Version, 'id' | 'rules'>> {
     // Registries from before the other formats refuse these two fields.
     const body = { schema: text, ...(type !== 'AVRO' && { schemaType: type }), ...(references[0] && { references }) };
-    const answer = await this.#transport.call({
+    const answer = await this.#ask({
       path: pathOf(subject) + (mayRegister ? '/versions' : '') + (normalize ? '?normalize=true' : ''),
       body,
       read(json) {
@@ -141,7 +141,7 @@ export class Schemas {
 
   async #fetchById(id: SchemaId, subject: string): Promise<Registered> {
     const query = subject && `?subject=${encodeURIComponent(subject)}`;
-    const answer = await this.#transport.call({
+    const answer = await this.#ask({
       path: typeof id === 'number' ? `/schemas/ids/${id}${query}` : `/schemas/guids/${id}`,
       read: (json) => schemaIn(json, ''),
     });
@@ -159,7 +159,7 @@ export class Schemas {
 
   /** Older registries look for an id in all contexts too, but their answer does not say where they found it. */
   async #subjectOf(id: number, query: string): Promise<string | undefined> {
-    const answer = await this.#transport.call({
+    const answer = await this.#ask({
       path: `/schemas/ids/${id}/subjects${query}&deleted=true`,
       isOptional: true,
       read: ({ items }) => (Array.isArray(items) ? (items as unknown[]) : []),
@@ -171,7 +171,7 @@ export class Schemas {
     const path = `${pathOf(subject)}/versions/${version}`;
     return this.#byPath.get(path, async () => {
       // Old records may need a version that has since been soft-deleted.
-      const answer = await this.#transport.call({
+      const answer = await this.#ask({
         path: `${path}?deleted=true`,
         read: (json) => schemaIn(json, subject),
       });

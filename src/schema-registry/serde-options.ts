@@ -1,5 +1,15 @@
 import { InvalidOptionError } from '../base/errors.js';
-import { boolean, checkOptions, integer, isObject, oneOf, text, type Rule, type Rules } from '../base/options.js';
+import {
+  arrayOf,
+  boolean,
+  checkOptions,
+  integer,
+  isObject,
+  oneOf,
+  text,
+  type Rule,
+  type Rules,
+} from '../base/options.js';
 import type { SerdeContext } from '../records/serde.js';
 
 /** Another registered schema, and the name by which this one knows it: a type's, a `$ref` or an import's path. */
@@ -90,18 +100,12 @@ export const settingsRules: Rules<SerdeSettings> = {
   schemaId: integer(),
   useLatestVersion: boolean,
   subjectNameStrategy: oneOf('topic', 'record', 'topic-record'),
-  skipRules: {
-    expected: "an array of rules' names or types",
-    accepts: (value) => Array.isArray(value) && value.every((name) => text.accepts(name)),
-  },
+  skipRules: arrayOf("an array of rules' names or types", text.accepts),
   readIdHeaders: boolean,
 };
 
 const common: Omit<Rules<SchemaOptions<unknown>>, 'schema'> = {
-  references: {
-    expected: 'an array of { name, subject, version }',
-    accepts: (value) => Array.isArray(value) && value.every(isReference),
-  },
+  references: arrayOf('an array of { name, subject, version }', isReference),
   subject: {
     expected: 'a name or a function',
     accepts: (value) => text.accepts(value) || typeof value === 'function',

@@ -5,7 +5,7 @@ import { isObject } from '../base/options.js';
 import { scoped } from '../base/wait.js';
 import { checkedTls } from '../client/tls-options.js';
 import { SchemaRegistryError } from './errors.js';
-import { Http, type HttpResponse } from './http.js';
+import { httpClient, type HttpResponse } from './http.js';
 import {
   endpointsOf,
   isToken,
@@ -39,34 +39,25 @@ export class Refusal {
   }
 }
 
-/** Gets a call answered by one of the registry's addresses, and tells an answer from an outage. */
-export class Transport {
-  readonly #endpoints: readonly Endpoint[];
-  readonly #headers: Readonly<Record<string, string>>;
-  readonly #timeoutMs: number;
-  readonly #closed: AbortSignal;
-  readonly #http: Http;
-  #lastGood = 0;
-  /** After a `Retry-After`. */
-  readonly #pauses = new Map<Endpoint, { readonly until: number; readonly error: Error }>();
+export type Transport = <T>(call: Call<T>) => Promise<T | Refusal>;
 
-  constructor(options: SchemaRegistryOptions, closed: AbortSignal) {
-    this.#endpoints = endpointsOf(options);
-    this.#headers = { ...options.headers };
-    this.#timeoutMs = options.timeoutMs ?? registryRules.timeoutMs.default;
-    this.#closed = closed;
-    this.#http = new Http(options.tls && checkedTls(options.tls));
-    closed.addEventListener('abort', () => this.#http.close());
-  }
+/** Gets a call answered by one of the registry's addresses, and tells an answer from an outage. */
+export function transportFor(options: SchemaRegistryOptions, closed: AbortSignal): Transport {
+  const endpoints = endpointsOf(options);
+  const ownHeaders = { ...options.headers };
+  const timeoutMs = options.timeoutMs ?? registryRules.timeoutMs.default;
+  const http = httpClient(options.tls ? checkedTls(options.tls) : {}, closed);
+  let lastGood = 0;
+  /** After a `Retry-After`. */
+  const pauses = new Map<Endpoint, { readonly until: number; readonly error: Error }>();
 
   /** Tries each address once, from the one that last answered. */
-  async call<T>(call: Call<T>): Promise<T | Refusal> {
+  async function ask<T>(call: Call<T>): Promise<T | Refusal> {
     let failure: unknown;
-    const endpoints = this.#endpoints;
-    for (const endpoint of [...endpoints.slice(this.#lastGood), ...endpoints.slice(0, this.#lastGood)]) {
+    for (const endpoint of [...endpoints.slice(lastGood), ...endpoints.slice(0, lastGood)]) {
       try {
-        const answer = this.#interpret(endpoint, await this.#send(endpoint, call), call);
-        this.#lastGood = endpoints.indexOf(endpoint);
+        const answer = interpret(endpoint, await send(endpoint, call), call);
+        lastGood = endpoints.indexOf(endpoint);
         return answer;
       } catch (error) {
         if (!isRetriable(error)) throw error;
@@ -76,16 +67,15 @@ export class Transport {
     throw failure;
   }
 
-  async #send(endpoint: Endpoint, { path, body }: Call<unknown>): Promise<HttpResponse> {
-    const pause = this.#pauses.get(endpoint);
+  async function send(endpoint: Endpoint, { path, body }: Call<unknown>): Promise<HttpResponse> {
+    const pause = pauses.get(endpoint);
     if (pause && now() < pause.until) throw pause.error;
-    const timeoutMs = this.#timeoutMs;
     const onTimeout = (): Error => unavailable(endpoint, `did not answer within timeoutMs (${timeoutMs} ms)`);
     try {
-      return await scoped({ signals: [this.#closed], timeoutMs, onTimeout }, async (signal) => {
-        const credentials = { ...this.#headers, ...(await authorization(endpoint.auth)) };
+      return await scoped({ signals: [closed], timeoutMs, onTimeout }, async (signal) => {
+        const credentials = { ...ownHeaders, ...(await authorization(endpoint.auth)) };
         const url = new URL(endpoint.base + path);
-        return this.#http.send({ url, body: body && JSON.stringify(body), credentials, signal });
+        return http({ url, body: body && JSON.stringify(body), credentials, signal });
       });
     } catch (error) {
       // A consumer would take any other class of error for a bad record.
@@ -93,7 +83,7 @@ export class Transport {
     }
   }
 
-  #interpret<T>(endpoint: Endpoint, response: HttpResponse, { path, read, isOptional }: Call<T>): T | Refusal {
+  function interpret<T>(endpoint: Endpoint, response: HttpResponse, { path, read, isOptional }: Call<T>): T | Refusal {
     const { status, headers } = response;
     const json = Array.isArray(response.json) ? { items: response.json } : response.json;
     const isFinal = status < 500 && status !== 408 && status !== 429;
@@ -109,9 +99,11 @@ export class Transport {
     const hint = isFinal ? ", but not as a registry does: check the URL, and any proxy's state" : '';
     const error = unavailable(endpoint, `answered with HTTP ${status}${hint}`);
     const pauseMs = Math.min(Number(headers['retry-after']) * 1000, LONGEST_PAUSE_MS);
-    if (pauseMs > 0) this.#pauses.set(endpoint, { until: now() + pauseMs, error });
+    if (pauseMs > 0) pauses.set(endpoint, { until: now() + pauseMs, error });
     throw error;
   }
+
+  return ask;
 }
 
 async function authorization(auth: RegistryAuth | undefined): Promise<Record<string, string>> {

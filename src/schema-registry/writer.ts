@@ -1,11 +1,13 @@
 /** Finds the schema to write with, and its id. */
 import { InvalidOptionError, KafkaError } from '../base/errors.js';
 import { prefixOf, type SchemaId } from '../base/formats/schema-id.js';
+import { isObject } from '../base/options.js';
 import type { SerdeContext } from '../records/serde.js';
+import { typeOf } from './avro/types.js';
 import { SchemaRegistryError } from './errors.js';
 import type { Encode, Format } from './format.js';
 import { compiled, otherFormat, settingsFor, topicSubject, type SerdePlan } from './plan.js';
-import { recordNameOf } from './record-name.js';
+import { messagesOf, messageToWrite } from './protobuf/format.js';
 import { checkWriteRules, type ContractRule } from './rules.js';
 import { isSame, unlessDenied, type Registered, type Schema, type Version } from './schemas.js';
 import { Mismatch } from './values.js';
@@ -144,4 +146,16 @@ function explaining(schema: string, encode: Encode): Encode {
 function noSubject(subject: string): SchemaRegistryError {
   const message = `The Schema Registry has no subject '${subject}'. Register a schema there, or give one to write with.`;
   return new SchemaRegistryError('SCHEMA_NOT_FOUND', message);
+}
+
+/** The name that Java's subject name strategies give a schema, if it has one. */
+async function recordNameOf(plan: SerdePlan, schema: Schema, subject: string): Promise<string | undefined> {
+  const resolved = await plan.schemas.resolve(schema, subject);
+  if (schema.type === 'PROTOBUF') return messageToWrite(await messagesOf(resolved), plan.message).message.fullName;
+  if (schema.type === 'AVRO') {
+    const { kind, name } = typeOf(resolved);
+    return kind === 'record' ? name : undefined;
+  }
+  const json: unknown = JSON.parse(schema.text);
+  return isObject(json) && typeof json.title === 'string' ? json.title : undefined;
 }

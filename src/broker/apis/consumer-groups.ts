@@ -7,8 +7,7 @@ import { checkHeartbeat } from '../groups/consumer-heartbeat.js';
 import { preferredAssignor } from '../groups/server-assignors.js';
 import { nested, type TopicCatalog, type TopicIdPartition } from '../groups/topic-catalog.js';
 import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
-import { checkCoordinator } from './find-coordinator.js';
-import { byEntry, type Call, type Handler } from './handler.js';
+import { byEntry, checkCoordinator, type Call, type Handler } from './handler.js';
 
 type Description = Reply<typeof ConsumerGroupDescribe>['groups'][number];
 

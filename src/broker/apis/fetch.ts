@@ -13,6 +13,8 @@ import { LeaderHints } from './leader-hints.js';
 type Request = ReceivedRequest<typeof Fetch>;
 type TopicReply = Reply<typeof Fetch>['responses'][number];
 
+type Reading = Call & { readonly isCommittedOnly: boolean };
+
 interface Fetched extends FetchedPartition {
   readonly slices: readonly Buffer[];
   readonly lastStableOffset: bigint;
@@ -37,17 +39,17 @@ export const fetch: Handler<typeof Fetch> = {
     const { cluster, signal } = call;
     const session = enterSession(request, call);
     const { wanted } = session;
-    const isCommittedOnly = request.isolationLevel === READ_COMMITTED;
     const maxBytes = Math.min(request.maxBytes, MAX_RESPONSE_BYTES);
+    const reading = { ...call, isCommittedOnly: request.isolationLevel === READ_COMMITTED };
     // As in Kafka, a partition that was unknown from the start does not cut short the wait for the others.
     const awaited = wanted.filter((entry) => cluster.topics.find(refOf(entry))?.partitions[entry.partition]);
     const hasEnough = (): boolean => {
-      const results = readAll(awaited, maxBytes, isCommittedOnly, call);
+      const results = readAll(awaited, maxBytes, reading);
       if (results.some(({ errorCode, divergingEpoch }) => errorCode !== ErrorCode.NONE || divergingEpoch)) return true;
       return results.reduce((bytes, { size }) => bytes + size, 0) >= Math.min(request.minBytes, maxBytes);
     };
     if (awaited.length > 0) await cluster.changed.until(hasEnough, { signal, timeoutMs: request.maxWaitMs });
-    return reply(request, session, readAll(wanted, maxBytes, isCommittedOnly, call), call);
+    return reply(request, session, readAll(wanted, maxBytes, reading), call);
   },
   refuse(request, { errorCode }, call) {
     const sessionFailed = (code: number): Reply<typeof Fetch> => ({ errorCode: code, responses: [] });
@@ -71,17 +73,12 @@ function refOf({ topic, topicId }: WantedPartition): TopicRef {
   return { name: topic, topicId };
 }
 
-function readAll(
-  partitions: readonly WantedPartition[],
-  maxBytes: number,
-  isCommittedOnly: boolean,
-  call: Call,
-): Fetched[] {
+function readAll(partitions: readonly WantedPartition[], maxBytes: number, call: Reading): Fetched[] {
   let used = 0;
   return partitions.map((wanted) => {
     const limit = Math.min(wanted.partitionMaxBytes, maxBytes - used);
     const result = attempt(
-      () => read(wanted, limit, used === 0, isCommittedOnly, call),
+      () => read(wanted, limit, used === 0, call),
       ({ errorCode }) => failed(wanted, errorCode),
     );
     used += result.size;
@@ -89,13 +86,8 @@ function readAll(
   });
 }
 
-function read(
-  wanted: WantedPartition,
-  limit: number,
-  atLeastOneBatch: boolean,
-  isCommittedOnly: boolean,
-  call: Call,
-): Fetched {
+function read(wanted: WantedPartition, limit: number, atLeastOneBatch: boolean, call: Reading): Fetched {
+  const { isCommittedOnly } = call;
   const partition = call.cluster.topics.partition(refOf(wanted), wanted.partition);
   partition.checkEpoch(wanted.currentLeaderEpoch);
   // From version 11 a follower serves consumers too (KIP-392).

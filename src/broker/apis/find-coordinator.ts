@@ -30,8 +30,3 @@ function reply(
   if (version < 4) return locate(request.key);
   return { coordinators: request.coordinatorKeys.map((key) => ({ key, ...locate(key) })) };
 }
-
-/** Refuses a request for a group that another node answers for. */
-export function checkCoordinator({ cluster, nodeId }: Call, groupId: string): void {
-  if (cluster.groups.nodeIdOf(groupId) !== nodeId) throw new Refusal('NOT_COORDINATOR');
-}

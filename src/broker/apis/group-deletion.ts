@@ -7,8 +7,7 @@ import type { ClassicGroup } from '../groups/classic-group.js';
 import { ClassicMember, NO_BYTES } from '../groups/classic-member.js';
 import type { HostedGroup } from '../groups/group-coordinator.js';
 import { failureOf, NO_FAILURE, Refusal } from '../refusal.js';
-import { checkCoordinator } from './find-coordinator.js';
-import type { Call, Handler } from './handler.js';
+import { checkCoordinator, type Call, type Handler } from './handler.js';
 
 export const deleteGroups: Handler<typeof DeleteGroups> = {
   api: DeleteGroups,

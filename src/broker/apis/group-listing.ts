@@ -5,8 +5,7 @@ import { ErrorCode } from '../../protocol/error-codes.js';
 import type { ClassicGroup } from '../groups/classic-group.js';
 import { NO_BYTES } from '../groups/classic-member.js';
 import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
-import { checkCoordinator } from './find-coordinator.js';
-import { byEntry, type Call, type Handler } from './handler.js';
+import { byEntry, checkCoordinator, type Call, type Handler } from './handler.js';
 
 type Description = Reply<typeof DescribeGroups>['groups'][number];
 

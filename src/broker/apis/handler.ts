@@ -1,6 +1,6 @@
 import type { Api, ReceivedRequest, Reply } from '../../protocol/api.js';
 import type { Cluster } from '../cluster.js';
-import { attempt, type Failure } from '../refusal.js';
+import { attempt, Refusal, type Failure } from '../refusal.js';
 
 /** What a handler knows besides the request. */
 export interface Call {
@@ -34,4 +34,9 @@ export function byEntry<A extends Api>(
     answer: (request, call) => reply(request, call, attempt),
     refuse: (request, failure, call) => reply(request, call, (_, refused) => refused(failure)),
   };
+}
+
+/** Refuses a request for a group that another node answers for. */
+export function checkCoordinator({ cluster, nodeId }: Call, groupId: string): void {
+  if (cluster.groups.nodeIdOf(groupId) !== nodeId) throw new Refusal('NOT_COORDINATOR');
 }

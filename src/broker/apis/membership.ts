@@ -4,11 +4,10 @@ import { JoinGroup } from '../../protocol/apis/join-group.js';
 import { LeaveGroup } from '../../protocol/apis/leave-group.js';
 import { SyncGroup } from '../../protocol/apis/sync-group.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
-import { failedJoin, failedSync, type JoinRequest, type MemberName } from '../groups/classic-member.js';
+import { bareJoin, failedSync, type JoinRequest, type MemberName } from '../groups/classic-member.js';
 import type { HostedGroup } from '../groups/group-coordinator.js';
 import { Refusal } from '../refusal.js';
-import { checkCoordinator } from './find-coordinator.js';
-import type { Call, Handler } from './handler.js';
+import { checkCoordinator, type Call, type Handler } from './handler.js';
 
 /** Kafka's least is 6 seconds, which would slow tests down. */
 const MIN_SESSION_TIMEOUT_MS = 1000;
@@ -32,7 +31,7 @@ export const joinGroup: Handler<typeof JoinGroup> = {
     };
     return new Promise((respond) => hosted.step((group, now) => group.join(join, now, respond)));
   },
-  refuse: ({ memberId }, { errorCode }) => failedJoin(errorCode, memberId),
+  refuse: ({ memberId }, { errorCode }) => bareJoin(errorCode, memberId),
 };
 
 export const syncGroup: Handler<typeof SyncGroup> = {

@@ -7,8 +7,7 @@ import type { CommittedOffset } from '../groups/group-coordinator.js';
 import type { TopicRef } from '../log/topics.js';
 import { failureOf, Refusal } from '../refusal.js';
 import { flowOf } from '../transactions/transaction-coordinator.js';
-import { checkCoordinator } from './find-coordinator.js';
-import type { Call, Handler } from './handler.js';
+import { checkCoordinator, type Call, type Handler } from './handler.js';
 
 type Request = Omit<ReceivedRequest<typeof OffsetCommit>, 'retentionTimeMs'>;
 type Commit = Request['topics'][number]['partitions'][number];

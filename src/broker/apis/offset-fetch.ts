@@ -3,8 +3,7 @@ import type { Reply } from '../../protocol/api.js';
 import { OffsetFetch } from '../../protocol/apis/offset-fetch.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
 import type { CommittedOffset } from '../groups/group-coordinator.js';
-import { checkCoordinator } from './find-coordinator.js';
-import { byEntry, type Call } from './handler.js';
+import { byEntry, checkCoordinator, type Call } from './handler.js';
 
 interface WantedTopic {
   readonly name: string;

@@ -1,12 +1,27 @@
-import { CONSUMER_PROTOCOL_TYPE, decodeSubscription, encodeAssignment } from '../../protocol/consumer-protocol.js';
-import type { Subscription } from '../../protocol/consumer-protocol.js';
+import { ifReadable } from '../../base/errors.js';
+import {
+  CONSUMER_PROTOCOL_TYPE,
+  decodeSubscription,
+  encodeAssignment,
+  type Subscription,
+} from '../../protocol/consumer-protocol.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
-import { attempt, failureOf, Refusal } from '../refusal.js';
-import { failedJoin, failedSync, NO_BYTES } from './classic-member.js';
-import type { JoinRequest, JoinResult, MemberClaim, MemberName, SyncRequest, SyncResult } from './classic-member.js';
+import { attempt, failureOf, Refusal, type Failure } from '../refusal.js';
+import {
+  bareJoin,
+  failedSync,
+  namesProtocol,
+  NO_BYTES,
+  type ClassicProtocol,
+  type JoinRequest,
+  type JoinResult,
+  type MemberClaim,
+  type MemberName,
+  type SyncRequest,
+  type SyncResult,
+} from './classic-member.js';
 import type { ConsumerGroup } from './consumer-group.js';
 import type { ConsumerMember, Profile } from './consumer-member.js';
-import type { ClassicProtocol } from './group.js';
 import { withIds, withNames } from './topic-catalog.js';
 
 /**
@@ -23,21 +38,13 @@ export class ClassicBridge implements ClassicProtocol {
   }
 
   join(request: JoinRequest, now: number, respond: (result: JoinResult) => void): void {
-    respond(
-      attempt(
-        () => this.#join(request, now),
-        ({ errorCode }) => failedJoin(errorCode, request.memberId),
-      ),
-    );
+    const refused = ({ errorCode }: Failure): JoinResult => bareJoin(errorCode, request.memberId);
+    respond(attempt(() => this.#join(request, now), refused));
   }
 
   sync(request: SyncRequest, now: number, respond: (result: SyncResult) => void): void {
-    respond(
-      attempt(
-        () => this.#sync(request, now),
-        ({ errorCode }) => failedSync(errorCode),
-      ),
-    );
+    const refused = ({ errorCode }: Failure): SyncResult => failedSync(errorCode);
+    respond(attempt(() => this.#sync(request, now), refused));
   }
 
   heartbeat(claim: MemberClaim, now: number): number {
@@ -64,23 +71,20 @@ export class ClassicBridge implements ClassicProtocol {
     const isNew = request.memberId === '';
     const memberId = isNew ? this.#newMemberId(groupInstanceId ?? request.clientId) : request.memberId;
     if (isNew && groupInstanceId === null && request.requireKnownMemberId)
-      return failedJoin(ErrorCode.MEMBER_ID_REQUIRED, memberId);
+      return bareJoin(ErrorCode.MEMBER_ID_REQUIRED, memberId);
 
-    const subscription = subscriptionIn(protocols[0]?.metadata ?? NO_BYTES);
+    const subscription = ifReadable(() => decodeSubscription(protocols[0]?.metadata ?? NO_BYTES));
+    if (!subscription) throw new Refusal('INCONSISTENT_GROUP_PROTOCOL');
     const name = { memberId, groupInstanceId };
     const member = isNew || groupInstanceId === null ? group.admit(name) : group.identify(name);
     const profile = { ...classicProfile(request, subscription), serverAssignor: member.profile.serverAssignor };
     group.advance(member, profile, withIds(subscription.ownedPartitions, group.topics), now);
     member.rebalanceDeadline = now + request.rebalanceTimeoutMs;
     return {
-      errorCode: ErrorCode.NONE,
-      memberId,
+      ...bareJoin(ErrorCode.NONE, memberId),
       generationId: member.epoch,
       protocolType,
       protocolName: protocolNameOf(member),
-      leader: '',
-      skipAssignment: false,
-      members: [],
     };
   }
 
@@ -88,11 +92,7 @@ export class ClassicBridge implements ClassicProtocol {
     const member = this.#identify(request);
     const { protocolType, topics, assignmentEpoch } = this.#group;
     const protocolName = protocolNameOf(member);
-    if (
-      (request.protocolType ?? protocolType) !== protocolType ||
-      (request.protocolName ?? protocolName) !== protocolName
-    )
-      throw new Refusal('INCONSISTENT_GROUP_PROTOCOL');
+    if (!namesProtocol(request, protocolType, protocolName)) throw new Refusal('INCONSISTENT_GROUP_PROTOCOL');
     // One that must revoke is behind too, but learns only from this answer what to give up.
     if (member.epoch < assignmentEpoch && member.revoking.length === 0) throw new Refusal('REBALANCE_IN_PROGRESS');
     member.heardAt = now;
@@ -129,14 +129,6 @@ export function classicProfile(request: JoinRequest, { topics, rackId }: Subscri
     serverAssignor: null,
     classicProtocols: protocols,
   };
-}
-
-function subscriptionIn(metadata: Buffer): Subscription {
-  try {
-    return decodeSubscription(metadata);
-  } catch {
-    throw new Refusal('INCONSISTENT_GROUP_PROTOCOL');
-  }
 }
 
 function protocolNameOf({ profile }: ConsumerMember): string | null {

@@ -1,7 +1,20 @@
 import { ErrorCode } from '../../protocol/error-codes.js';
-import { allSupport, ClassicMember, failedJoin, failedSync, NO_BYTES, selectProtocol } from './classic-member.js';
-import type { JoinRequest, JoinResult, MemberClaim, MemberName, SyncRequest, SyncResult } from './classic-member.js';
-import type { ClassicProtocol } from './group.js';
+import {
+  allSupport,
+  bareJoin,
+  ClassicMember,
+  failedSync,
+  namesProtocol,
+  NO_BYTES,
+  selectProtocol,
+  type ClassicProtocol,
+  type JoinRequest,
+  type JoinResult,
+  type MemberClaim,
+  type MemberName,
+  type SyncRequest,
+  type SyncResult,
+} from './classic-member.js';
 
 export type ClassicGroupState = 'Empty' | 'PreparingRebalance' | 'CompletingRebalance' | 'Stable';
 
@@ -37,7 +50,7 @@ export class ClassicGroup implements ClassicProtocol {
 
   join(request: JoinRequest, now: number, respond: (result: JoinResult) => void): void {
     const { memberId, groupInstanceId } = request;
-    if (!this.#supports(request)) return respond(failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, memberId));
+    if (!this.#supports(request)) return respond(bareJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, memberId));
     if (memberId === '') {
       const id = this.#newMemberId(groupInstanceId ?? request.clientId);
       const predecessor = this.#findStatic(groupInstanceId);
@@ -45,13 +58,13 @@ export class ClassicGroup implements ClassicProtocol {
       if (groupInstanceId !== null || !request.requireKnownMemberId)
         return this.#enter(new ClassicMember(id, request), request, now, respond);
       this.#pending.set(id, now + request.sessionTimeoutMs);
-      return respond(failedJoin(ErrorCode.MEMBER_ID_REQUIRED, id));
+      return respond(bareJoin(ErrorCode.MEMBER_ID_REQUIRED, id));
     }
     if (groupInstanceId === null && this.#pending.delete(memberId))
       return this.#enter(new ClassicMember(memberId, request), request, now, respond);
 
     const member = this.#find(request);
-    if (typeof member === 'number') return respond(failedJoin(member, memberId));
+    if (typeof member === 'number') return respond(bareJoin(member, memberId));
     // A member that asks for nothing new has only missed its answer. A stable group's leader, though,
     // joins again when the topics have changed.
     const settled = this.state === 'CompletingRebalance' || (this.state === 'Stable' && member !== this.#leader);
@@ -62,10 +75,7 @@ export class ClassicGroup implements ClassicProtocol {
   sync(request: SyncRequest, now: number, respond: (result: SyncResult) => void): void {
     const member = this.#identify(request);
     if (typeof member === 'number') return respond(failedSync(member));
-    const { protocolType, protocolName } = request;
-    if ((protocolType ?? this.protocolType) !== this.protocolType)
-      return respond(failedSync(ErrorCode.INCONSISTENT_GROUP_PROTOCOL));
-    if ((protocolName ?? this.protocolName) !== this.protocolName)
+    if (!namesProtocol(request, this.protocolType, this.protocolName))
       return respond(failedSync(ErrorCode.INCONSISTENT_GROUP_PROTOCOL));
     if (this.state === 'PreparingRebalance') return respond(failedSync(ErrorCode.REBALANCE_IN_PROGRESS));
 

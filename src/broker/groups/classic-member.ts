@@ -41,7 +41,8 @@ export type JoinResult = Omit<ResponseOf<typeof JoinGroup>, 'throttleTimeMs'>;
 export type SyncRequest = Omit<ReceivedRequest<typeof SyncGroup>, 'groupId'>;
 export type SyncResult = Omit<ResponseOf<typeof SyncGroup>, 'throttleTimeMs'>;
 
-export function failedJoin(errorCode: number, memberId: string): JoinResult {
+/** An answer that names no generation, leader or members. */
+export function bareJoin(errorCode: number, memberId: string): JoinResult {
   return {
     errorCode,
     memberId,
@@ -93,7 +94,7 @@ export class ClassicMember {
 
   awaitJoin(request: JoinRequest, respond: (result: JoinResult) => void): void {
     // An earlier JoinGroup, left unanswered, would block its connection for ever.
-    this.#onJoined?.(failedJoin(ErrorCode.REBALANCE_IN_PROGRESS, this.id));
+    this.#onJoined?.(bareJoin(ErrorCode.REBALANCE_IN_PROGRESS, this.id));
     this.request = request;
     this.#onJoined = respond;
   }
@@ -118,7 +119,7 @@ export class ClassicMember {
   }
 
   failWaits(errorCode: number, now: number): void {
-    this.answerJoin(failedJoin(errorCode, this.id), now);
+    this.answerJoin(bareJoin(errorCode, this.id), now);
     this.answerSync(failedSync(errorCode), now);
   }
 
@@ -147,4 +148,17 @@ export function selectProtocol(members: readonly ClassicMember[]): string | null
     if (choice) votes.set(choice.name, (votes.get(choice.name) ?? 0) + 1);
   }
   return [...votes].sort(([, a], [, b]) => b - a)[0]?.[0] ?? null;
+}
+
+/** The requests of the classic protocol, which groups of both types serve. Numbers are error codes. */
+export interface ClassicProtocol {
+  join(request: JoinRequest, now: number, respond: (result: JoinResult) => void): void;
+  sync(request: SyncRequest, now: number, respond: (result: SyncResult) => void): void;
+  heartbeat(claim: MemberClaim, now: number): number;
+  leave(name: MemberName, now: number): number;
+}
+
+/** Older versions of the request name none, and so fit any. */
+export function namesProtocol(request: SyncRequest, type: string | null, name: string | null): boolean {
+  return (request.protocolType ?? type) === type && (request.protocolName ?? name) === name;
 }

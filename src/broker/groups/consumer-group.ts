@@ -1,14 +1,20 @@
+import type { TopicPartition } from '../../base/partitions.js';
 import { JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { CONSUMER_PROTOCOL_TYPE } from '../../protocol/consumer-protocol.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
 import { Refusal } from '../refusal.js';
-import type { MemberName } from './classic-member.js';
+import type { MemberClaim, MemberName } from './classic-member.js';
 import { ConsumerMember, type Profile } from './consumer-member.js';
-import type { CommitClaim } from './group.js';
 import { assignTargets, preferredAssignor } from './server-assignors.js';
 import { among, withIds, type TopicCatalog, type TopicIdPartition } from './topic-catalog.js';
 
 export type ConsumerGroupState = 'Empty' | 'Assigning' | 'Reconciling' | 'Stable';
+
+interface CommitClaim extends MemberClaim {
+  /** Of the OffsetCommit request. */
+  readonly version: number;
+  readonly partitions: readonly TopicPartition[];
+}
 
 /** Above `JOIN_EPOCH`, so that a member with nothing to read can tell that it has joined. */
 const FIRST_EPOCH = 1;

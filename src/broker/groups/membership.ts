@@ -2,10 +2,17 @@ import { JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { Refusal } from '../refusal.js';
 import { ClassicBridge } from './classic-bridge.js';
 import { ClassicGroup } from './classic-group.js';
-import type { JoinRequest, JoinResult, MemberClaim, MemberName, SyncRequest, SyncResult } from './classic-member.js';
+import type {
+  ClassicProtocol,
+  JoinRequest,
+  JoinResult,
+  MemberClaim,
+  MemberName,
+  SyncRequest,
+  SyncResult,
+} from './classic-member.js';
 import type { ConsumerGroup } from './consumer-group.js';
 import { consumerHeartbeat, type HeartbeatRequest, type HeartbeatResult } from './consumer-heartbeat.js';
-import type { ClassicProtocol } from './group.js';
 import { downgrade, upgrade } from './migration.js';
 import type { TopicCatalog } from './topic-catalog.js';
 

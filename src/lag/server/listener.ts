@@ -5,7 +5,7 @@ import { BlockList, isIP, isIPv6, type AddressInfo } from 'node:net';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { listenError, messageOf } from '../../base/errors.js';
-import { refusal, type Reply } from './reply.js';
+import { formatAddress } from '../../network/address.js';
 
 const MIN_GZIP_BYTES = 4_096;
 const HEADERS = {
@@ -24,7 +24,13 @@ const loopback = new BlockList();
 loopback.addSubnet('127.0.0.0', 8);
 loopback.addAddress('::1', 'ipv6');
 
-export interface Listener {
+export interface Reply {
+  readonly status: number;
+  readonly type: string;
+  readonly body: string;
+}
+
+interface Listener {
   readonly url: string;
   close(): Promise<void>;
 }
@@ -32,7 +38,7 @@ export interface Listener {
 export async function listen(host: string, port: number, answer: (url: URL) => Promise<Reply>): Promise<Listener> {
   const server = createServer();
   await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
-    throw listenError('lag server', `${bracketed(host)}:${port}`, cause);
+    throw listenError('lag server', formatAddress({ host, port }), cause);
   });
   const bound = server.address() as AddressInfo;
   const isLocal = isLoopback(bound.address);
@@ -54,7 +60,7 @@ export async function listen(host: string, port: number, answer: (url: URL) => P
   });
   const closed = new Promise<void>((resolve) => server.once('close', resolve));
   return {
-    url: `http://${bracketed(bound.address)}:${bound.port}`,
+    url: `http://${formatAddress({ host: bound.address, port: bound.port })}`,
     close() {
       server.close().closeAllConnections();
       return closed;
@@ -80,6 +86,12 @@ function isLoopback(address: string): boolean {
   return isIP(address) !== 0 && loopback.check(address, isIPv6(address) ? 'ipv6' : 'ipv4');
 }
 
-function bracketed(host: string): string {
-  return isIPv6(host) ? `[${host}]` : host;
+/** Offsets become decimal strings, since a JSON number loses their last digits. */
+export function json(value: object, status = 200): Reply {
+  const body = JSON.stringify(value, (_name, inner: unknown) => (typeof inner === 'bigint' ? String(inner) : inner));
+  return { status, type: 'application/json; charset=utf-8', body: `${body}\n` };
+}
+
+export function refusal(status: number, message: string): Reply {
+  return json({ message }, status);
 }

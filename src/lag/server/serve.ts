@@ -24,9 +24,9 @@ export async function serveLag(monitor: LagMonitor, options: LagServerOptions = 
     throw new InvalidOptionError('serveLag takes a LagMonitor, and then its options.');
   checkOptions('serveLag', options, rules);
   const { port = 9308, host = '127.0.0.1' } = options;
-  const [{ listen }, { Site }] = await Promise.all([import('./listener.js'), import('./site.js')]);
-  const site = await Site.open(monitor);
-  const listener = await listen(host, port, (url) => site.answer(url)).catch((error: unknown) => {
+  const [{ listen }, { siteOf }] = await Promise.all([import('./listener.js'), import('./site.js')]);
+  const site = await siteOf(monitor);
+  const listener = await listen(host, port, site.answer).catch((error: unknown) => {
     site.close();
     throw error;
   });

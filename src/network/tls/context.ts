@@ -16,20 +16,20 @@ const GROUPS: readonly (readonly Part[])[] = [
 ];
 
 /** Parsing a whole trust store for each connection would hold up the event loop. */
-const contexts = new WeakMap<TlsOptions, RenewedContext>();
+const contexts = new WeakMap<TlsOptions, () => SecureContext>();
 
 /** Has `logger` hear of renewals that cannot be used. The heartbeat thread's copy of the options has none. */
 export function reportRenewals(tls: TlsOptions, logger: Logger): void {
-  contexts.set(tls, new RenewedContext(tls, logger));
+  contexts.set(tls, renewedContext(tls, logger));
 }
 
 /** `tls` has been checked, so it holds the text of each file that it names. */
 export function nodeTlsOptions(host: string, tls: TlsOptions): ConnectionOptions {
   const { servername, rejectUnauthorized = true, checkHostName = true } = tls;
-  const context = contexts.get(tls) ?? new RenewedContext(tls);
+  const context = contexts.get(tls) ?? renewedContext(tls);
   contexts.set(tls, context);
   return {
-    secureContext: context.current(),
+    secureContext: context(),
     // SNI takes names only.
     servername: servername ?? (isIP(host) ? undefined : host),
     rejectUnauthorized,
@@ -38,56 +38,50 @@ export function nodeTlsOptions(host: string, tls: TlsOptions): ConnectionOptions
 }
 
 /** Follows the files of one `tls` option. While they are half written, what worked last stays in use. */
-class RenewedContext {
-  readonly #logger: Logger | undefined;
+function renewedContext(tls: TlsOptions, logger?: Logger): () => SecureContext {
   /** The content that each group had when it was last tried. File times can be too coarse to show a change. */
-  readonly #tried = new Map<readonly Part[], Buffer>();
-  #tls: TlsOptions;
-  #context: SecureContext | undefined;
-  #lastWarning: string | undefined;
+  const tried = new Map<readonly Part[], Buffer>();
+  let context: SecureContext | undefined;
+  let lastWarning: string | undefined;
 
-  constructor(tls: TlsOptions, logger?: Logger) {
-    this.#tls = tls;
-    this.#logger = logger;
-  }
-
-  current(): SecureContext {
+  function current(): SecureContext {
     for (const group of GROUPS) {
       try {
-        this.#renew(group);
+        renew(group);
       } catch (error) {
         // With nothing that works to go on with, the fault itself is thrown.
-        this.#context ??= contextFor(this.#tls);
+        context ??= contextFor(tls);
         const warning = `TLS goes on with the certificates that it has, since the renewed ones cannot be used. ${messageOf(error)}`;
-        if (warning !== this.#lastWarning) this.#logger?.warn((this.#lastWarning = warning));
+        if (warning !== lastWarning) logger?.warn((lastWarning = warning));
       }
     }
-    return (this.#context ??= contextFor(this.#tls));
+    return (context ??= contextFor(tls));
   }
 
-  #renew(group: readonly Part[]): void {
+  function renew(group: readonly Part[]): void {
     const files = group.flatMap((part) => {
-      const file = fileOf(this.#tls, part);
+      const file = fileOf(tls, part);
       // A pipe can be read only once.
       if (!file || isPipe(file.path)) return [];
       return { part, file, content: readTlsFile(file, optionNames(part)) };
     });
     const all = Buffer.concat(files.map(({ content }) => content));
-    if (files.length === 0 || this.#tried.get(group)?.equals(all)) return;
-    this.#tried.set(group, all);
+    if (files.length === 0 || tried.get(group)?.equals(all)) return;
+    tried.set(group, all);
 
-    const { passphrase, ca } = this.#tls;
+    const { passphrase, ca } = tls;
     const texts = files.map(({ part, file, content }) => {
       const reading = { names: optionNames(part), passphrase, ca, warn: () => undefined };
       return [part, pemFor(part, content, file, reading)] as const;
     });
-    const renewed = { ...this.#tls, ...Object.fromEntries(texts) };
-    if (group.includes('cert') && renewed.cert)
-      renewed.cert = withIssuers(textOf(renewed.cert), textOf(this.#tls.cert));
-    this.#context = contextFor(renewed);
-    this.#tls = renewed;
-    this.#lastWarning = undefined;
+    const renewed = { ...tls, ...Object.fromEntries(texts) };
+    if (group.includes('cert') && renewed.cert) renewed.cert = withIssuers(textOf(renewed.cert), textOf(tls.cert));
+    context = contextFor(renewed);
+    tls = renewed;
+    lastWarning = undefined;
   }
+
+  return current;
 }
 
 /** A chain that is written one certificate at a time looks whole after each. The old chain supplies what it lacks. */

@@ -44,73 +44,67 @@ export interface AvroField {
   readonly default: unknown;
 }
 
-export function typeOf({ text, imports }: ResolvedSchema): AvroType {
-  const parser = new Parser();
-  for (const reference of imports) parser.parse(reference.text);
-  return parser.parse(text);
-}
-
 /** Java takes comments in a schema, and many an `.avsc` file has its licence in one. */
 export function withoutComments(text: string): string {
   return text.replace(STRING_OR_COMMENT, (token) => (token.startsWith('"') ? token : ' '));
 }
 
-class Parser {
+export function typeOf({ text, imports }: ResolvedSchema): AvroType {
   /** By full name, with the namespace around each. Two references may both define a type that they share. */
-  readonly #definitions = new Map<string, readonly [Attributes, string]>();
-  readonly #named = new Map<Attributes, AvroType>();
-  #count = 0;
+  const definitions = new Map<string, readonly [Attributes, string]>();
+  const named = new Map<Attributes, AvroType>();
+  let idCount = 0;
 
-  parse(text: string): AvroType {
+  function parse(text: string): AvroType {
     const json = parseExactJson(withoutComments(text));
     // First, since a name may be used before it is defined.
-    this.#declare(json, '');
-    return this.#type(json, '');
+    declareIn(json, '');
+    return typeIn(json, '');
   }
 
-  #declare(json: unknown, space: string): void {
-    if (Array.isArray(json)) for (const each of json) this.#declare(each, space);
+  function declareIn(json: unknown, space: string): void {
+    if (Array.isArray(json)) for (const each of json) declareIn(each, space);
     if (!isObject(json)) return;
     const name = NAMED.includes(json.type) ? fullNameOf(json, space) : undefined;
-    if (name !== undefined) this.#definitions.set(name, [json, space]);
+    if (name !== undefined) definitions.set(name, [json, space]);
     const ofFields = Array.isArray(json.fields) ? json.fields.filter(isObject).map(({ type }) => type) : [];
-    this.#declare([json.type, ofFields, json.items, json.values], name === undefined ? space : spaceOf(name));
+    declareIn([json.type, ofFields, json.items, json.values], name === undefined ? space : spaceOf(name));
   }
 
-  #type(json: unknown, space: string): AvroType {
-    if (typeof json === 'string') return this.#byName(json, {}, space);
-    if (Array.isArray(json)) return this.#union(json, space);
+  function typeIn(json: unknown, space: string): AvroType {
+    if (typeof json === 'string') return byName(json, {}, space);
+    if (Array.isArray(json)) return union(json, space);
     if (!isObject(json) || json.type === undefined) throw new Error('a type is missing, or is not a schema');
     const { type } = json;
-    if (typeof type !== 'string') return this.#type(type, space);
-    if (NAMED.includes(type)) return this.#named.get(json) ?? this.#define(json, space);
+    if (typeof type !== 'string') return typeIn(type, space);
+    if (NAMED.includes(type)) return named.get(json) ?? define(json, space);
     const common = { name: type, id: type, aliases: [], attributes: json };
-    if (type === 'array') return { ...common, kind: type, items: this.#type(json.items, space) };
-    if (type === 'map') return { ...common, kind: type, id: this.#newId(), values: this.#type(json.values, space) };
-    return this.#byName(type, json, space);
+    if (type === 'array') return { ...common, kind: type, items: typeIn(json.items, space) };
+    if (type === 'map') return { ...common, kind: type, id: newId(), values: typeIn(json.values, space) };
+    return byName(type, json, space);
   }
 
   /** A type may be named `record`, `error` or `map`: those are keywords only in an object. */
-  #byName(name: string, attributes: Attributes, space: string): AvroType {
+  function byName(name: string, attributes: Attributes, space: string): AvroType {
     const kind = PRIMITIVES.find((each) => each === name);
     if (kind) return { kind, name, id: name, aliases: [], attributes };
-    const definition = this.#definitions.get(qualified(name, space)) ?? this.#definitions.get(name);
+    const definition = definitions.get(qualified(name, space)) ?? definitions.get(name);
     if (!definition) throw new Error(`the type ${qualified(name, space)} is not defined`);
-    return this.#type(...definition);
+    return typeIn(...definition);
   }
 
-  #union(json: readonly unknown[], space: string): AvroType {
-    const branches = json.map((branch) => this.#type(branch, space));
+  function union(json: readonly unknown[], space: string): AvroType {
+    const branches = json.map((branch) => typeIn(branch, space));
     if (branches.some(({ kind }) => kind === 'union')) throw new Error('a union is directly inside another');
     unique('a union', branches);
     return { kind: 'union', name: 'union', id: 'union', aliases: [], attributes: {}, branches };
   }
 
-  #define(json: Attributes, around: string): AvroType {
+  function define(json: Attributes, around: string): AvroType {
     const name = fullNameOf(json, around);
     const space = spaceOf(name);
     const aliases = aliasesOf(json).map((alias) => qualified(alias, space));
-    const common = { name, id: this.#newId(), aliases, attributes: json };
+    const common = { name, id: newId(), aliases, attributes: json };
     const { type: kind, size, symbols } = json;
     const fields: AvroField[] = [];
     let type: AvroType;
@@ -119,20 +113,23 @@ class Parser {
     else if (Array.isArray(json.fields)) type = { ...common, kind: 'record', fields };
     else throw new Error(`${name} lacks its ${kind === 'fixed' ? 'size' : kind === 'enum' ? 'symbols' : 'fields'}`);
     // Before its fields, since they may refer to it.
-    this.#named.set(json, type);
-    this.#definitions.set(name, [json, around]);
+    named.set(json, type);
+    definitions.set(name, [json, around]);
     for (const field of type.kind === 'record' ? (json.fields as unknown[]) : []) {
       if (!isObject(field) || typeof field.name !== 'string') throw new Error(`a field of ${name} has no name`);
-      const [id, fieldType] = [`f${fields.length}`, this.#type(field.type, space)];
+      const [id, fieldType] = [`f${fields.length}`, typeIn(field.type, space)];
       fields.push({ name: field.name, id, aliases: aliasesOf(field), type: fieldType, default: field.default });
     }
     unique(name, fields);
     return type;
   }
 
-  #newId(): string {
-    return `T${this.#count++}`;
+  function newId(): string {
+    return `T${idCount++}`;
   }
+
+  for (const reference of imports) parse(reference.text);
+  return parse(text);
 }
 
 function unique(owner: string, parts: readonly { readonly name: string }[]): void {

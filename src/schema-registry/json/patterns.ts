@@ -56,7 +56,7 @@ export function patternOf(pattern: string): RegExp {
   } catch {
     try {
       // With the flag v, classes nest and intersect as Java's do.
-      return new RegExp(new Translation(pattern).whole(), 'v');
+      return new RegExp(fromJava(pattern), 'v');
     } catch (cause) {
       throw new Error(`the pattern ${pattern} is not a regular expression that Drover can run`, { cause });
     }
@@ -64,83 +64,67 @@ export function patternOf(pattern: string): RegExp {
 }
 
 /** Possessive quantifiers and atomic groups become plain ones, which match all that those do. */
-class Translation {
-  readonly #pattern: string;
-  #position = 0;
+function fromJava(pattern: string): string {
+  let position = 0;
   /** Java's, as letters. They hold to the end of the group in which they are set. */
-  #flags = '';
+  let flags = '';
 
-  constructor(pattern: string) {
-    this.#pattern = pattern;
-  }
-
-  whole(): string {
-    const outerFlags: string[] = [];
-    let result = '';
-    for (let token; (token = this.#next(TOKEN));) {
-      if (token.startsWith('(') && !token.endsWith(')')) outerFlags.push(this.#flags);
-      if (token === ')') this.#flags = outerFlags.pop() ?? '';
-      result += this.#translated(token);
-    }
-    return result;
-  }
-
-  #next(tokens: RegExp): string {
-    tokens.lastIndex = this.#position;
-    const token = tokens.exec(this.#pattern)?.[0] ?? '';
-    this.#position += token.length;
+  function next(tokens: RegExp): string {
+    tokens.lastIndex = position;
+    const token = tokens.exec(pattern)?.[0] ?? '';
+    position += token.length;
     return token;
   }
 
-  #translated(token: string): string {
+  function translated(token: string): string {
     const [, on, off = '', end] = /^\(\?([a-zA-Z]*)(?:-([a-zA-Z]*))?([:)])$/.exec(token) ?? [];
     if (on !== undefined) {
-      this.#flags = (this.#flags + on).replace(new RegExp(`[${off}]`, 'g'), '');
+      flags = (flags + on).replace(new RegExp(`[${off}]`, 'g'), '');
       return end === ':' ? '(?:' : '';
     }
-    if (this.#flags.includes('x') && /^[\s#]$/.test(token)) {
-      if (token === '#') this.#next(/.*/y);
+    if (flags.includes('x') && /^[\s#]$/.test(token)) {
+      if (token === '#') next(/.*/y);
       return '';
     }
-    if (token === '.') return this.#flags.includes('s') ? '[^]' : token;
+    if (token === '.') return flags.includes('s') ? '[^]' : token;
     // In groups, since Java lets a quantifier follow these.
-    if (token === '^') return this.#flags.includes('m') ? '(?:(?<![^\\n]))' : '(?:^)';
-    if (token === '$') return this.#flags.includes('m') ? '(?:(?![^\\r\\n]))' : String(ESCAPES.get('Z'));
-    if (token.startsWith('[')) return this.#class(token);
+    if (token === '^') return flags.includes('m') ? '(?:(?<![^\\n]))' : '(?:^)';
+    if (token === '$') return flags.includes('m') ? '(?:(?![^\\r\\n]))' : String(ESCAPES.get('Z'));
+    if (token.startsWith('[')) return classOf(token);
     if (/^[*+?{]/.test(token)) return token.replace(/(?<=.)\+$/, '');
     if (/^[()|]/.test(token)) return token.replace('(?>', '(?:');
     const text = literalOf(token);
-    return text === undefined ? escapeOf(token) : Array.from(text, (each) => `[${this.#range(each, each)}]`).join('');
+    return text === undefined ? escapeOf(token) : Array.from(text, (each) => `[${range(each, each)}]`).join('');
   }
 
-  #class(opening: string): string {
+  function classOf(opening: string): string {
     const operands: string[] = [];
     let members = '';
     // A bracket that comes first is a member.
     let literals = opening.endsWith(']') ? [']'] : [];
     const flush = (): void => {
-      members += literals.map((each) => this.#range(each, each)).join('');
+      members += literals.map((each) => range(each, each)).join('');
       literals = [];
     };
-    for (let token; (token = this.#next(CLASS_TOKEN)) !== ']';) {
+    for (let token; (token = next(CLASS_TOKEN)) !== ']';) {
       if (token === '') throw new SyntaxError('A class is not closed.');
-      const isRange = token === '-' && literals.length > 0 && !'[]'.includes(this.#pattern.charAt(this.#position));
+      const isRange = token === '-' && literals.length > 0 && !'[]'.includes(pattern.charAt(position));
       const text = token === '&&' || token.startsWith('[') ? undefined : literalOf(token);
-      if (isRange) members += this.#range(String(literals.pop()), String(literalOf(this.#next(CLASS_TOKEN))));
+      if (isRange) members += range(String(literals.pop()), String(literalOf(next(CLASS_TOKEN))));
       if (isRange || text === undefined) flush();
       else literals.push(...Array.from(text));
       if (token === '&&') {
         operands.push(members);
         members = '';
-      } else if (text === undefined) members += token.startsWith('[') ? this.#class(token) : escapeOf(token);
+      } else if (text === undefined) members += token.startsWith('[') ? classOf(token) : escapeOf(token);
     }
     flush();
     return `[${opening.includes('^') ? '^' : ''}${[...operands, members].map((each) => `[${each}]`).join('&&')}]`;
   }
 
-  #range(first: string, last: string): string {
+  function range(first: string, last: string): string {
     const ranges = [[first, last]];
-    const isCaseless = this.#flags.includes('i') && (/[uU]/.test(this.#flags) || last <= '\x7f');
+    const isCaseless = flags.includes('i') && (/[uU]/.test(flags) || last <= '\x7f');
     for (const convert of isCaseless ? (['toLowerCase', 'toUpperCase'] as const) : []) {
       const other = [first[convert](), last[convert]()];
       if (other[0] !== first && other[1] !== last) ranges.push(other);
@@ -149,6 +133,15 @@ class Translation {
       .map((ends) => ends.map((each) => `\\u{${Number(each.codePointAt(0)).toString(16)}}`).join('-'))
       .join('');
   }
+
+  const outerFlags: string[] = [];
+  let result = '';
+  for (let token; (token = next(TOKEN));) {
+    if (token.startsWith('(') && !token.endsWith(')')) outerFlags.push(flags);
+    if (token === ')') flags = outerFlags.pop() ?? '';
+    result += translated(token);
+  }
+  return result;
 }
 
 /** The characters that a token stands for. Undefined if it is a class or an assertion. */

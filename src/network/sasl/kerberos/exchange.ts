@@ -25,7 +25,7 @@ export class Exchange {
     this.#service = service;
     this.#host = host;
     this.#target = [`${service}@${host}`, library.gss.SERVICE_NAME];
-    this.#credential = tickets.acquire();
+    this.#credential = tickets();
   }
 
   next(challenge: Uint8Array | undefined): Reply {

@@ -13,51 +13,46 @@ const OWN_CACHE = 'MEMORY:drover';
 /** A ticket with less left could expire in the middle of a login. */
 const MIN_LIFE_MS = 2_000;
 
+/** Gives a GSS-API credential, for the caller to release. */
+export type Tickets = () => Out;
+
 interface Credential {
   readonly handle: Out;
   readonly lifeMs: number;
 }
 
 /** Keeps a ticket-granting ticket at hand. Times are on the wall clock, as a ticket's expiry is. */
-export class Tickets {
-  readonly #library: Library;
-  readonly #setup: KerberosSetup;
-  #fromKeytab: { readonly principal: string; readonly endsAt: number; refreshAt: number } | undefined;
-  #renewal: NodeJS.Timeout | undefined;
+export function ticketsOf(library: Library, setup: KerberosSetup): Tickets {
+  let fromKeytab: { readonly principal: string; readonly endsAt: number; refreshAt: number } | undefined;
+  let renewal: NodeJS.Timeout | undefined;
 
-  constructor(library: Library, setup: KerberosSetup) {
-    this.#library = library;
-    this.#setup = setup;
-  }
-
-  /** A GSS-API credential, for the caller to release. */
-  acquire(): Out {
-    const { ticketCache, keytab, configFile } = this.#setup;
+  function acquire(): Out {
+    const { ticketCache, keytab, configFile } = setup;
     // The library takes a missing file for an empty one.
     if (configFile) checkReadable('Kerberos configuration', configFile);
-    if (keytab === undefined) return this.#useCache().handle;
-    if (ticketCache === false) return this.#useKeytab(keytab).handle;
+    if (keytab === undefined) return useCache().handle;
+    if (ticketCache === false) return useKeytab(keytab).handle;
     try {
-      return this.#useCache().handle;
+      return useCache().handle;
     } catch {
-      return this.#useKeytab(keytab).handle;
+      return useKeytab(keytab).handle;
     }
   }
 
-  #useCache(): Credential {
-    const credential = this.#cached();
+  function useCache(): Credential {
+    const credential = cached();
     // As Java's client does, which runs kinit -R. It cannot wait for the next login: an expired ticket is not renewed.
-    if (!this.#renewal) this.#renewLater(credential.lifeMs);
+    if (!renewal) renewLater(credential.lifeMs);
     return credential;
   }
 
-  #cached(): Credential {
-    const { ticketCache, principal, variables } = this.#setup;
+  function cached(): Credential {
+    const { ticketCache, principal, variables } = setup;
     const name = typeof ticketCache === 'string' ? ticketCache : variables.KRB5CCNAME;
     selectCache(name);
     const [whose, where] = [principal ? ` for ${principal}` : '', `the ticket cache${name ? ` ${name}` : ''}`];
     try {
-      return this.#credential(principal);
+      return credentialOf(principal);
     } catch (error) {
       if (!(error instanceof LibraryError) || error.retriable || error.status === Krb5Code.BAD_CONFIG) throw error;
       const problem =
@@ -68,50 +63,49 @@ export class Tickets {
     }
   }
 
-  #renewLater(lifeMs: number): void {
+  function renewLater(lifeMs: number): void {
     if (lifeMs < MIN_LIFE_MS) return;
     const endsAt = Date.now() + lifeMs;
     const renew = (): void => {
-      this.#renewal = undefined;
+      renewal = undefined;
       try {
         // Someone else may have renewed it meanwhile.
-        if (this.#cachedLifeMs() <= lifeMs / 2 + MIN_LIFE_MS) renewCachedTicket(this.#library, this.#setup.principal);
-        this.#renewLater(this.#cachedLifeMs());
+        if (cachedLifeMs() <= lifeMs / 2 + MIN_LIFE_MS) renewCachedTicket(library, setup.principal);
+        renewLater(cachedLifeMs());
       } catch (error) {
         // Not every ticket is renewable, nor every cache writable. A login says so once the ticket has expired.
-        if (isRetriable(error)) this.#renewLater(endsAt - Date.now());
+        if (isRetriable(error)) renewLater(endsAt - Date.now());
       }
     };
-    this.#renewal = setTimeout(renew, Math.min(lifeMs / 2, MAX_DELAY_MS));
+    renewal = setTimeout(renew, Math.min(lifeMs / 2, MAX_DELAY_MS));
   }
 
-  #cachedLifeMs(): number {
-    const { handle, lifeMs } = this.#cached();
-    this.#library.gss.releaseCred([0], handle);
+  function cachedLifeMs(): number {
+    const { handle, lifeMs } = cached();
+    library.gss.releaseCred([0], handle);
     return lifeMs;
   }
 
   /** Gets a new ticket from half the old one's life on, which leaves the other half for an outage of the KDC. */
-  #useKeytab(keytab: string): Credential {
+  function useKeytab(keytab: string): Credential {
     selectCache(OWN_CACHE);
-    const held = this.#fromKeytab;
-    if (held && Date.now() < Math.min(held.refreshAt, held.endsAt)) return this.#credential(held.principal);
+    const held = fromKeytab;
+    if (held && Date.now() < Math.min(held.refreshAt, held.endsAt)) return credentialOf(held.principal);
     try {
       checkReadable('keytab', keytab);
-      const principal = logInWithKeytab(this.#library, keytab, this.#setup.principal);
-      const credential = this.#credential(principal);
+      const principal = logInWithKeytab(library, keytab, setup.principal);
+      const credential = credentialOf(principal);
       const [time, { lifeMs }] = [Date.now(), credential];
-      this.#fromKeytab = { principal, endsAt: time + lifeMs - MIN_LIFE_MS, refreshAt: time + lifeMs / 2 };
+      fromKeytab = { principal, endsAt: time + lifeMs - MIN_LIFE_MS, refreshAt: time + lifeMs / 2 };
       return credential;
     } catch (error) {
       if (!held || Date.now() >= held.endsAt) throw error;
       held.refreshAt = (Date.now() + held.endsAt) / 2;
-      return this.#credential(held.principal);
+      return credentialOf(held.principal);
     }
   }
 
-  #credential(principal: string | undefined): Credential {
-    const library = this.#library;
+  function credentialOf(principal: string | undefined): Credential {
     const { acquireCred, releaseCred, MECHANISMS, PRINCIPAL_NAME } = library.gss;
     const [handle, seconds] = [[null] as Out, [0] as Out<number>];
     const action = 'use the ticket';
@@ -122,6 +116,8 @@ export class Tickets {
     releaseCred([0], handle);
     throw new LibraryError(action, Krb5Code.TICKET_EXPIRED, 'it has expired');
   }
+
+  return acquire;
 }
 
 /** Without a name, it is the one that `krb5.conf` or the system gives the user. */

@@ -3,7 +3,7 @@ import { Exchange } from './exchange.js';
 import { failureOf } from './failures.js';
 import { loadLibrary, type Library } from './library.js';
 import type { Failure, KerberosSetup, Reply, Request, Step } from './messages.js';
-import { Tickets } from './tickets.js';
+import { ticketsOf, type Tickets } from './tickets.js';
 
 const exchanges = new Map<number, Exchange>();
 let setup: KerberosSetup;
@@ -14,7 +14,7 @@ let hasWorked = false;
 async function answer({ exchange: id, host, challenge }: Step): Promise<Reply | Failure> {
   try {
     library ??= await loadLibrary();
-    tickets ??= new Tickets(library, setup);
+    tickets ??= ticketsOf(library, setup);
     const exchange = exchanges.get(id) ?? new Exchange(library, tickets, setup.serviceName, host);
     exchanges.set(id, exchange);
     const reply = exchange.next(challenge);
