@@ -10,7 +10,7 @@ import { Kafka, kafkaCoreOf } from '../client/kafka.js';
 import { Analysis } from './analysis/analysis.js';
 import { lagSettings, type LagOptions, type LagSettings } from './options.js';
 import type { GroupHistory, LagReport } from './report.js';
-import { Sampler, type Sample } from './sampling/sampler.js';
+import { samplerOf, type Sample } from './sampling/sampler.js';
 
 /** What `monitor.on` can listen to. */
 export interface LagEvents {
@@ -29,7 +29,7 @@ export class LagMonitor implements AsyncDisposable {
   readonly #events: Events<LagEvents>;
   readonly #closing = sharedAbortController();
   readonly #turns = new Semaphore();
-  #sampler: Sampler;
+  #sampler: ReturnType<typeof samplerOf>;
   #analysis: Analysis;
   /** Of the cluster that the analysis is about. */
   #clusterId: string | null = null;
@@ -126,7 +126,7 @@ export class LagMonitor implements AsyncDisposable {
     return report;
   }
 
-  #newSampler(): Sampler {
+  #newSampler(): ReturnType<typeof samplerOf> {
     const { timeoutMs } = this.#settings;
     const limits = {
       requestTimeoutMs: timeoutMs,

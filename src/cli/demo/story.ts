@@ -31,7 +31,7 @@ export async function runDemo(): Promise<void> {
   screen.event(`started an in-memory broker on ${broker.brokers.join(',')}`);
   const kafka = new Kafka({ brokers: broker.brokers, logger: { warn: (message) => screen.event(message) } });
   const stateDir = mkdtempSync(join(tmpdir(), 'drover-demo-'));
-  const story = new Story(kafka, screen, stateDir);
+  const story = newStory(kafka, screen, stateDir);
   const onTimeout = (): Error => new TimeoutError(`The demo did not finish within ${DEADLINE_MS / 1000} seconds.`);
   try {
     await scoped({ timeoutMs: DEADLINE_MS, onTimeout, signals: [signal] }, () => story.play());
@@ -48,62 +48,56 @@ export async function runDemo(): Promise<void> {
 }
 
 /** One member starts on a backlog, a second takes half of the partitions with their state, and both catch up. */
-class Story {
-  readonly #kafka: Kafka;
-  readonly #screen: Screen;
-  readonly #stateDir: string;
-  readonly #members = new Map<string, { readonly app: Streams; read: number }>();
-  readonly #produced: Rating[] = [];
-  readonly #averages = new Map<string, Average>();
-  readonly #partitions = Array.from({ length: PARTITIONS }, () => ({ member: '', committed: 0, end: 0 }));
-  readonly #changed = new Notifier();
-  #frames: NodeJS.Timeout | undefined;
-  #hasEnded = false;
+function newStory(kafka: Kafka, screen: Screen, stateDir: string): Record<'play' | 'end', () => Promise<void>> {
+  const members = new Map<string, { readonly app: Streams; read: number }>();
+  const produced: Rating[] = [];
+  const averages = new Map<string, Average>();
+  /** These three are by partition. */
+  const owners: (string | undefined)[] = [];
+  const committed: number[] = [];
+  const ends: number[] = [];
+  const changed = new Notifier();
+  let frames: NodeJS.Timeout | undefined;
+  let hasEnded = false;
 
-  constructor(kafka: Kafka, screen: Screen, stateDir: string) {
-    this.#kafka = kafka;
-    this.#screen = screen;
-    this.#stateDir = stateDir;
-  }
-
-  async play(): Promise<void> {
-    const until = (condition: () => boolean) => this.#changed.until(() => condition() && !this.#hasEnded);
-    const readBy = (name: string): number => this.#members.get(name)?.read ?? 0;
-    await this.#produce();
-    if (this.#hasEnded) return;
-    this.#frames = setInterval(() => this.#showProgress(), FRAME_MS);
+  async function play(): Promise<void> {
+    const until = (condition: () => boolean) => changed.until(() => condition() && !hasEnded);
+    const readBy = (name: string): number => members.get(name)?.read ?? 0;
+    await produce();
+    if (hasEnded) return;
+    frames = setInterval(() => showProgress(), FRAME_MS);
     // All at once, so that a member that fails ends the demo.
     await Promise.all([
-      this.#join('member-1'),
-      until(() => readBy('member-1') >= RATINGS_PER_WAVE / 3).then(() => this.#join('member-2')),
-      until(() => this.#partitions.some(({ member }) => member === 'member-2'))
-        .then(() => this.#produce())
-        .then(() => until(() => this.#progress().every(({ lag }) => lag === 0)))
-        .then(() => this.end()),
+      startMember('member-1'),
+      until(() => readBy('member-1') >= RATINGS_PER_WAVE / 3).then(() => startMember('member-2')),
+      until(() => owners.includes('member-2'))
+        .then(() => produce())
+        .then(() => until(() => progressNow().every(({ lag }) => lag === 0)))
+        .then(() => end()),
     ]);
-    this.#showTotals();
+    showTotals();
   }
 
-  async end(): Promise<void> {
-    this.#hasEnded = true;
-    clearInterval(this.#frames);
-    await Promise.all(Array.from(this.#members.values(), ({ app }) => app.close()));
+  async function end(): Promise<void> {
+    hasEnded = true;
+    clearInterval(frames);
+    await Promise.all(Array.from(members.values(), ({ app }) => app.close()));
   }
 
-  async #produce(): Promise<void> {
+  async function produce(): Promise<void> {
     const ratings = randomRatings(RATINGS_PER_WAVE);
-    const producer = this.#kafka.producer({ value: serde.json<Rating>() });
+    const producer = kafka.producer({ value: serde.json<Rating>() });
     const sent = await producer.sendAll(ratings.map((value) => ({ topic: TOPIC, key: value.movie, value })));
-    for (const { partition } of sent) this.#partition(partition).end++;
-    this.#produced.push(...ratings);
-    this.#screen.event(`produced ${formatCount(ratings.length)} ratings to the topic '${TOPIC}'`);
+    for (const { partition } of sent) ends[partition] = (ends[partition] ?? 0) + 1;
+    produced.push(...ratings);
+    screen.event(`produced ${formatCount(ratings.length)} ratings to the topic '${TOPIC}'`);
   }
 
-  async #join(name: string): Promise<void> {
-    if (this.#hasEnded) return;
-    const app = new Streams(this.#kafka, {
+  async function startMember(name: string): Promise<void> {
+    if (hasEnded) return;
+    const app = new Streams(kafka, {
       applicationId: GROUP,
-      stateDir: join(this.#stateDir, name),
+      stateDir: join(stateDir, name),
       // Short timers, so that the story takes seconds.
       maxPollRecords: RECORDS_PER_PAUSE,
       heartbeatIntervalMs: 100,
@@ -115,69 +109,56 @@ class Story {
     ratings
       .groupByKey()
       .aggregate('average-ratings', { average: avg(({ value }) => value.rating), ratings: count() })
-      .forEach(({ key, value }) => this.#averages.set(key, value));
+      .forEach(({ key, value }) => averages.set(key, value));
     ratings.forEach(() => ++member.read % RECORDS_PER_PAUSE === 0 && sleep(PAUSE_MS));
 
     app.on('rebalance', ({ lost, gained }) => {
-      this.#moved(name, false, lost);
-      this.#moved(name, true, gained);
+      moved(name, false, lost);
+      moved(name, true, gained);
     });
     app.on('restore', ({ phase, partition, restored }) => {
       if (phase === 'end' && restored > 0)
-        this.#screen.event(`${memberName(name)} restores the averages of partition ${partition} from Kafka`);
+        screen.event(`${memberName(name)} restores the averages of partition ${partition} from Kafka`);
     });
     app.on('commit', ({ offsets }) => {
-      for (const { partition, offset } of offsets) this.#partition(partition).committed = Number(offset);
-      this.#changed.notify();
+      for (const { partition, offset } of offsets) committed[partition] = Number(offset);
+      changed.notify();
     });
-    this.#members.set(name, member);
-    this.#screen.event(`${memberName(name)} joins the group '${GROUP}'`);
+    members.set(name, member);
+    screen.event(`${memberName(name)} joins the group '${GROUP}'`);
     await app.run();
   }
 
-  #moved(name: string, isAssigned: boolean, partitions: readonly TopicPartition[]): void {
-    if (partitions.length === 0 || this.#hasEnded) return;
-    const numbers = partitions.map(({ partition }) => partition).sort((a, b) => a - b);
-    for (const state of numbers.map((partition) => this.#partition(partition))) {
-      if (isAssigned || state.member === name) state.member = isAssigned ? name : '';
-    }
-    this.#screen.event(
-      `${memberName(name)} ${isAssigned ? 'is assigned' : 'gives up'} partitions ${numbers.join(', ')}`,
-    );
-    this.#changed.notify();
+  function moved(name: string, isAssigned: boolean, moving: readonly TopicPartition[]): void {
+    if (moving.length === 0 || hasEnded) return;
+    const numbers = moving.map(({ partition }) => partition).sort((a, b) => a - b);
+    for (const partition of numbers)
+      if (isAssigned || owners[partition] === name) owners[partition] = isAssigned ? name : undefined;
+    screen.event(`${memberName(name)} ${isAssigned ? 'is assigned' : 'gives up'} partitions ${numbers.join(', ')}`);
+    changed.notify();
   }
 
-  #partition(partition: number): { member: string; committed: number; end: number } {
-    const found = this.#partitions[partition];
-    if (!found) throw new KafkaError('COMMAND_FAILED', `The topic '${TOPIC}' has no partition ${partition}.`);
-    return found;
+  function progressNow(): PartitionProgress[] {
+    return Array.from({ length: PARTITIONS }, (_, partition) => {
+      const [member, read = 0, end = 0] = [owners[partition], committed[partition], ends[partition]];
+      return { name: partitionName({ topic: TOPIC, partition }), member, read, lag: Math.max(0, end - read) };
+    });
   }
 
-  #progress(): PartitionProgress[] {
-    return this.#partitions.map(({ member, committed, end }, partition) => ({
-      name: partitionName({ topic: TOPIC, partition }),
-      member: member || undefined,
-      read: committed,
-      lag: Math.max(0, end - committed),
-    }));
+  function showProgress(): void {
+    const progress = progressNow();
+    screen.progress(board(progress, averages), status(progress));
   }
 
-  #showProgress(): void {
-    const progress = this.#progress();
-    this.#screen.progress(board(progress, this.#averages), status(progress));
-  }
-
-  #showTotals(): void {
-    const shares = [...this.#members].map(([name, { read }]) => `${formatCount(read)} by ${memberName(name)}`);
-    const averaged = [...this.#averages.values()].reduce((sum, { ratings }) => sum + ratings, 0);
-    const totals = `Produced ${formatCount(this.#produced.length)}, averaged ${formatCount(averaged)}`;
-    this.#screen.event('the group has caught up and committed');
-    this.#screen.finish([
-      ...board(this.#progress(), this.#averages),
-      '',
-      `${paint('bold', totals)}: ${shares.join(', ')}.`,
-    ]);
-    if (!areAveragesOf(this.#averages, this.#produced))
+  function showTotals(): void {
+    const shares = [...members].map(([name, { read }]) => `${formatCount(read)} by ${memberName(name)}`);
+    const averaged = [...averages.values()].reduce((sum, { ratings }) => sum + ratings, 0);
+    const totals = `Produced ${formatCount(produced.length)}, averaged ${formatCount(averaged)}`;
+    screen.event('the group has caught up and committed');
+    screen.finish([...board(progressNow(), averages), '', `${paint('bold', totals)}: ${shares.join(', ')}.`]);
+    if (!areAveragesOf(averages, produced))
       throw new KafkaError('COMMAND_FAILED', 'The averages differ from those of the ratings that were produced.');
   }
+
+  return { play, end };
 }

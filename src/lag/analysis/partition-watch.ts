@@ -45,7 +45,7 @@ export class PartitionWatch {
 
   seeUncommitted(sample: UncommittedSample): LagFigures {
     this.#trail = undefined;
-    const { status, reason } = (this.#uncommitted ??= new UncommittedWatch(this.#windowMs)).judge(sample);
+    const { status, reason } = (this.#uncommitted ??= new UncommittedWatch()).judge(sample, this.#windowMs);
     return { ...unknownFigures(reason, sample.time), status };
   }
 

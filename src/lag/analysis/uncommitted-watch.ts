@@ -16,27 +16,22 @@ export interface UncommittedSample {
  * records that came after it was seen to have the partition are known to be unread.
  */
 export class UncommittedWatch {
-  readonly #windowMs: number;
   #firstEnd: bigint | undefined;
   #grewAt: number | undefined;
-
-  constructor(windowMs: number) {
-    this.#windowMs = windowMs;
-  }
 
   /** A group could not have committed while the brokers were down. */
   interrupt(): void {
     this.#firstEnd = this.#grewAt = undefined;
   }
 
-  judge({ time, log, isOwned, hasCommits }: UncommittedSample): Verdict {
+  judge({ time, log, isOwned, hasCommits }: UncommittedSample, windowMs: number): Verdict {
     if (!isOwned || log.start === log.end) {
       this.interrupt();
       return { status: 'UNKNOWN', reason: 'The group has no commit for it.' };
     }
     if (log.stable > (this.#firstEnd ??= log.stable)) this.#grewAt ??= time;
     const waitedMs = time - (this.#grewAt ?? time);
-    if (waitedMs < this.#windowMs)
+    if (waitedMs < windowMs)
       return { status: 'UNKNOWN', reason: 'It holds records, and its member has yet to commit.' };
     const reason = `Its member has committed nothing, though records have waited for ${spanOf(waitedMs / 1000)}`;
     return hasCommits

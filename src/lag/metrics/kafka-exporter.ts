@@ -1,11 +1,15 @@
 /** kafka_exporter's names, labels and raw values, for the dashboards and alerts that were made for it. */
 import { formatAddress } from '../../network/address.js';
 import type { LagReport, PartitionLag, PartitionLog, TopicLag } from '../report.js';
-import { cluster, gauge, groups, level, topics, type Family } from './family.js';
+import { cluster, gauge, groups, level, topics, type Family, type Level } from './family.js';
 
 /** Its offset, and its lag, for a partition without a commit. */
 const NO_COMMIT = -1n;
 
+const brokers: Level<unknown> = (report, visit) =>
+  report.brokers.forEach((broker) => visit(broker, { address: formatAddress(broker), id: broker.nodeId }));
+const topicSizes: Level<number> = (report, visit) =>
+  partitionCounts(report).forEach((count, topic) => visit(count, { topic }));
 const logs = level<PartitionLog>((report, visit) => {
   for (const log of report.partitions) visit(log, { topic: log.topic, partition: log.partition });
 });
@@ -25,20 +29,8 @@ const consumedPartitions = level<PartitionLag>((report, visit) =>
 
 export const kafkaExporterFamilies: readonly Family[] = [
   gauge('kafka_brokers', 'Brokers in the cluster.', cluster, ({ brokers }) => brokers.length),
-  {
-    name: 'kafka_broker_info',
-    help: 'Always 1, for each broker.',
-    read({ brokers }, emit) {
-      for (const broker of brokers) emit({ address: formatAddress(broker), id: broker.nodeId }, 1);
-    },
-  },
-  {
-    name: 'kafka_topic_partitions',
-    help: 'Partitions of the topic.',
-    read(report, emit) {
-      for (const [topic, count] of partitionCounts(report)) emit({ topic }, count);
-    },
-  },
+  gauge('kafka_broker_info', 'Always 1, for each broker.', brokers, () => 1),
+  gauge('kafka_topic_partitions', 'Partitions of the topic.', topicSizes, (count) => count),
   gauge('kafka_topic_partition_current_offset', 'The high watermark.', logs, (log) => log.endOffset),
   gauge('kafka_topic_partition_oldest_offset', 'The start of the log.', logs, (log) => log.startOffset),
   gauge('kafka_topic_partition_leader', "The leader's node id.", logs, (log) => log.leader),

@@ -41,46 +41,33 @@ export interface Sample {
 }
 
 /** Asks a cluster all that lag is made of, with a few requests a broker however many groups there are. */
-export class Sampler {
-  readonly cluster: Cluster;
-  readonly #settings: LagSettings;
-  readonly #probe: Probe;
-  readonly #retentions: Retentions;
+export function samplerOf(cluster: Cluster, settings: LagSettings) {
+  const probe = new Probe(cluster, settings);
+  const retentions = new Retentions(cluster);
 
-  constructor(cluster: Cluster, settings: LagSettings) {
-    this.cluster = cluster;
-    this.#settings = settings;
-    this.#probe = new Probe(cluster, settings);
-    this.#retentions = new Retentions(cluster);
-  }
-
-  async sample(knownGroups: Iterable<string>, signal: AbortSignal): Promise<Sample> {
-    const cluster = this.cluster;
+  async function sample(knownGroups: Iterable<string>, signal: AbortSignal): Promise<Sample> {
     const all = await cluster.retry("read the cluster's metadata", { signal }, (scope) =>
       cluster.refresh(null, { signal: scope }),
     );
     // Commits first and end offsets second, or a fast group would seem to be ahead of the log.
-    const groups = await sampleGroups(cluster, this.#settings.groups, knownGroups, signal);
+    const groups = await sampleGroups(cluster, settings.groups, knownGroups, signal);
     // Now, since a broker that is slow with its offsets must not age the records of the others.
     const time = Date.now();
     const read = new Set(groups.found.flatMap(partitionsOfGroup).map(({ topic }) => topic));
-    const topics = all.filter(({ topic }) => this.#settings.allTopics || read.has(topic));
+    const topics = all.filter(({ topic }) => settings.allTopics || read.has(topic));
     const partitions = topics.flatMap((topic) => topic.partitions);
-    const [logs] = await Promise.all([
-      sampleLogs(cluster, partitions, signal),
-      this.#retentions.renew([...read], signal),
-    ]);
+    const [logs] = await Promise.all([sampleLogs(cluster, partitions, signal), retentions.renew([...read], signal)]);
     const backlogs = new Map<CommittedOffset, Backlog>();
-    const newer = await this.#recheck(groups.found, logs, signal);
+    const newer = await recheck(groups.found, logs, signal);
     for (const { groupId, offsets } of groups.found) {
       for (const commit of offsets) {
         const log = logs.get(partitionName(commit));
         if (commit.offset === null || typeof log !== 'object') continue;
         const confirmed = newer.get(groupId)?.get(partitionName(commit)) ?? commit.offset;
-        backlogs.set(commit, this.#backlogOf(commit, commit.offset, confirmed, log, time));
+        backlogs.set(commit, backlogOf(commit, commit.offset, confirmed, log, time));
       }
     }
-    await this.#probe.read(signal);
+    await probe.read(signal);
     return {
       time,
       brokers: cluster.metadata.nodes.map((node) => ({ ...node })).sort((a, b) => a.nodeId - b.nodeId),
@@ -88,20 +75,20 @@ export class Sampler {
       groups,
       logs,
       backlogs,
-      retentionOf: (topic) => this.#retentions.of(topic),
+      retentionOf: (topic) => retentions.of(topic),
     };
   }
 
-  #backlogOf(
+  function backlogOf(
     { topic, partition, metadata }: CommittedOffset,
     offset: bigint,
     confirmed: bigint,
     log: LogOffsets,
     time: number,
   ): Backlog {
-    const end = this.#settings.isolationLevel === 'read_committed' ? log.stable : log.end;
+    const end = settings.isolationLevel === 'read_committed' ? log.stable : log.end;
     const within = (from: bigint): bigint => (from < log.start ? log.start : from);
-    const scan = (from: bigint): Scan => this.#probe.want({ topic, partition, offset: from }, from < end ? end : from);
+    const scan = (from: bigint): Scan => probe.want({ topic, partition, offset: from }, from < end ? end : from);
     const map = decodeCommitMetadata(metadata, offset);
     const kept = map?.unfinished.filter((unfinished) => unfinished >= log.start) ?? [];
     const rest = map?.end ?? offset;
@@ -119,7 +106,7 @@ export class Sampler {
   }
 
   /** A group may purge what it has committed since we asked, as Streams does. Those records are not lost. */
-  async #recheck(
+  async function recheck(
     groups: readonly SampledGroup[],
     logs: Sample['logs'],
     signal: AbortSignal,
@@ -129,7 +116,7 @@ export class Sampler {
       return typeof log === 'object' && commit.offset !== null && commit.offset < log.start;
     };
     const ids = groups.filter(({ offsets }) => offsets.some(isGone)).map(({ groupId }) => groupId);
-    const results = ids.length === 0 ? [] : await listOffsetsOfGroups(this.cluster, ids, { signal });
+    const results = ids.length === 0 ? [] : await listOffsetsOfGroups(cluster, ids, { signal });
     return new Map(
       results.map((result) => [
         result.groupId,
@@ -137,6 +124,8 @@ export class Sampler {
       ]),
     );
   }
+
+  return { cluster, sample };
 }
 
 /** Those that it has a commit for, or a member on. Some may come twice. */

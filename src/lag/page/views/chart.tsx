@@ -1,4 +1,5 @@
-import { Component, createRef, h, type VNode } from 'preact';
+import { h, type VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { LagPoint } from '../../report.js';
 import { short, timeOfDay } from '../format.js';
@@ -28,61 +29,51 @@ interface Props {
 }
 
 /** A figure over time. Its legend tells the sample under the pointer, in any of the charts, or else the latest. */
-export class Chart extends Component<Props, { readonly pointed: number | null }> {
-  override state = { pointed: null as number | null };
-  readonly #frame = createRef<HTMLDivElement>();
-  readonly #sizes = new ResizeObserver(([entry]) => {
-    if (entry) this.#plot?.setSize({ width: entry.contentRect.width, height: HEIGHT });
-  });
-  #plot: uPlot | undefined;
-
-  override componentDidMount(): void {
-    const frame = this.#frame.current;
-    if (!frame) return;
-    const options = optionsOf(this.props.lines, frame, (pointed) => this.setState({ pointed }));
-    this.#plot = new uPlot(options, dataOf(this.props), frame);
-    this.#sizes.observe(frame);
-  }
-
-  /** Even the same points are drawn again, as the theme may have changed. */
-  override componentDidUpdate(earlier: Props): void {
-    if (earlier !== this.props) this.#plot?.setData(dataOf(this.props));
-  }
-
-  override componentWillUnmount(): void {
-    this.#sizes.disconnect();
-    this.#plot?.destroy();
-  }
-
-  render(): VNode {
-    const { title, points, lines, format, isEstimate } = this.props;
-    const { pointed } = this.state;
-    const point = points.at(pointed ?? -1);
-    const shown = (value: number | null | undefined): string => (typeof value === 'number' ? format(value) : 'unknown');
-    const course = lines.map(
-      ({ label, field }) => `${label} went from ${shown(points[0]?.[field])} to ${shown(points.at(-1)?.[field])}.`,
+export function Chart(props: Props): VNode {
+  const { title, points, lines, format, isEstimate } = props;
+  const [pointed, setPointed] = useState<number | null>(null);
+  const frame = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>();
+  useLayoutEffect(() => {
+    if (!frame.current) return undefined;
+    const made = (plot.current = new uPlot(optionsOf(lines, frame.current, setPointed), dataOf(props), frame.current));
+    const sizes = new ResizeObserver(
+      ([entry]) => entry && made.setSize({ width: entry.contentRect.width, height: HEIGHT }),
     );
-    return (
-      <figure class="card chart">
-        <figcaption>
-          <h3>
-            {title}
-            {isEstimate && <Tag title="From the history of end offsets.">estimate</Tag>}
-          </h3>
-          {pointed !== null && point && <time class="faint">{timeOfDay(point.time)}</time>}
-          <p class="legend">
-            {lines.map(({ field, label, colour, isDashed }) => (
-              <span key={field}>
-                <span class={isDashed ? 'key dashed' : 'key'} style={{ color: `var(${colour})` }} />
-                {label} <b>{shown(point?.[field])}</b>
-              </span>
-            ))}
-          </p>
-        </figcaption>
-        <div ref={this.#frame} role="img" aria-label={`${title}. ${course.join(' ')}`} />
-      </figure>
-    );
-  }
+    sizes.observe(frame.current);
+    return () => {
+      sizes.disconnect();
+      made.destroy();
+    };
+  }, []);
+  // Even the same points are drawn again, as the theme may have changed.
+  useLayoutEffect(() => plot.current?.setData(dataOf(props)), [props]);
+
+  const point = points.at(pointed ?? -1);
+  const shown = (value: number | null | undefined): string => (typeof value === 'number' ? format(value) : 'unknown');
+  const course = lines.map(
+    ({ label, field }) => `${label} went from ${shown(points[0]?.[field])} to ${shown(points.at(-1)?.[field])}.`,
+  );
+  return (
+    <figure class="card chart">
+      <figcaption class="wrap">
+        <h3>
+          {title}
+          {isEstimate && <Tag title="From the history of end offsets.">estimate</Tag>}
+        </h3>
+        {pointed !== null && point && <time class="faint">{timeOfDay(point.time)}</time>}
+        <p class="legend faint">
+          {lines.map(({ field, label, colour, isDashed }) => (
+            <span key={field}>
+              <span class={isDashed ? 'key dashed' : 'key'} style={{ color: `var(${colour})` }} />
+              {label} <b>{shown(point?.[field])}</b>
+            </span>
+          ))}
+        </p>
+      </figcaption>
+      <div ref={frame} role="img" aria-label={`${title}. ${course.join(' ')}`} />
+    </figure>
+  );
 }
 
 function dataOf({ points, lines }: Props): uPlot.AlignedData {

@@ -26,7 +26,7 @@ export function GroupList({ overview: { groups, missingGroups }, route, clock, o
     .sort((a, b) => bySeverity(a, b) || byName.compare(a.groupId, b.groupId));
   return (
     <nav class="list" aria-label="Groups">
-      <div class="filters">
+      <div class="filters line wrap">
         <input
           id="search"
           type="search"
@@ -47,8 +47,8 @@ export function GroupList({ overview: { groups, missingGroups }, route, clock, o
       {listed.length > 0 ? (
         <Rows of={listed} keyOf={({ groupId }) => groupId} atFirst={100}>
           {(shown) => (
-            <ul class="groups">
-              <li class="row heads" aria-hidden="true">
+            <ul class="groups card">
+              <li class="row heads faint" aria-hidden="true">
                 {['Status', 'Group', 'Trend', 'Records', 'Behind by', 'In', 'Out'].map((head) => (
                   <span key={head}>{head}</span>
                 ))}
@@ -88,14 +88,15 @@ interface FilterProps {
 function StatusFilter({ groups, chosen, onChoose }: FilterProps): VNode {
   const tallies = STATUSES.map((status) => ({ status, size: groups.filter((each) => each.status === status).length }));
   return (
-    <div class="chips" role="group" aria-label="Filter by status">
-      <button aria-pressed={chosen === null} onClick={() => onChoose(null)}>
+    <div class="chips wrap" role="group" aria-label="Filter by status">
+      <button class="line small" aria-pressed={chosen === null} onClick={() => onChoose(null)}>
         All <b>{count(groups.length)}</b>
       </button>
       {tallies
         .filter(({ status, size }) => size > 0 || status === chosen)
         .map(({ status, size }) => (
           <button
+            class="line small"
             key={status}
             aria-pressed={status === chosen}
             onClick={() => onChoose(status === chosen ? null : status)}

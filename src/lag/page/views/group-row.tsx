@@ -46,7 +46,7 @@ export class GroupRow extends Component<Props> {
                 {counted(unknownPartitions, 'partition')} unknown
               </Tag>
             )}
-            <span class="why">{printable(group.reason)}</span>
+            <span class="why faint small">{printable(group.reason)}</span>
           </span>
           <Sparkline of={group.recentLag} />
           <Cell name="records" unit="unread" value={<Records of={group} />} />

@@ -30,13 +30,13 @@ export function GroupView({ groupId, detail, route, clock }: Props): VNode {
   const group = typeof detail === 'object' ? detail.group : undefined;
   return (
     <article class={group && isStale(group, clock) ? 'group stale' : 'group'} aria-labelledby="group-name">
-      <header>
+      <header class="line wrap">
         <h2 id="group-name" tabIndex={-1}>
           <Name of={groupId} />
         </h2>
         {group && <Badge status={group.status} />}
         {group && <Stale of={group} clock={clock} />}
-        <a class="back" href={linkTo({ ...route, group: null })} aria-keyshortcuts="Escape">
+        <a class="back small" href={linkTo({ ...route, group: null })} aria-keyshortcuts="Escape">
           ← All groups
         </a>
       </header>
@@ -59,7 +59,7 @@ function Details({ answer, clock }: { readonly answer: Sent<GroupAnswer>; readon
     <>
       <div class="verdict" data-status={group.status}>
         <p class="reason">{printable(group.reason)}</p>
-        <p class="faint">
+        <p class="faint small">
           Seen as {group.status} since {moment(statusSince, clock.now)} ({age(statusSince, clock.now)}) · {group.state}{' '}
           · {counted(group.members.length, 'member')} · {group.type} protocol
         </p>

@@ -94,7 +94,7 @@ export function Stale({ of, clock }: { readonly of: LagFigures; readonly clock: 
 
 export function Blank({ title, children }: { readonly title: string; readonly children?: ComponentChildren }): VNode {
   return (
-    <div class="blank">
+    <div class="blank faint">
       <strong role="status">{title}</strong>
       <p>{children}</p>
     </div>

@@ -16,7 +16,7 @@ export function Members({ members }: Pick<GroupLag, 'members'>): VNode {
         {(shown) => (
           <ul class="entries">
             {shown.map((member) => (
-              <li key={member.memberId}>
+              <li class="wrap" key={member.memberId}>
                 <b>
                   <MemberName of={member} />
                 </b>
@@ -50,7 +50,7 @@ export function OwnershipChanges({ changes, now }: ChangesProps): VNode {
         {(shown) => (
           <ul class="entries">
             {shown.map((change) => (
-              <li key={keyOf(change)}>
+              <li class="wrap" key={keyOf(change)}>
                 <b>{partitionRanges(change.partitions)}</b>
                 <time class="faint">{moment(change.time, now)}</time>
                 <small>

@@ -26,15 +26,17 @@ export function Page({ feed, route, onFilter, onTheme }: Props): VNode {
   const clock = { now, isCutOff };
   return (
     <>
-      <header class="bar">
+      <header class="bar line wrap">
         <h1>
-          <a href={linkTo({ group: null, search: null, status: null })}>
+          <a class="line" href={linkTo({ group: null, search: null, status: null })}>
             <img src="icon.svg" alt="" width="22" height="22" />
             Drover <span class="faint">lag</span>
           </a>
         </h1>
         <Pulse feed={feed} />
-        <button onClick={onTheme}>Theme: {currentTheme()}</button>
+        <button class="small" onClick={onTheme}>
+          Theme: {currentTheme()}
+        </button>
       </header>
       <Trouble feed={feed} />
       <NewCluster feed={feed} />
@@ -67,7 +69,7 @@ function Pulse({ feed: { overview, failure, now } }: Pick<Props, 'feed'>): VNode
   const state = failure === undefined ? (overview?.state ?? 'starting') : 'offline';
   const sampledAt = overview?.sampledAt ?? null;
   return (
-    <p class="pulse" data-state={state}>
+    <p class="pulse line small" data-state={state}>
       <b>{state}</b>
       {sampledAt !== null && <span class="faint">sampled {age(sampledAt, now)} ago</span>}
     </p>

@@ -1,6 +1,6 @@
 import { h, type VNode } from 'preact';
-import { comparePartitions, partitionName } from '../../../base/partitions.js';
 import { printable } from '../../../base/formats/printable.js';
+import { comparePartitions, partitionName } from '../../../base/partitions.js';
 import { counted } from '../../analysis/wording.js';
 import type { PartitionLag, TopicLag } from '../../report.js';
 import type { Sent } from '../../server/api.js';
@@ -89,8 +89,8 @@ function PartitionRow({ row, top, clock }: { readonly row: Row; readonly top: nu
       <td class="number">
         <Figure of={row.outRate} as={rate} />
       </td>
-      <td class="number offset">{row.committedOffset ?? <i>none</i>}</td>
-      <td class="number offset">{row.endOffset ?? <i>unknown</i>}</td>
+      <td class="number faint">{row.committedOffset ?? <i>none</i>}</td>
+      <td class="number faint">{row.endOffset ?? <i>unknown</i>}</td>
       <td>
         <MemberName of={row.owner} />
       </td>

@@ -1,6 +1,6 @@
-import { Component, h, type ComponentChildren, type VNode } from 'preact';
+import { h, type ComponentChildren, type VNode } from 'preact';
+import { useRef, useState } from 'preact/hooks';
 import { count } from '../format.js';
-import { SteadyOrder } from '../order.js';
 
 interface Props<Row> {
   readonly of: readonly Row[];
@@ -11,23 +11,24 @@ interface Props<Row> {
 }
 
 /** A list that may be long, and whose order may change while someone is reading it. */
-export class Rows<Row> extends Component<Props<Row>, { readonly showsAll: boolean }> {
-  override state = { showsAll: false };
-  readonly #order = new SteadyOrder(this.props.keyOf);
-
-  render(): VNode {
-    const { of, atFirst, children } = this.props;
-    const { showsAll } = this.state;
-    const rows = this.#order.arrange(of, this.base);
-    return (
-      <div class="rows">
-        {children(showsAll ? rows : rows.slice(0, atFirst))}
-        {rows.length > atFirst && (
-          <button class="more" onClick={() => this.setState({ showsAll: !showsAll })}>
-            {showsAll ? `Show the first ${count(atFirst)}` : `Show all ${count(rows.length)}`}
-          </button>
-        )}
-      </div>
-    );
-  }
+export function Rows<Row>({ of, keyOf, atFirst, children }: Props<Row>): VNode {
+  const [showsAll, setShowsAll] = useState(false);
+  const list = useRef<HTMLDivElement>(null);
+  const places = useRef(new Map<string, number>());
+  // Rows keep their places while text in them is selected: moving an element would drop the selection.
+  const selection = getSelection();
+  const isHeld = list.current && selection?.isCollapsed === false && selection.containsNode(list.current, true);
+  if (!isHeld) places.current = new Map(of.map((row, index) => [keyOf(row), index]));
+  const placeOf = (row: Row): number => places.current.get(keyOf(row)) ?? places.current.size;
+  const rows = isHeld ? of.toSorted((a, b) => placeOf(a) - placeOf(b)) : of;
+  return (
+    <div class="rows" ref={list}>
+      {children(showsAll ? rows : rows.slice(0, atFirst))}
+      {rows.length > atFirst && (
+        <button class="more" onClick={() => setShowsAll(!showsAll)}>
+          {showsAll ? `Show the first ${count(atFirst)}` : `Show all ${count(rows.length)}`}
+        </button>
+      )}
+    </div>
+  );
 }

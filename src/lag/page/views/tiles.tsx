@@ -18,7 +18,7 @@ export function Tiles({ group }: { readonly group: Sent<GroupLag> }): VNode {
     </div>
   );
   return (
-    <dl class="tiles">
+    <dl class="tiles card wrap">
       {tile('Lag', <Records of={group} />, lagBasis ? BASES[lagBasis] + leftOut : 'nothing to count from')}
       {tile('Behind by', <Seconds of={group} />, 'oldest unread record')}
       {tile('In', <Figure of={group.inRate} as={rate} />, 'written')}
