@@ -18,7 +18,14 @@ const layers = [
 ];
 
 /** Packages that the build copies into dist/, so that users do not install them. */
-const bundled = ['@exodus/bytes', 'fast-string-truncated-width', 'preact', 'tinyqueue', 'uplot'];
+const bundled = [
+  '@commander-js/extra-typings',
+  '@exodus/bytes',
+  'fast-string-truncated-width',
+  'preact',
+  'tinyqueue',
+  'uplot',
+];
 
 const folders = (names) => `^src/(${names.join('|')})/`;
 const entryPoints = '^src/[^/]+\\.ts$';

@@ -1,6 +1,7 @@
 /** The Fetch that the limit's readers send, with no metadata, session or group. */
+import { encodeRequest } from '../../scripts/kafka/encode-request.js';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
-import { decodeResponse, encodeRequest } from '../../src/protocol/frames.js';
+import { decodeResponse } from '../../src/protocol/frames.js';
 
 /** The last that takes a topic's name, so that no metadata is needed. */
 const VERSION = 12;

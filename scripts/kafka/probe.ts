@@ -1,7 +1,8 @@
 import { connect } from 'node:net';
 import type { ResponseOf } from '../../src/protocol/api.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
-import { decodeResponse, encodeRequest, SIZE_BYTES } from '../../src/protocol/frames.js';
+import { decodeResponse, SIZE_BYTES } from '../../src/protocol/frames.js';
+import { encodeRequest } from './encode-request.js';
 import { splitAddress } from './ports.js';
 
 const VERSION = 8;

@@ -5,7 +5,6 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { CommittedOffset } from '../cluster/committed-offsets.js';
 import { ISOLATION_LEVELS } from '../cluster/list-offsets.js';
 import type { ConnectionOptions } from '../cluster/options.js';
-import type { AdvanceMetadata } from './carried-metadata.js';
 import { incrementalAlterConfigs, type ConfigChanges } from './config-changes.js';
 import {
   describeCluster,
@@ -19,6 +18,7 @@ import {
   alterConsumerGroupOffsets,
   deleteConsumerGroupOffsets,
   deleteGroups,
+  type AdvanceMetadata,
   type NewOffset,
 } from './group-changes.js';
 import type { GroupResult } from './group-coordinators.js';

@@ -10,6 +10,7 @@ import {
 } from '../base/partitions.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { fetchCommittedOffsets, type CommittedOffset } from '../cluster/committed-offsets.js';
 import { Coordinator } from '../cluster/coordinator.js';
 import { TRIES_FOR_UNKNOWN } from '../cluster/leaders.js';
 import type { ResponseOf } from '../protocol/api.js';
@@ -18,7 +19,6 @@ import { OffsetCommit } from '../protocol/apis/offset-commit.js';
 import { OffsetDelete } from '../protocol/apis/offset-delete.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
 import { checkPartitions } from './arguments.js';
-import { withCarriedMetadata, type AdvanceMetadata } from './carried-metadata.js';
 import { askCoordinators, checkGroupIds, type GroupFailure } from './group-coordinators.js';
 
 /** An offset to store for a group. */
@@ -159,4 +159,31 @@ function refusal(errorCode: number, action: string, tries: number): KafkaError |
 
 function throwFailures([first, ...others]: readonly GroupChangeFailure[]): void {
   if (first) throw new GroupChangeError([first, ...others]);
+}
+
+/** The metadata to store when a group's offset moves forward. Only `offsets/` knows the format, so `Kafka` supplies this. */
+export type AdvanceMetadata = (metadata: string, from: bigint, to: bigint) => string;
+
+/** Gives each entry that has no metadata what it keeps of the commit that it replaces. */
+async function withCarriedMetadata<Entry extends PartitionOffset & { readonly metadata?: string }>(
+  coordinator: Coordinator,
+  offsets: readonly Entry[],
+  advance: AdvanceMetadata,
+  { signal }: WaitOptions,
+): Promise<(Entry & { readonly metadata: string })[]> {
+  // Asking for all of the group's offsets keeps one unknown or forbidden topic from failing the other partitions.
+  const commits = offsets.some(({ metadata }) => metadata === undefined)
+    ? await fetchCommittedOffsets(coordinator, null, { requireStable: false, signal })
+    : [];
+  const byName = new Map(commits.map((commit) => [partitionName(commit), commit]));
+  return offsets.map((entry) => ({
+    ...entry,
+    metadata: entry.metadata ?? carried(byName.get(partitionName(entry)), entry.offset, advance),
+  }));
+}
+
+/** A change that does not move forward asks for a replay, even of a group that is stuck at that very offset. */
+function carried(commit: CommittedOffset | undefined, to: bigint, advance: AdvanceMetadata): string {
+  if (!commit || commit.offset === null) return '';
+  return to > commit.offset ? advance(commit.metadata, commit.offset, to) : '';
 }

@@ -1,8 +1,7 @@
 import { groupBy } from '../base/partitions.js';
 import type { AssignablePartition, Assignor } from './assignor.js';
 import { membersIn, NOBODY } from './member-set.js';
-import { assignmentsOf, rosterOf, subscribedTopics } from './roster.js';
-import type { Assignee, SubscribedTopic } from './roster.js';
+import { assignmentsOf, rosterOf, subscribedTopics, type Assignee, type SubscribedTopic } from './roster.js';
 
 /**
  * Cuts each topic into one range per subscriber, preferring replicas in the subscriber's rack (KIP-881). Topics with
@@ -17,7 +16,7 @@ export const range: Assignor = {
     const groups = groupBy(subscribed, (topic) => `${topic.partitions.length} ${topic.subscribers.toString(32)}`);
     for (const coPartitioned of groups.values()) {
       const subscribers = coPartitioned[0]?.subscribers ?? NOBODY;
-      const ranges = new Ranges(membersIn(subscribers, roster), coPartitioned);
+      const ranges = rangesOf(membersIn(subscribers, roster), coPartitioned);
       // The two ways differ in who gets the odd partitions, and Java picks between them like this.
       if (coPartitioned.length > 1) {
         if (rackAware.size > 0) ranges.fillByPartition(isLocal);
@@ -34,52 +33,46 @@ export const range: Assignor = {
 type Row = readonly AssignablePartition[];
 type Suits = (assignee: Assignee, row: Row) => boolean;
 
-class Ranges {
-  readonly #subscribers: readonly Assignee[];
-  readonly #unassigned: Set<Row>;
-  readonly #counts = new Map<Assignee, number>();
-  readonly #quota: number;
+function rangesOf(subscribers: readonly Assignee[], topics: readonly SubscribedTopic[]) {
+  const all = topics.flatMap(({ partitions }) => partitions);
+  const unassigned = new Set<Row>(groupBy(all, ({ partition }) => partition).values());
+  const counts = new Map<Assignee, number>();
+  const quota = Math.floor(unassigned.size / subscribers.length);
   /** How many members may still take one row above the quota. */
-  #extras: number;
-
-  constructor(subscribers: readonly Assignee[], topics: readonly SubscribedTopic[]) {
-    const all = topics.flatMap(({ partitions }) => partitions);
-    this.#subscribers = subscribers;
-    this.#unassigned = new Set(groupBy(all, ({ partition }) => partition).values());
-    this.#quota = Math.floor(this.#unassigned.size / subscribers.length);
-    this.#extras = this.#unassigned.size % subscribers.length;
-  }
+  let extras = unassigned.size % subscribers.length;
 
   /** Each member in turn takes the first rows that suit it. */
-  fillByMember(suits: Suits): void {
-    for (const assignee of this.#subscribers) {
-      if (this.#unassigned.size === 0) return;
-      for (const row of this.#unassigned) {
-        if (!this.#hasRoom(assignee)) break;
-        if (suits(assignee, row)) this.#give(assignee, row);
+  function fillByMember(suits: Suits): void {
+    for (const assignee of subscribers) {
+      if (unassigned.size === 0) return;
+      for (const row of unassigned) {
+        if (!hasRoom(assignee)) break;
+        if (suits(assignee, row)) give(assignee, row);
       }
     }
   }
 
   /** Each row in turn goes to the first member that it suits. */
-  fillByPartition(suits: Suits): void {
-    for (const row of this.#unassigned) {
-      const assignee = this.#subscribers.find((candidate) => this.#hasRoom(candidate) && suits(candidate, row));
-      if (assignee) this.#give(assignee, row);
+  function fillByPartition(suits: Suits): void {
+    for (const row of unassigned) {
+      const assignee = subscribers.find((candidate) => hasRoom(candidate) && suits(candidate, row));
+      if (assignee) give(assignee, row);
     }
   }
 
-  #hasRoom(assignee: Assignee): boolean {
-    return (this.#counts.get(assignee) ?? 0) < this.#quota + Math.sign(this.#extras);
+  function hasRoom(assignee: Assignee): boolean {
+    return (counts.get(assignee) ?? 0) < quota + Math.sign(extras);
   }
 
-  #give(assignee: Assignee, row: Row): void {
-    const count = (this.#counts.get(assignee) ?? 0) + 1;
-    this.#counts.set(assignee, count);
-    if (count > this.#quota) this.#extras--;
-    this.#unassigned.delete(row);
+  function give(assignee: Assignee, row: Row): void {
+    const count = (counts.get(assignee) ?? 0) + 1;
+    counts.set(assignee, count);
+    if (count > quota) extras--;
+    unassigned.delete(row);
     for (const partition of row) assignee.partitions.push(partition);
   }
+
+  return { fillByMember, fillByPartition };
 }
 
 function isLocal({ rack }: Assignee, row: Row): boolean {

@@ -31,10 +31,13 @@ export function attempt<T, Refused>(work: () => T, refused: (failure: Failure) =
   }
 }
 
+/** What the work gives beside `NO_FAILURE`, or else only why it was refused. */
+export function outcomeOf<T extends object>(work: () => T | undefined): Failure | (Failure & T) {
+  const succeeded = () => ({ ...NO_FAILURE, ...work() });
+  return attempt(succeeded, (failure) => failure);
+}
+
 /** For work that has no result but whether it was refused. */
 export function failureOf(work: () => void): Failure {
-  return attempt(
-    () => (work(), NO_FAILURE),
-    (failure) => failure,
-  );
+  return outcomeOf(() => (work(), NO_FAILURE));
 }

@@ -1,3 +1,4 @@
+import type { Command as TypedCommand } from '@commander-js/extra-typings';
 import { Option, type Command } from 'commander';
 import { InvalidOptionError } from '../base/errors.js';
 import type { Kafka, ParsedOptions } from '../index.js';
@@ -69,3 +70,11 @@ export async function withKafka<T>(
     throw error;
   }
 }
+
+/** For a command whose flags take their type from their declaration. Commander's own types do not follow them. */
+export function typedCommand(command: Command): TypedCommand<[], Pick<ConnectionFlags, keyof ConnectionFlags>> {
+  return addConnectionOptions(command) as never;
+}
+
+/** The flags that a function declares on such a command. */
+export type FlagsOf<Add extends (command: Command) => { opts(): object }> = ReturnType<ReturnType<Add>['opts']>;

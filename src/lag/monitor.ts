@@ -134,7 +134,7 @@ export class LagMonitor implements AsyncDisposable {
       socketConnectionSetupTimeoutMs: timeoutMs,
     };
     const { cluster } = this.#kafka.make(limits, (cluster) => ({ cluster, close: () => this.close() }));
-    return new Sampler(cluster, this.#settings);
+    return samplerOf(cluster, this.#settings);
   }
 
   /** A client refuses another cluster, since its offsets would mean nothing there. A monitor can start afresh. */

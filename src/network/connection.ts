@@ -24,7 +24,7 @@ import type { Login } from './sasl/login.js';
 import type { Session } from './sasl/session.js';
 import type { ConnectionSettings } from './settings.js';
 import { openSocket, writeParts, type SocketEvents } from './socket.js';
-import { BrokerVersions, type VersionLimits } from './versions.js';
+import { versionsOf, type ChooseVersion, type VersionLimits } from './versions.js';
 
 /** Every broker since Kafka 2.4 speaks it, so one round trip settles the versions. */
 const NEGOTIATION_VERSION = 3;
@@ -83,7 +83,7 @@ export class Connection {
   #socketLife: AbortController | undefined;
   #setup: Timer;
   #stage: Stage = 'connecting';
-  #versions: BrokerVersions | undefined;
+  #chooseVersion: ChooseVersion | undefined;
   #session: Session | undefined;
   /** Set while SASL messages go back and forth. */
   #authentication: AbortController | undefined;
@@ -147,7 +147,7 @@ export class Connection {
     const { maxResponseBytes } = this.#settings;
     const frames = new FrameAssembler(
       (size) => {
-        if (!this.#versions && (size < FIRST_ANSWER_BYTES.min || size > FIRST_ANSWER_BYTES.max))
+        if (!this.#chooseVersion && (size < FIRST_ANSWER_BYTES.min || size > FIRST_ANSWER_BYTES.max))
           throw notKafkaError(this.#address, size);
         if (size > maxResponseBytes) throw oversizeError(this.#address, size, maxResponseBytes);
       },
@@ -181,7 +181,7 @@ export class Connection {
     this.#setup.cancel();
     this.#socketLife?.abort();
     this.#authentication?.abort();
-    this.#socket = this.#versions = this.#session = this.#authentication = undefined;
+    this.#socket = this.#chooseVersion = this.#session = this.#authentication = undefined;
     this.#stage = 'connecting';
     this.#open();
   }
@@ -223,20 +223,20 @@ export class Connection {
       }
       throwIfError(errorCode, `agree on versions with ${this.#broker}`);
       const { apiKeys } = decodeResponse(ApiVersions, version, payload);
-      this.#versions = new BrokerVersions(this.#broker, apiKeys);
+      this.#chooseVersion = versionsOf(this.#broker, apiKeys);
       if (!this.#settings.login) return this.#serve();
       this.#stage = 'authenticating';
-      void this.#authenticate(this.#settings.login, this.#versions);
+      void this.#authenticate(this.#settings.login, this.#chooseVersion);
     };
     this.#write(ApiVersions, version, SOFTWARE, Infinity, { receive, reject: () => undefined });
   }
 
-  async #authenticate(login: Login, versions: BrokerVersions): Promise<void> {
+  async #authenticate(login: Login, chooseVersion: ChooseVersion): Promise<void> {
     const { signal } = (this.#authentication = new AbortController());
     const ask: Channel['ask'] = async (api, request, options = {}) => {
       signal.throwIfAborted();
       const { promise, resolve, reject } = deferred<ResponseOf<Api>>();
-      this.#start({ api, request, options, resolve, reject }, versions.choose(api, options));
+      this.#start({ api, request, options, resolve, reject }, chooseVersion(api, options));
       return promise;
     };
     try {
@@ -261,13 +261,13 @@ export class Connection {
   }
 
   #flush(): void {
-    const versions = this.#versions;
-    if (!versions || this.#authentication || this.#unsent.length === 0) return;
+    const chooseVersion = this.#chooseVersion;
+    if (!chooseVersion || this.#authentication || this.#unsent.length === 0) return;
     if (now() < this.#throttledUntil) return this.#resume.set(this.#throttledUntil);
-    for (let call; this.#unsent.length > 0 && this.#sessionAllows(versions) && (call = this.#unsent.shift());) {
+    for (let call; this.#unsent.length > 0 && this.#sessionAllows(chooseVersion) && (call = this.#unsent.shift());) {
       try {
         call.options.signal?.throwIfAborted();
-        this.#start(call, versions.choose(call.api, call.options));
+        this.#start(call, chooseVersion(call.api, call.options));
       } catch (error) {
         call.reject(error);
       }
@@ -275,7 +275,7 @@ export class Connection {
   }
 
   /** If not, it sees to it that `#flush` is called again. A session is renewed only when a request needs it. */
-  #sessionAllows(versions: BrokerVersions): boolean {
+  #sessionAllows(chooseVersion: ChooseVersion): boolean {
     const { login } = this.#settings;
     if (!login || !this.#session) return true;
     const busyUntil = this.#inFlight.length === 0 ? undefined : Math.max(...this.#inFlight.map(({ dueAt }) => dueAt));
@@ -285,7 +285,7 @@ export class Connection {
       this.#resume.set(this.#session.renewableAt);
     } else {
       this.#limitSetup();
-      void this.#authenticate(login, versions);
+      void this.#authenticate(login, chooseVersion);
     }
     return false;
   }
@@ -342,7 +342,7 @@ export class Connection {
   #receive(payload: Buffer): void {
     const [oldest] = this.#inFlight;
     if (oldest?.correlationId !== correlationIdOf(payload)) {
-      if (!this.#versions) throw notKafkaError(this.#address, payload.length);
+      if (!this.#chooseVersion) throw notKafkaError(this.#address, payload.length);
       // Azure Event Hubs answers Produce with acks=0 too.
       if (this.#hasSentUnanswered) return;
       throw malformed(`${this.#broker} answered a request that is not due`);

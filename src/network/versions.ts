@@ -9,26 +9,20 @@ export interface VersionLimits {
   readonly maxVersion?: number;
 }
 
-/** The versions that one broker speaks. */
-export class BrokerVersions {
-  readonly #broker: string;
-  readonly #ranges: ReadonlyMap<number, { minVersion: number; maxVersion: number }>;
+/** Gives the newest version of an API that both sides speak. */
+export type ChooseVersion = (api: Api, limits: VersionLimits) => number;
 
-  constructor(broker: string, apiKeys: ResponseOf<typeof ApiVersions>['apiKeys']) {
-    this.#broker = broker;
-    this.#ranges = new Map(apiKeys.map((range) => [range.apiKey, range]));
-  }
-
-  /** The newest version that both sides speak. */
-  choose(api: Api, { minVersion = 0, maxVersion = Infinity }: VersionLimits): number {
+export function versionsOf(broker: string, apiKeys: ResponseOf<typeof ApiVersions>['apiKeys']): ChooseVersion {
+  const ranges = new Map(apiKeys.map((range) => [range.apiKey, range]));
+  return (api, { minVersion = 0, maxVersion = Infinity }) => {
     const [oldest, newest] = [Math.max(api.versions[0], minVersion), Math.min(api.versions[1], maxVersion)];
-    const theirs = this.#ranges.get(api.key);
+    const theirs = ranges.get(api.key);
     if (theirs && theirs.minVersion <= newest && theirs.maxVersion >= oldest)
       return Math.min(newest, theirs.maxVersion);
     const offered = theirs ? `versions ${theirs.minVersion} to ${theirs.maxVersion}` : 'none';
     throw new KafkaError(
       'UNSUPPORTED_VERSION',
-      `This call needs ${api.name} version ${oldest} to ${newest}, and the broker at ${this.#broker} offers ${offered}.`,
+      `This call needs ${api.name} version ${oldest} to ${newest}, and the broker at ${broker} offers ${offered}.`,
     );
-  }
+  };
 }

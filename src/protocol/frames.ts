@@ -1,5 +1,4 @@
-import { versionedCodec } from './api.js';
-import type { Api, ReceivedRequest, Reply, RequestOf, ResponseOf } from './api.js';
+import { versionedCodec, type Api, type ReceivedRequest, type Reply, type RequestOf, type ResponseOf } from './api.js';
 import { ApiVersions } from './apis/api-versions.js';
 import { Reader } from './reader.js';
 import { int16, int32, string, type Decoded } from './schema.js';
@@ -13,14 +12,6 @@ const requestHeader = { apiKey: int16, version: int16, correlationId: int32, cli
 const requestHeaderCodec = versionedCodec(requestHeader)(0);
 
 export type RequestHeader = Decoded<typeof requestHeader>;
-
-export function encodeRequest<A extends Api>(
-  api: A,
-  header: Omit<RequestHeader, 'apiKey'>,
-  request: RequestOf<A>,
-): Buffer {
-  return Buffer.concat(encodeRequestInParts(api, header, request));
-}
 
 /** Record batches are not copied, so they must stay as they are until the parts are written. */
 export function encodeRequestInParts<A extends Api>(

@@ -1,5 +1,4 @@
-import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { InvalidOptionError } from '../base/errors.js';
+import { ifReadable, InvalidOptionError } from '../base/errors.js';
 import {
   boolean,
   checkOptions,
@@ -12,6 +11,7 @@ import {
 } from '../base/options.js';
 import type { TlsOptions } from '../network/tls-options.js';
 import { settingsRules, type SerdeDefaults } from './serde-options.js';
+import { validateHeaderName, validateHeaderValue } from 'node:http';
 
 /** Basic authentication, or a bearer token. A callback is asked before each request. */
 export type RegistryAuth =
@@ -92,17 +92,12 @@ function isAuth(auth: unknown): boolean {
 }
 
 function areHeaders(headers: unknown): boolean {
-  if (!isObject(headers)) return false;
-  try {
-    for (const [name, value] of Object.entries(headers)) {
-      if (typeof value !== 'string') return false;
-      validateHeaderName(name);
-      validateHeaderValue(name, value);
-    }
-    return true;
-  } catch {
-    return false;
-  }
+  const isValid = ([name, value]: [string, unknown]): boolean => {
+    validateHeaderName(name);
+    validateHeaderValue(name, String(value));
+    return typeof value === 'string';
+  };
+  return isObject(headers) && ifReadable(() => Object.entries(headers).every(isValid)) === true;
 }
 
 function unescaped(text: string): string {

@@ -54,11 +54,11 @@ test('the process exits by itself after close, though a fetch waits and a group 
     import { startBroker } from 'drover-kafka/testing';
     import { Fetch } from '${compiled('protocol/apis/fetch.ts')}';
     import { JoinGroup } from '${compiled('protocol/apis/join-group.ts')}';
-    import { encodeRequest } from '${compiled('protocol/frames.ts')}';
+    import { encodeRequestInParts } from '${compiled('protocol/frames.ts')}';
 
     const broker = await startBroker({ topics: { orders: 1 } });
     const socket = connect(Number(broker.brokers[0].split(':')[1]), '127.0.0.1').on('error', () => {}).resume();
-    const send = (api, version, request) => socket.write(encodeRequest(api, { version, correlationId: 0, clientId: '' }, request));
+    const send = (api, version, request) => socket.write(Buffer.concat(encodeRequestInParts(api, { version, correlationId: 0, clientId: '' }, request)));
     send(JoinGroup, 0, { groupId: 'g', sessionTimeoutMs: 900000, protocolType: 'p', protocols: [{ name: 'p' }] });
     send(Fetch, 4, { maxWaitMs: 900000, minBytes: 1, topics: [{ topic: 'orders', partitions: [{}] }] });
     await new Promise((resolve) => broker.intercept('Fetch', () => void setImmediate(resolve)));

@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
+import { encodeRequest } from '../../scripts/kafka/encode-request.js';
 import { splitAddress } from '../../scripts/kafka/ports.js';
 import { deferred, type Deferred } from '../../src/base/wait.js';
 import type { Api, RequestOf, ResponseOf } from '../../src/protocol/api.js';
 import { ErrorCode } from '../../src/protocol/error-codes.js';
 import { FrameAssembler } from '../../src/protocol/frame-assembler.js';
-import { correlationIdOf, decodeResponse, encodeRequest } from '../../src/protocol/frames.js';
+import { correlationIdOf, decodeResponse } from '../../src/protocol/frames.js';
 
 /** A connection with no client behind it: no negotiation, routing or retry. It is closed when the test finishes. */
 export class Wire {

@@ -2,7 +2,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { authenticate } from '../../src/network/sasl/authenticate.js';
 import type { Login } from '../../src/network/sasl/login.js';
 import { loginFor, loginFrom } from '../../src/network/sasl/logins.js';
-import { ScramLogin } from '../../src/network/sasl/scram.js';
+import { scramLogin } from '../../src/network/sasl/scram.js';
 import { Session } from '../../src/network/sasl/session.js';
 
 /** Resolves to what the login said to a broker that gave these answers. */
@@ -27,7 +27,7 @@ describe('SCRAM', () => {
   const CHALLENGE = `r=${NONCE},s=W22ZaJ0SNY7soEsUEjb6gQ==,i=4096`;
   const SIGNATURE = 'v=6rriTRBi23WpRR/wtup+mMhUZUn/dB5nLTJRsjl95G4=';
   const scram = (username = 'user') =>
-    new ScramLogin({ mechanism: 'scram-sha-256', username, password: 'pencil' }, () => OURS);
+    scramLogin({ mechanism: 'scram-sha-256', username, password: 'pencil' }, () => OURS);
 
   test('follows the example of RFC 7677, also after a broker with another salt', async () => {
     const login = scram();

@@ -1,9 +1,10 @@
 import assert from 'node:assert';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { encodeRequest } from '../../scripts/kafka/encode-request.js';
 import { KafkaError } from '../../src/base/errors.js';
 import { defineApi, type Api } from '../../src/protocol/api.js';
-import { decodeRequest, decodeResponse, encodeRequest, encodeResponse, SIZE_BYTES } from '../../src/protocol/frames.js';
+import { decodeRequest, decodeResponse, encodeResponse, SIZE_BYTES } from '../../src/protocol/frames.js';
 import { string } from '../../src/protocol/schema.js';
 import { declaredApis } from '../support/apis.js';
 import { messages, withoutUnknown, withUnknownTags } from './messages.js';

@@ -1,17 +1,12 @@
 import assert from 'node:assert';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
+import { encodeRequest } from '../../scripts/kafka/encode-request.js';
 import { ApiVersions } from '../../src/protocol/apis/api-versions.js';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
 import { SyncGroup } from '../../src/protocol/apis/sync-group.js';
 import { FrameAssembler } from '../../src/protocol/frame-assembler.js';
-import {
-  correlationIdOf,
-  decodeRequestHeader,
-  decodeResponse,
-  encodeRequest,
-  encodeResponse,
-} from '../../src/protocol/frames.js';
+import { correlationIdOf, decodeRequestHeader, decodeResponse, encodeResponse } from '../../src/protocol/frames.js';
 
 const hex = (digits: string) => Buffer.from(digits.replaceAll(' ', ''), 'hex');
 

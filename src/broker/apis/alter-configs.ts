@@ -8,11 +8,11 @@ import { byEntry } from './handler.js';
 
 type Resource = ReceivedRequest<typeof IncrementalAlterConfigs>['resources'][number];
 
-export const incrementalAlterConfigs = byEntry(IncrementalAlterConfigs, (request, { cluster }, attempt) => ({
-  responses: request.resources.map((resource) => {
-    const change = () => alter(resource, request.validateOnly, cluster);
-    return { ...resource, ...attempt(change, (failure) => failure) };
-  }),
+export const incrementalAlterConfigs = byEntry(IncrementalAlterConfigs, (request, { cluster }, outcome) => ({
+  responses: request.resources.map((each) => ({
+    ...each,
+    ...outcome(() => alter(each, request.validateOnly, cluster)),
+  })),
 }));
 
 function alter({ resourceType, resourceName, configs }: Resource, validateOnly: boolean, { topics }: Cluster): Failure {

@@ -6,11 +6,12 @@ import { ConsumerGroupHeartbeat, JOIN_EPOCH } from '../../protocol/apis/consumer
 import { checkHeartbeat } from '../groups/consumer-heartbeat.js';
 import { preferredAssignor } from '../groups/server-assignors.js';
 import { nested, type TopicCatalog, type TopicIdPartition } from '../groups/topic-catalog.js';
-import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
+import { NO_FAILURE, Refusal } from '../refusal.js';
 import { byEntry, checkCoordinator, type Call, type Handler } from './handler.js';
 
 type Description = Reply<typeof ConsumerGroupDescribe>['groups'][number];
 
+const BLANK = { groupState: '', groupEpoch: 0, assignmentEpoch: 0, assignorName: '', members: [] };
 const MemberType = { classic: 0, consumer: 1 };
 
 export const consumerGroupHeartbeat: Handler<typeof ConsumerGroupHeartbeat> = {
@@ -38,13 +39,8 @@ export const consumerGroupHeartbeat: Handler<typeof ConsumerGroupHeartbeat> = {
   refuse: (_, failure) => ({ ...failure, memberEpoch: 0, heartbeatIntervalMs: 0 }),
 };
 
-export const consumerGroupDescribe = byEntry(ConsumerGroupDescribe, ({ groupIds }, call, attempt) => ({
-  groups: groupIds.map((groupId) =>
-    attempt(
-      () => describe(groupId, call),
-      (failure) => blank(groupId, failure),
-    ),
-  ),
+export const consumerGroupDescribe = byEntry(ConsumerGroupDescribe, ({ groupIds }, call, outcome) => ({
+  groups: groupIds.map((groupId) => ({ ...BLANK, groupId, ...outcome(() => describe(groupId, call)) })),
 }));
 
 function describe(groupId: string, call: Call): Description {
@@ -89,8 +85,4 @@ function named(
 
 function notFound(groupId: string): Refusal {
   return new Refusal('GROUP_ID_NOT_FOUND', `No consumer group '${groupId}'`);
-}
-
-function blank(groupId: string, failure: Failure): Description {
-  return { ...failure, groupId, groupState: '', groupEpoch: 0, assignmentEpoch: 0, assignorName: '', members: [] };
 }

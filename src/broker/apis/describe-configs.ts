@@ -2,12 +2,11 @@ import type { ReceivedRequest, Reply } from '../../protocol/api.js';
 import { DescribeConfigs, ResourceType } from '../../protocol/apis/describe-configs.js';
 import type { Cluster } from '../cluster.js';
 import { checkTopicName } from '../log/topics.js';
-import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
+import { Refusal } from '../refusal.js';
 import { byEntry } from './handler.js';
 
 type Resource = ReceivedRequest<typeof DescribeConfigs>['resources'][number];
-type Result = Reply<typeof DescribeConfigs>['results'][number];
-type Config = Result['configs'][number];
+type Config = Reply<typeof DescribeConfigs>['results'][number]['configs'][number];
 
 const ConfigSource = { topic: 1, staticBroker: 4, default: 5 };
 /** Kafka reports every setting. Clients go by these two, and here nothing ages out. */
@@ -16,13 +15,12 @@ const INHERITED = [
   config('retention.ms', '-1', ConfigSource.staticBroker),
 ];
 
-export const describeConfigs = byEntry(DescribeConfigs, ({ resources }, { cluster }, attempt) => ({
-  results: resources.map((resource) =>
-    attempt(
-      () => result(resource, NO_FAILURE, configsOf(resource, cluster)),
-      (failure) => result(resource, failure, []),
-    ),
-  ),
+export const describeConfigs = byEntry(DescribeConfigs, ({ resources }, { cluster }, outcome) => ({
+  results: resources.map((resource) => {
+    const isWanted = ({ name }: Config) =>
+      !resource.configurationKeys?.length || resource.configurationKeys.includes(name);
+    return { ...resource, configs: [], ...outcome(() => ({ configs: configsOf(resource, cluster).filter(isWanted) })) };
+  }),
 }));
 
 function configsOf({ resourceType, resourceName: name }: Resource, { topics, consumerProtocol }: Cluster): Config[] {
@@ -45,13 +43,4 @@ function configsOf({ resourceType, resourceName: name }: Resource, { topics, con
 
 function config(name: string, value: string, configSource: number): Config {
   return { name, value, configSource, readOnly: false, isSensitive: false, synonyms: [], documentation: null };
-}
-
-function result(
-  { resourceType, resourceName, configurationKeys: keys }: Resource,
-  failure: Failure,
-  all: Config[],
-): Result {
-  const configs = keys?.length ? all.filter(({ name }) => keys.includes(name)) : all;
-  return { ...failure, resourceType, resourceName, configs };
 }

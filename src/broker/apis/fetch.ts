@@ -8,7 +8,7 @@ import type { Partition } from '../log/partition.js';
 import type { TopicRef } from '../log/topics.js';
 import { attempt, Refusal } from '../refusal.js';
 import type { Call, Handler } from './handler.js';
-import { LeaderHints } from './leader-hints.js';
+import { leaderHints } from './leader-hints.js';
 
 type Request = ReceivedRequest<typeof Fetch>;
 type TopicReply = Reply<typeof Fetch>['responses'][number];
@@ -135,7 +135,7 @@ function failed(wanted: WantedPartition, errorCode: number): Fetched {
 }
 
 function reply(request: Request, session: FetchSession, results: readonly Fetched[], call: Call): Reply<typeof Fetch> {
-  const hints = new LeaderHints(call.cluster);
+  const hints = leaderHints(call.cluster);
   const responses: (TopicReply & { partitions: TopicReply['partitions'][number][] })[] = [];
   for (const { wanted, slices, aborted, ...result } of results.filter((each) => session.tell(each))) {
     const { topic, topicId, partition } = wanted;

@@ -4,18 +4,15 @@ import { ListGroups } from '../../protocol/apis/list-groups.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
 import type { ClassicGroup } from '../groups/classic-group.js';
 import { NO_BYTES } from '../groups/classic-member.js';
-import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
+import { NO_FAILURE, Refusal } from '../refusal.js';
 import { byEntry, checkCoordinator, type Call, type Handler } from './handler.js';
 
 type Description = Reply<typeof DescribeGroups>['groups'][number];
 
-export const describeGroups = byEntry(DescribeGroups, ({ groups }, call, attempt) => ({
-  groups: groups.map((groupId) =>
-    attempt(
-      () => lookUp(groupId, call),
-      (failure) => blank(groupId, failure),
-    ),
-  ),
+const BLANK = { groupState: '', protocolType: '', protocolData: '', members: [] };
+
+export const describeGroups = byEntry(DescribeGroups, ({ groups }, call, outcome) => ({
+  groups: groups.map((groupId) => ({ ...BLANK, groupId, ...outcome(() => lookUp(groupId, call)) })),
 }));
 
 export const listGroups: Handler<typeof ListGroups> = {
@@ -45,7 +42,7 @@ function lookUp(groupId: string, call: Call): Description {
   if (group?.type === 'classic') return describe(groupId, group);
   const failure =
     call.version < 6 ? NO_FAILURE : new Refusal('GROUP_ID_NOT_FOUND', `No classic group '${groupId}'`).failure;
-  return { ...blank(groupId, failure), groupState: 'Dead' };
+  return { ...BLANK, ...failure, groupId, groupState: 'Dead' };
 }
 
 function describe(groupId: string, { state, protocolType, protocolName, members }: ClassicGroup): Description {
@@ -66,8 +63,4 @@ function describe(groupId: string, { state, protocolType, protocolName, members 
       memberAssignment: stable ? member.assignment : NO_BYTES,
     })),
   };
-}
-
-function blank(groupId: string, failure: Failure): Description {
-  return { ...failure, groupId, groupState: '', protocolType: '', protocolData: '', members: [] };
 }

@@ -1,6 +1,6 @@
 import type { Api, ReceivedRequest, Reply } from '../../protocol/api.js';
 import type { Cluster } from '../cluster.js';
-import { attempt, Refusal, type Failure } from '../refusal.js';
+import { outcomeOf, Refusal, type Failure } from '../refusal.js';
 
 /** What a handler knows besides the request. */
 export interface Call {
@@ -24,15 +24,15 @@ export interface Handler<A extends Api = Api> {
   unanswered?(request: ReceivedRequest<A>, reply: Reply<A>): 'silence' | 'disconnect' | undefined;
 }
 
-/** For an API whose entries fail one by one. To refuse the request, `reply` gets an `attempt` that fails them all. */
+/** For an API whose entries fail one by one. To refuse the request, `reply` gets an `outcome` that fails them all. */
 export function byEntry<A extends Api>(
   api: A,
-  reply: (request: ReceivedRequest<A>, call: Call, attemptEntry: typeof attempt) => Reply<A>,
+  reply: (request: ReceivedRequest<A>, call: Call, outcome: typeof outcomeOf) => Reply<A>,
 ): Handler<A> {
   return {
     api,
-    answer: (request, call) => reply(request, call, attempt),
-    refuse: (request, failure, call) => reply(request, call, (_, refused) => refused(failure)),
+    answer: (request, call) => reply(request, call, outcomeOf),
+    refuse: (request, failure, call) => reply(request, call, () => failure),
   };
 }
 

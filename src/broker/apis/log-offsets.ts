@@ -3,9 +3,8 @@ import type { ReceivedRequest } from '../../protocol/api.js';
 import { DeleteRecords } from '../../protocol/apis/delete-records.js';
 import { ListOffsets } from '../../protocol/apis/list-offsets.js';
 import { OffsetForLeaderEpoch } from '../../protocol/apis/offset-for-leader-epoch.js';
-import { ErrorCode } from '../../protocol/error-codes.js';
 import type { Partition, TimedOffset } from '../log/partition.js';
-import { NO_FAILURE, Refusal } from '../refusal.js';
+import { Refusal } from '../refusal.js';
 import { byEntry, type Call } from './handler.js';
 
 const READ_COMMITTED = 1;
@@ -28,7 +27,7 @@ function earliest({ startOffset, earliestEpoch }: Partition): Partial<TimedOffse
 
 type OffsetQuery = ReceivedRequest<typeof ListOffsets>['topics'][number]['partitions'][number];
 
-export const listOffsets = byEntry(ListOffsets, ({ topics, isolationLevel }, call, attempt) => ({
+export const listOffsets = byEntry(ListOffsets, ({ topics, isolationLevel }, call, outcome) => ({
   topics: topics.map(({ name, partitions }) => ({
     name,
     partitions: partitions.map((query) => {
@@ -38,7 +37,7 @@ export const listOffsets = byEntry(ListOffsets, ({ topics, isolationLevel }, cal
           throw new Refusal('INVALID_REQUEST');
         return findOffset(name, query, isolationLevel === READ_COMMITTED, call);
       };
-      return { partitionIndex, ...NO_FAILURE, ...attempt(find, (failure) => failure) };
+      return { partitionIndex, ...outcome(find) };
     }),
   })),
 }));
@@ -60,33 +59,23 @@ function findOffset(
   return found?.timestamp !== undefined && (found.offset ?? 0n) >= lastStableOffset ? undefined : found;
 }
 
-export const offsetForLeaderEpoch = byEntry(OffsetForLeaderEpoch, ({ topics }, call, attempt) => ({
+export const offsetForLeaderEpoch = byEntry(OffsetForLeaderEpoch, ({ topics }, call, outcome) => ({
   topics: topics.map(({ topic, partitions }) => ({
     topic,
     partitions: partitions.map(({ partition, currentLeaderEpoch, leaderEpoch }) => ({
       partition,
-      ...NO_FAILURE,
-      ...attempt(
-        () => ledPartition(topic, partition, call, currentLeaderEpoch).endOfEpoch(leaderEpoch),
-        (failure) => failure,
-      ),
+      ...outcome(() => ledPartition(topic, partition, call, currentLeaderEpoch).endOfEpoch(leaderEpoch)),
     })),
   })),
 }));
 
-export const deleteRecords = byEntry(DeleteRecords, ({ topics }, call, attempt) => ({
+export const deleteRecords = byEntry(DeleteRecords, ({ topics }, call, outcome) => ({
   topics: topics.map(({ name, partitions }) => ({
     name,
-    partitions: partitions.map(({ partitionIndex, offset }) =>
-      attempt(
-        () => {
-          const partition = ledPartition(name, partitionIndex, call);
-          partition.deleteBefore(offset === -1n ? partition.endOffset : offset);
-          return { partitionIndex, lowWatermark: partition.startOffset, errorCode: ErrorCode.NONE };
-        },
-        ({ errorCode }) => ({ partitionIndex, lowWatermark: -1n, errorCode }),
-      ),
-    ),
+    partitions: partitions.map(({ partitionIndex, offset }) => {
+      const cut = () => ({ lowWatermark: ledPartition(name, partitionIndex, call).deleteBefore(offset) });
+      return { partitionIndex, lowWatermark: -1n, ...outcome(cut) };
+    }),
   })),
 }));
 

@@ -6,7 +6,7 @@ import { ErrorCode } from '../../protocol/error-codes.js';
 import { ZERO_UUID } from '../../protocol/schema.js';
 import type { Cluster } from '../cluster.js';
 import { checkTopicName, type Topic, type TopicRef } from '../log/topics.js';
-import { attempt, NO_FAILURE, Refusal } from '../refusal.js';
+import { outcomeOf, Refusal } from '../refusal.js';
 import type { Call, Handler } from './handler.js';
 
 type TopicMetadata = Reply<typeof Metadata>['topics'][number];
@@ -16,15 +16,11 @@ export const metadata: Handler<typeof Metadata> = {
   answer(request, call) {
     const { cluster } = call;
     const mayCreate = request.allowAutoTopicCreation && cluster.autoCreateTopics;
-    return reply(request, call, (ref) =>
-      attempt(
-        () => {
-          const topic = lookUp(cluster, ref, mayCreate);
-          return { ...NO_FAILURE, name: topic.name, topicId: topic.id, partitions: describePartitions(topic, cluster) };
-        },
-        ({ errorCode }) => failed(ref, errorCode),
-      ),
-    );
+    const describe = (ref: TopicRef) => {
+      const topic = lookUp(cluster, ref, mayCreate);
+      return { name: topic.name, topicId: topic.id, partitions: describePartitions(topic, cluster) };
+    };
+    return reply(request, call, (ref) => ({ ...ref, partitions: [], ...outcomeOf(() => describe(ref)) }));
   },
   refuse(request, { errorCode }, call) {
     const answer = reply(request, call, (ref) => failed(ref, errorCode));

@@ -45,27 +45,19 @@ export const txnOffsetCommit: Handler<typeof TxnOffsetCommit> = {
 function store(
   request: Request,
   admission: number,
-  { cluster: { topics } }: Call,
+  call: Call,
   keep: (offset: CommittedOffset) => void,
 ): Reply<typeof OffsetCommit> {
-  return reply(
-    request,
-    (ref, { partitionIndex: partition, committedOffset, committedLeaderEpoch, committedMetadata }) => {
-      const unknown = failureOf(() => topics.partition(ref, partition)).errorCode;
-      if (unknown !== ErrorCode.NONE) return unknown;
-      if (admission !== ErrorCode.NONE) return admission;
-      const metadata = committedMetadata ?? '';
-      if (metadata.length > MAX_METADATA_LENGTH) return ErrorCode.OFFSET_METADATA_TOO_LARGE;
-      keep({
-        topic: topics.get(ref).name,
-        partition,
-        offset: committedOffset,
-        leaderEpoch: committedLeaderEpoch,
-        metadata,
-      });
-      return ErrorCode.NONE;
-    },
-  );
+  const { topics } = call.cluster;
+  return reply(request, (ref, commit) => {
+    const { partitionIndex: partition, committedOffset: offset, committedLeaderEpoch: leaderEpoch } = commit;
+    const refusal = failureOf(() => topics.partition(ref, partition)).errorCode || admission;
+    if (refusal !== ErrorCode.NONE) return refusal;
+    const metadata = commit.committedMetadata ?? '';
+    if (metadata.length > MAX_METADATA_LENGTH) return ErrorCode.OFFSET_METADATA_TOO_LARGE;
+    keep({ topic: topics.get(ref).name, partition, offset, leaderEpoch, metadata });
+    return ErrorCode.NONE;
+  });
 }
 
 function admitInTransaction(request: Request, call: Call): number {

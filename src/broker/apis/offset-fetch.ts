@@ -31,19 +31,11 @@ const partitionErrors = new Set<number>([
   ErrorCode.UNKNOWN_TOPIC_ID,
 ]);
 
-const UNSTABLE = {
-  committedOffset: -1n,
-  committedLeaderEpoch: -1,
-  metadata: '',
-  errorCode: ErrorCode.UNSTABLE_OFFSET_COMMIT,
-};
-
-export const offsetFetch = byEntry(OffsetFetch, (request, call, attempt) => {
-  const answer = (group: WantedGroup): Answer =>
-    attempt(
-      () => lookUp(group, request.requireStable, call),
-      ({ errorCode }) => failed(group, errorCode, call),
-    );
+export const offsetFetch = byEntry(OffsetFetch, (request, call, outcome) => {
+  const answer = (group: WantedGroup): Answer => {
+    const found = outcome(() => lookUp(group, request.requireStable, call));
+    return 'topics' in found ? found : failed(group, found.errorCode, call);
+  };
   return call.version < 8 ? answer(request) : { groups: request.groups.map(answer) };
 });
 
@@ -56,16 +48,14 @@ function lookUp(group: WantedGroup, requireStable: boolean, call: Call): Answer 
   if (admission !== ErrorCode.NONE) return failed(group, admission, call);
   const topics = topicsOf(group, call).map((wanted) => {
     const topic = cluster.topics.find(wanted)?.name;
-    if (topic === undefined) return topicReply(wanted, version >= 10 ? ErrorCode.UNKNOWN_TOPIC_ID : ErrorCode.NONE);
-    const found = topicReply(wanted, ErrorCode.NONE, (partition) =>
-      cluster.groups.offsetOf(groupId, { topic, partition }),
+    if (topic === undefined)
+      return topicReply(wanted, () => (version >= 10 ? { errorCode: ErrorCode.UNKNOWN_TOPIC_ID } : undefined));
+    const pending = requireStable ? cluster.transactions.pendingOffsetsOf(groupId) : undefined;
+    return topicReply(wanted, (partition) =>
+      pending?.has({ topic, partition })
+        ? { errorCode: ErrorCode.UNSTABLE_OFFSET_COMMIT }
+        : cluster.groups.offsetOf(groupId, { topic, partition }),
     );
-    if (!requireStable) return found;
-    const pending = cluster.transactions.pendingOffsetsOf(groupId);
-    const partitions = found.partitions.map((entry) =>
-      pending.has({ topic, partition: entry.partitionIndex }) ? { ...entry, ...UNSTABLE } : entry,
-    );
-    return { ...found, partitions };
   });
   return { groupId, topics, errorCode: ErrorCode.NONE };
 }
@@ -74,7 +64,7 @@ function failed(group: WantedGroup, errorCode: number, call: Call): Answer {
   const { groupId } = group;
   // Version 1 has no error for the group.
   if (call.version >= 2 && !partitionErrors.has(errorCode)) return { groupId, topics: [], errorCode };
-  const topics = topicsOf(group, call).map((wanted) => topicReply(wanted, errorCode));
+  const topics = topicsOf(group, call).map((wanted) => topicReply(wanted, () => ({ errorCode })));
   return { groupId, topics, errorCode: ErrorCode.NONE };
 }
 
@@ -89,11 +79,15 @@ function topicsOf({ groupId, topics }: WantedGroup, { cluster }: Call): readonly
 
 function topicReply(
   { name, topicId, partitionIndexes }: WantedTopic,
-  errorCode: number,
-  offsetOf?: (partition: number) => CommittedOffset | undefined,
+  offsetOf: (partition: number) => Partial<CommittedOffset & { errorCode: number }> | undefined,
 ): TopicReply {
   const partitions = partitionIndexes.map((partitionIndex) => {
-    const { offset = -1n, leaderEpoch = -1, metadata = '' } = offsetOf?.(partitionIndex) ?? {};
+    const {
+      offset = -1n,
+      leaderEpoch = -1,
+      metadata = '',
+      errorCode = ErrorCode.NONE,
+    } = offsetOf(partitionIndex) ?? {};
     return { partitionIndex, committedOffset: offset, committedLeaderEpoch: leaderEpoch, metadata, errorCode };
   });
   return { name, topicId, partitions };

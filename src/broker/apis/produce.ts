@@ -4,10 +4,10 @@ import { ErrorCode } from '../../protocol/error-codes.js';
 import { FIRST_IMPLICIT_VERSION } from '../../protocol/transaction-versions.js';
 import { admitBatch, loadCodecFor } from '../log/admission.js';
 import type { TopicRef } from '../log/topics.js';
-import { attempt, Refusal, type Failure } from '../refusal.js';
+import { outcomeOf, Refusal } from '../refusal.js';
 import { flowOf } from '../transactions/transaction-coordinator.js';
 import type { Call, Handler } from './handler.js';
-import { LeaderHints } from './leader-hints.js';
+import { leaderHints } from './leader-hints.js';
 
 type Request = ReceivedRequest<typeof Produce>;
 type PartitionData = Request['topicData'][number]['partitionData'][number];
@@ -20,9 +20,12 @@ export const produce: Handler<typeof Produce> = {
     // Done first, so that nothing can change between checking a batch and appending it.
     for (const { records } of request.topicData.flatMap(({ partitionData }) => partitionData))
       await loadCodecFor(records);
-    return reply(request, call, (ref, data) => attempt(() => append(request, ref, data, call), failed));
+    return reply(request, call, (ref, data) => ({
+      baseOffset: -1n,
+      ...outcomeOf(() => append(request, ref, data, call)),
+    }));
   },
-  refuse: (request, failure, call) => reply(request, call, () => failed(failure)),
+  refuse: (request, failure, call) => reply(request, call, () => ({ ...failure, baseOffset: -1n })),
   unanswered({ acks }, { responses }) {
     if (acks !== 0) return undefined;
     const outcomes = responses.flatMap(({ partitionResponses }) => partitionResponses);
@@ -53,20 +56,16 @@ function append(
   };
 }
 
-function failed(failure: Failure): Outcome {
-  return { ...failure, baseOffset: -1n };
-}
-
 function reply(
   { topicData }: Request,
   { cluster }: Call,
-  outcomeOf: (ref: TopicRef, data: PartitionData) => Outcome,
+  perform: (ref: TopicRef, data: PartitionData) => Outcome,
 ): Reply<typeof Produce> {
-  const hints = new LeaderHints(cluster);
+  const hints = leaderHints(cluster);
   const responses = topicData.map(({ partitionData, ...ref }) => ({
     ...ref,
     partitionResponses: partitionData.map((data) => {
-      const outcome = outcomeOf(ref, data);
+      const outcome = perform(ref, data);
       return { ...outcome, index: data.index, currentLeader: hints.currentLeader(ref, data.index, outcome.errorCode) };
     }),
   }));

@@ -8,7 +8,7 @@ import { ZERO_UUID } from '../../protocol/schema.js';
 import type { Cluster } from '../cluster.js';
 import { parseTopicConfig } from '../log/topic-config.js';
 import { MAX_PARTITIONS, type TopicRef } from '../log/topics.js';
-import { attempt, NO_FAILURE, Refusal, type Failure } from '../refusal.js';
+import { NO_FAILURE, Refusal, type Failure, type outcomeOf } from '../refusal.js';
 import { byEntry } from './handler.js';
 
 type NewTopic = ReceivedRequest<typeof CreateTopics>['topics'][number];
@@ -16,8 +16,8 @@ type Assignment = { readonly brokerIds: readonly number[] };
 
 const USE_DEFAULT = -1;
 
-export const createTopics = byEntry(CreateTopics, ({ topics, validateOnly }, { cluster }, attempt) => ({
-  topics: eachTopic(topics, attempt, (entry) => {
+export const createTopics = byEntry(CreateTopics, ({ topics, validateOnly }, { cluster }, outcome) => ({
+  topics: eachTopic(topics, outcome, (entry) => {
     cluster.topics.checkNewName(entry.name);
     const config = parseTopicConfig(entry.configs);
     const { numPartitions, leaders } = planPartitions(entry, cluster);
@@ -26,8 +26,8 @@ export const createTopics = byEntry(CreateTopics, ({ topics, validateOnly }, { c
   }),
 }));
 
-export const createPartitions = byEntry(CreatePartitions, ({ topics, validateOnly }, { cluster }, attempt) => ({
-  results: eachTopic(topics, attempt, ({ name, count, assignments }) => {
+export const createPartitions = byEntry(CreatePartitions, ({ topics, validateOnly }, { cluster }, outcome) => ({
+  results: eachTopic(topics, outcome, ({ name, count, assignments }) => {
     const topic = cluster.topics.get({ name });
     const added = count - topic.partitions.length;
     if (added <= 0)
@@ -41,8 +41,8 @@ export const createPartitions = byEntry(CreatePartitions, ({ topics, validateOnl
   }),
 }));
 
-export const deleteTopics = byEntry(DeleteTopics, ({ topics, topicNames }, { cluster }, attempt) => ({
-  responses: eachTopic([...topics, ...topicNames.map((name) => ({ name, topicId: ZERO_UUID }))], attempt, (entry) => {
+export const deleteTopics = byEntry(DeleteTopics, ({ topics, topicNames }, { cluster }, outcome) => ({
+  responses: eachTopic([...topics, ...topicNames.map((name) => ({ name, topicId: ZERO_UUID }))], outcome, (entry) => {
     if ((entry.name === null) === (entry.topicId === ZERO_UUID))
       throw new Refusal('INVALID_REQUEST', 'Give either the name or the id of a topic');
     const topic = cluster.topics.get(entry);
@@ -55,7 +55,7 @@ export const deleteTopics = byEntry(DeleteTopics, ({ topics, topicNames }, { clu
 /** The answer for each topic. One that a request names twice gets one answer, a refusal. */
 function eachTopic<T extends TopicRef>(
   entries: readonly T[],
-  attemptEntry: typeof attempt,
+  outcome: typeof outcomeOf,
   work: (entry: T) => object,
 ): (Pick<T, 'name'> & Failure)[] {
   return Array.from(groupBy(entries, ({ name, topicId }) => name ?? topicId).values(), (same) => {
@@ -64,7 +64,7 @@ function eachTopic<T extends TopicRef>(
       if (same.length > 1) throw new Refusal('INVALID_REQUEST', 'The request names this topic twice');
       return work(entry);
     };
-    return { name: entry.name, topicId: entry.topicId, ...NO_FAILURE, ...attemptEntry(once, (failure) => failure) };
+    return { name: entry.name, topicId: entry.topicId, ...outcome(once) };
   });
 }
 

@@ -28,48 +28,39 @@ import { withIds, withNames } from './topic-catalog.js';
  * Serves classic members inside a KIP-848 group. None of them leads, and none waits for another: each has a rebalance
  * of its own, in which its generation is its member epoch.
  */
-export class ClassicBridge implements ClassicProtocol {
-  readonly #group: ConsumerGroup;
-  readonly #newMemberId: (prefix: string) => string;
-
-  constructor(group: ConsumerGroup, newMemberId: (prefix: string) => string) {
-    this.#group = group;
-    this.#newMemberId = newMemberId;
-  }
-
-  join(request: JoinRequest, now: number, respond: (result: JoinResult) => void): void {
+export function classicBridge(group: ConsumerGroup, newMemberId: (prefix: string) => string): ClassicProtocol {
+  function join(request: JoinRequest, now: number, respond: (result: JoinResult) => void): void {
     const refused = ({ errorCode }: Failure): JoinResult => bareJoin(errorCode, request.memberId);
-    respond(attempt(() => this.#join(request, now), refused));
+    respond(attempt(() => admit(request, now), refused));
   }
 
-  sync(request: SyncRequest, now: number, respond: (result: SyncResult) => void): void {
+  function sync(request: SyncRequest, now: number, respond: (result: SyncResult) => void): void {
     const refused = ({ errorCode }: Failure): SyncResult => failedSync(errorCode);
-    respond(attempt(() => this.#sync(request, now), refused));
+    respond(attempt(() => assignmentFor(request, now), refused));
   }
 
-  heartbeat(claim: MemberClaim, now: number): number {
+  function heartbeat(claim: MemberClaim, now: number): number {
     return failureOf(() => {
-      const member = this.#identify(claim);
+      const member = identify(claim);
       member.heardAt = now;
-      const behind = member.epoch < this.#group.assignmentEpoch || member.revoking.length > 0;
+      const behind = member.epoch < group.assignmentEpoch || member.revoking.length > 0;
       const { awaited } = member;
-      if (!behind && !(awaited.length > 0 && awaited.every(this.#group.freeFor(member)))) return;
+      if (!behind && !(awaited.length > 0 && awaited.every(group.freeFor(member)))) return;
       member.rebalanceDeadline = Math.min(member.rebalanceDeadline, now + member.profile.rebalanceTimeoutMs);
       throw new Refusal('REBALANCE_IN_PROGRESS');
     }).errorCode;
   }
 
-  leave(name: MemberName): number {
-    const named = name.memberId === '' ? this.#group.findStatic(name.groupInstanceId) : undefined;
-    return failureOf(() => this.#group.remove(named ?? this.#group.identify(name))).errorCode;
+  function leave(name: MemberName): number {
+    const named = name.memberId === '' ? group.findStatic(name.groupInstanceId) : undefined;
+    return failureOf(() => group.remove(named ?? group.identify(name))).errorCode;
   }
 
-  #join(request: JoinRequest, now: number): JoinResult {
-    const group = this.#group;
+  function admit(request: JoinRequest, now: number): JoinResult {
     const { groupInstanceId, protocolType, protocols } = request;
-    if (!this.#supports(request)) throw new Refusal('INCONSISTENT_GROUP_PROTOCOL');
+    if (!supports(request)) throw new Refusal('INCONSISTENT_GROUP_PROTOCOL');
     const isNew = request.memberId === '';
-    const memberId = isNew ? this.#newMemberId(groupInstanceId ?? request.clientId) : request.memberId;
+    const memberId = isNew ? newMemberId(groupInstanceId ?? request.clientId) : request.memberId;
     if (isNew && groupInstanceId === null && request.requireKnownMemberId)
       return bareJoin(ErrorCode.MEMBER_ID_REQUIRED, memberId);
 
@@ -88,9 +79,9 @@ export class ClassicBridge implements ClassicProtocol {
     };
   }
 
-  #sync(request: SyncRequest, now: number): SyncResult {
-    const member = this.#identify(request);
-    const { protocolType, topics, assignmentEpoch } = this.#group;
+  function assignmentFor(request: SyncRequest, now: number): SyncResult {
+    const member = identify(request);
+    const { protocolType, topics, assignmentEpoch } = group;
     const protocolName = protocolNameOf(member);
     if (!namesProtocol(request, protocolType, protocolName)) throw new Refusal('INCONSISTENT_GROUP_PROTOCOL');
     // One that must revoke is behind too, but learns only from this answer what to give up.
@@ -102,18 +93,20 @@ export class ClassicBridge implements ClassicProtocol {
   }
 
   /** The classic members must share an assignor, for the day when they are on their own again. */
-  #supports({ protocolType, protocols }: JoinRequest): boolean {
-    const offers = this.#group.members.map(({ profile }) => profile.classicProtocols ?? protocols);
+  function supports({ protocolType, protocols }: JoinRequest): boolean {
+    const offers = group.members.map(({ profile }) => profile.classicProtocols ?? protocols);
     const isShared = (name: string): boolean => offers.every((offer) => offer.some((each) => each.name === name));
     return protocolType === CONSUMER_PROTOCOL_TYPE && protocols.some(({ name }) => isShared(name));
   }
 
-  #identify(claim: MemberClaim): ConsumerMember {
-    const member = this.#group.identify(claim);
+  function identify(claim: MemberClaim): ConsumerMember {
+    const member = group.identify(claim);
     if (!member.isClassic) throw new Refusal('UNKNOWN_MEMBER_ID');
     if (claim.generationId !== member.epoch) throw new Refusal('ILLEGAL_GENERATION');
     return member;
   }
+
+  return { join, sync, heartbeat, leave };
 }
 
 export function classicProfile(request: JoinRequest, { topics, rackId }: Subscription): Profile {

@@ -1,6 +1,6 @@
 import { JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { Refusal } from '../refusal.js';
-import { ClassicBridge } from './classic-bridge.js';
+import { classicBridge } from './classic-bridge.js';
 import { ClassicGroup } from './classic-group.js';
 import type {
   ClassicProtocol,
@@ -65,7 +65,7 @@ export class Membership implements ClassicProtocol {
   }
 
   get #classic(): ClassicProtocol {
-    return this.group.type === 'classic' ? this.group : new ClassicBridge(this.group, this.#newMemberId);
+    return this.group.type === 'classic' ? this.group : classicBridge(this.group, this.#newMemberId);
   }
 
   #downgradeIfAllClassic(now: number): void {

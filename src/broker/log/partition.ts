@@ -134,14 +134,17 @@ export class Partition implements TopicPartition, MarkerTarget {
     );
   }
 
-  deleteBefore(offset: bigint): void {
+  /** -1 stands for the end. Returns where the log then starts. */
+  deleteBefore(wanted: bigint): bigint {
+    const offset = wanted === -1n ? this.endOffset : wanted;
     if (!this.config.deletable) throw new Refusal('POLICY_VIOLATION');
     if (offset < 0n || offset > this.endOffset) throw new Refusal('OFFSET_OUT_OF_RANGE');
-    if (offset <= this.startOffset) return;
+    if (offset <= this.startOffset) return this.startOffset;
     this.#batches = this.#batches.slice(this.#indexOf(offset));
     this.startOffset = offset;
     this.#epochs.forgetBefore(offset);
     this.#changed.notify();
+    return offset;
   }
 
   #place(batch: StoredBatch): StoredBatch {

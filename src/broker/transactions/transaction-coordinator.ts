@@ -1,9 +1,9 @@
+import { partitionName, type TopicPartition } from '../../base/partitions.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
-import type { GroupCoordinator } from '../groups/group-coordinator.js';
+import type { CommittedOffset, GroupCoordinator } from '../groups/group-coordinator.js';
 import type { Nodes } from '../nodes.js';
 import { attempt, Refusal } from '../refusal.js';
 import { HostedTransaction, type MarkerTarget, type ProducerClaim } from './hosted-transaction.js';
-import { PendingOffsets } from './pending-offsets.js';
 
 /** Every transactional id of the cluster, and which node answers for each. */
 export class TransactionCoordinator {
@@ -64,4 +64,28 @@ type WriteFlow = 'implicit' | 'abortable' | 'older';
 export function flowOf(version: number, firstImplicit: number): WriteFlow {
   if (version >= firstImplicit) return 'implicit';
   return version === firstImplicit - 1 ? 'abortable' : 'older';
+}
+
+/** What open transactions want to commit for one group. */
+class PendingOffsets implements MarkerTarget {
+  readonly #byProducer = new Map<bigint, Map<string, CommittedOffset>>();
+  readonly #commit: (offset: CommittedOffset) => void;
+
+  constructor(commit: (offset: CommittedOffset) => void) {
+    this.#commit = commit;
+  }
+
+  set(producerId: bigint, offset: CommittedOffset): void {
+    const offsets = this.#byProducer.get(producerId) ?? new Map<string, CommittedOffset>();
+    this.#byProducer.set(producerId, offsets.set(partitionName(offset), offset));
+  }
+
+  has(partition: TopicPartition): boolean {
+    return [...this.#byProducer.values()].some((offsets) => offsets.has(partitionName(partition)));
+  }
+
+  mark({ producerId }: ProducerClaim, committed: boolean): void {
+    if (committed) for (const offset of this.#byProducer.get(producerId)?.values() ?? []) this.#commit(offset);
+    this.#byProducer.delete(producerId);
+  }
 }

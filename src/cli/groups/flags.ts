@@ -1,39 +1,50 @@
+import { InvalidArgumentError, type Command } from 'commander';
 import { InvalidOptionError } from '../../base/errors.js';
-import type { ConnectionFlags } from '../connection.js';
+import { INT32_MAX } from '../../base/options.js';
+import { typedCommand, type FlagsOf } from '../connection.js';
+import { notEmpty, repeatedNames } from '../flags.js';
+import { datetime, milliseconds, span } from '../times.js';
 
-export interface GroupsFlags extends ConnectionFlags {
-  readonly timeout?: number;
-  readonly group?: readonly string[];
-  readonly allGroups?: true;
-  readonly json?: true;
+export type GroupsFlags = FlagsOf<typeof addGroupsFlags>;
 
-  readonly list?: true;
-  readonly describe?: true;
-  readonly resetOffsets?: true;
-  readonly delete?: true;
-  readonly deleteOffsets?: true;
-  readonly validateRegex?: string;
-
-  readonly state?: string | true;
-  readonly type?: string | true;
-  readonly offsets?: true;
-  readonly members?: true;
-  readonly verbose?: true;
-
-  readonly topic?: readonly string[];
-  readonly allTopics?: true;
-  readonly toEarliest?: true;
-  readonly toLatest?: true;
-  readonly toCurrent?: true;
-  readonly toOffset?: bigint;
-  readonly shiftBy?: bigint;
-  readonly toDatetime?: number;
-  readonly byDuration?: number;
-  readonly fromFile?: string;
-  readonly dryRun?: true;
-  readonly execute?: true;
-  readonly export?: true;
-  readonly undoFile?: string;
+export function addGroupsFlags(command: Command) {
+  return typedCommand(command)
+    .option('--timeout <ms>', 'how long each step may take (default: 30s)', milliseconds(1, INT32_MAX))
+    .option('--group <id>', 'the group to act on; may be repeated', repeatedNames)
+    .option('--all-groups', 'act on every consumer group')
+    .option('--json', 'print JSON instead of tables')
+    .optionsGroup('Actions (choose one):')
+    .option('--list', 'name the consumer groups')
+    .option('--describe', "show a group's offsets and lag, its members or its state")
+    .option('--reset-offsets', 'move the offsets of a group that has no members')
+    .option('--delete', 'delete groups that have no members')
+    .option('--delete-offsets', "delete one group's offsets of each --topic")
+    .option('--validate-regex <regex>', 'check a pattern as a broker would for a subscription')
+    .optionsGroup('Listing and describing:')
+    .option('--state [states]', 'show the state; with --list, may name those to keep, as in stable,empty')
+    .option('--type [types]', 'with --list: show the type, and may name those to keep: classic, consumer')
+    .option('--offsets', 'with --describe: show offsets and lag (the default)')
+    .option('--members', 'with --describe: show the members')
+    .option('--verbose', 'with --describe: add epochs and assignments')
+    .optionsGroup('Resetting:')
+    .option(
+      '--topic <topic[:partitions]>',
+      'a topic, or some partitions as in orders:0,1; may be repeated',
+      repeatedNames,
+    )
+    .option('--all-topics', 'every partition for which the group has an offset')
+    .option('--to-earliest', 'to the start of the log')
+    .option('--to-latest', 'to the end of the log')
+    .option('--to-current', 'to the committed offset, or without one to the end')
+    .option('--to-offset <offset>', 'to this offset', int64)
+    .option('--shift-by <count>', 'forwards, or with a negative number back', int64)
+    .option('--to-datetime <datetime>', 'to the first record since this time; UTC unless it has an offset', datetime)
+    .option('--by-duration <duration>', 'to the first record since this long ago, as in 2h or PT2H', span(0))
+    .option('--from-file <file>', 'to the offsets in a CSV file: [group,]topic,partition,offset', notEmpty)
+    .option('--dry-run', 'only show the new offsets (the default)')
+    .option('--execute', 'commit the new offsets')
+    .option('--export', 'print CSV for --from-file instead of a table')
+    .option('--undo-file <file>', 'with --execute: first save the earlier commits, for --from-file', notEmpty);
 }
 
 type Flag = keyof GroupsFlags;
@@ -114,4 +125,9 @@ function given<Name extends Flag>(flags: GroupsFlags, names: readonly Name[]): N
 
 function spelling(name: Flag): string {
   return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+function int64(text: string): bigint {
+  if (/^[+-]?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text)) return BigInt(text);
+  throw new InvalidArgumentError('It must be a whole number that fits in 64 bits.');
 }

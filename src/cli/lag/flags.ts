@@ -1,23 +1,40 @@
+import { Option } from '@commander-js/extra-typings';
+import type { Command } from 'commander';
 import { InvalidOptionError } from '../../base/errors.js';
+import { INT32_MAX } from '../../base/options.js';
 import type { LagOptions } from '../../lag.js';
-import type { ConnectionFlags } from '../connection.js';
+import { typedCommand, type FlagsOf } from '../connection.js';
+import { notEmpty, repeatedNames, wholeNumber } from '../flags.js';
+import { milliseconds, seconds, span } from '../times.js';
 
 const WATCH_INTERVAL_MS = 2_000;
 
-export interface LagFlags extends ConnectionFlags {
-  readonly group?: readonly string[];
-  readonly isolationLevel?: LagOptions['isolationLevel'];
-  readonly interval?: number;
-  readonly window?: number;
-  readonly timeout?: number;
-  readonly partitions?: true;
-  readonly watch?: true;
-  readonly json?: true;
-  readonly maxLag?: number;
-  readonly maxLagSeconds?: number;
-  readonly serve?: true;
-  readonly port?: number;
-  readonly host?: string;
+export type LagFlags = FlagsOf<typeof addLagFlags>;
+
+export function addLagFlags(command: Command) {
+  const isolation = new Option('--isolation-level <level>', 'how the groups read; default: read_committed');
+  return typedCommand(command)
+    .optionsGroup('What to measure:')
+    .option('--group <id>', 'this group, with its partitions; may be repeated; default: all', repeatedNames)
+    .addOption(isolation.choices(['read_committed', 'read_uncommitted'] as const))
+    .option('--interval <time>', 'between samples; default: 2s with --watch, 10s with --serve', span(1))
+    .option('--window <time>', 'the past that rates and statuses go by; default: 1m', span(1))
+    .option(
+      '--timeout <time>',
+      'how long each step of a sample waits for a broker; default: 5s',
+      milliseconds(1, INT32_MAX),
+    )
+    .optionsGroup('How to print:')
+    .option('--partitions', "also each group's partitions and their owners")
+    .option('--watch', 'keep sampling, with rates and trends, until Ctrl-C')
+    .option('--json', 'each sample as a line of JSON')
+    .optionsGroup('As a check:')
+    .option('--max-lag <records>', 'the most that a group may lag', wholeNumber(0, Number.MAX_SAFE_INTEGER))
+    .option('--max-lag-seconds <seconds>', 'the oldest that an unread record may be', seconds)
+    .optionsGroup('As a server:')
+    .option('--serve', "serve Prometheus's metrics, a JSON API and a page until Ctrl-C")
+    .option('--port <port>', 'default: 9308; 0 takes a free one', wholeNumber(0, 65_535))
+    .option('--host <address>', 'where to listen; default: 127.0.0.1', notEmpty);
 }
 
 export function checkFlags(flags: LagFlags): void {

@@ -6,11 +6,10 @@ import { isRegistryKey } from '../../base/spelling/registry-keys.js';
 import type { ConsumerOptions } from '../../consumer/options.js';
 import type { ProducerOptions } from '../../producer/options.js';
 import { kafkaRules, type KafkaOptions } from '../options.js';
-import { environmentSource } from './environment.js';
-import { propertiesSource } from './properties.js';
 import { withProvidedValues } from './providers.js';
 import { readSettings } from './read-settings.js';
 import type { SettingSource } from './setting.js';
+import { environmentSource, propertiesSource } from './sources.js';
 import type { StreamsProperties } from './streams-keys.js';
 
 /** Checked options, each part ready to pass or spread. It holds only what was set, and no defaults. */

@@ -1,5 +1,5 @@
-import type { Coordinator } from '../../cluster/coordinator.js';
 import type { RouteOptions } from '../../cluster/cluster.js';
+import type { Coordinator } from '../../cluster/coordinator.js';
 import { JoinGroup } from '../../protocol/apis/join-group.js';
 import { SyncGroup } from '../../protocol/apis/sync-group.js';
 import { CONSUMER_PROTOCOL_TYPE } from '../../protocol/consumer-protocol.js';
@@ -18,7 +18,7 @@ import type {
   SyncRequest,
 } from './messages.js';
 import { sendHeartbeat, sendLeave } from './requests.js';
-import { SecondRound } from './second-round.js';
+import { secondRoundOf } from './second-round.js';
 import { isPredecessor, subscriptionsOf, whatChangedMeanwhile } from './static-return.js';
 
 /** The coordinator holds a join for up to the rebalance time-out, and then needs a moment to answer. */
@@ -36,7 +36,7 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
   readonly #beforeJoin: () => Promise<void>;
   /** The topics of a static member's join that the coordinator may answer with its predecessor's assignment. */
   #returningWith: readonly string[] | undefined;
-  #secondRound: SecondRound | undefined;
+  #secondRound: ReturnType<typeof secondRoundOf> | undefined;
 
   /** `beforeJoin` is awaited ahead of each join, and its failure is the join's. */
   constructor(coordinator: Coordinator, settings: GroupSettings, beforeJoin: () => Promise<void>) {
@@ -146,7 +146,7 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
     );
     this.#coordinator.check(errorCode, `get an assignment in group '${groupId}'`);
     const received = this.#exchange.receive(request, assignment);
-    this.#secondRound = new SecondRound(this.#coordinator, this.#settings, request);
+    this.#secondRound = secondRoundOf(this.#coordinator, this.#settings, request);
     const topics = this.#returningWith;
     this.#returningWith = undefined;
     const outdatedBy = topics && (await whatChangedMeanwhile(this.#coordinator, request, topics, received.partitions));

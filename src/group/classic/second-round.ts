@@ -14,50 +14,42 @@ import type { Generation } from './messages.js';
  * Whether one generation is only the first half of a cooperative rebalance (KIP-429), in which a partition that moves
  * goes to nobody. A member's assignment does not say, so this asks the coordinator, and only once somebody wants to know.
  */
-export class SecondRound {
-  readonly #coordinator: Coordinator;
-  readonly #settings: GroupSettings;
-  readonly #memberId: string;
-  #state: 'unasked' | 'possible' | 'ruled-out';
-
-  constructor(coordinator: Coordinator, settings: GroupSettings, { memberId, members, skipAssignment }: Generation) {
-    this.#coordinator = coordinator;
-    this.#settings = settings;
-    this.#memberId = memberId;
-    this.#state = members?.length === 1 && !skipAssignment ? 'ruled-out' : 'unasked';
-  }
+export function secondRoundOf(coordinator: Coordinator, settings: GroupSettings, generation: Generation) {
+  const { memberId, members, skipAssignment } = generation;
+  let state: 'unasked' | 'possible' | 'ruled-out' = members?.length === 1 && !skipAssignment ? 'ruled-out' : 'unasked';
 
   /** If not yet, it keeps asking for as long as the generation `isCurrent`, and calls `onRuledOut` when that changes. */
-  isRuledOut(isCurrent: () => boolean, onRuledOut: () => void): boolean {
-    if (this.#state === 'unasked') {
-      this.#state = 'possible';
-      void this.#watch(isCurrent).then(() => {
-        this.#state = 'ruled-out';
+  function isRuledOut(isCurrent: () => boolean, onRuledOut: () => void): boolean {
+    if (state === 'unasked') {
+      state = 'possible';
+      void watch(isCurrent).then(() => {
+        state = 'ruled-out';
         onRuledOut();
       });
     }
-    return this.#state === 'ruled-out';
+    return state === 'ruled-out';
   }
 
-  async #watch(isCurrent: () => boolean): Promise<void> {
-    const { closed } = this.#coordinator.cluster;
+  async function watch(isCurrent: () => boolean): Promise<void> {
+    const { closed } = coordinator.cluster;
     // No member may take longer to give up its partitions.
-    const deadline = now() + this.#settings.rebalanceTimeoutMs;
-    while (!closed.aborted && isCurrent() && now() < deadline && (await this.#isDue().catch(isRetriable)))
-      await sleep(this.#settings.heartbeatIntervalMs, closed).catch(() => undefined);
+    const deadline = now() + settings.rebalanceTimeoutMs;
+    while (!closed.aborted && isCurrent() && now() < deadline && (await isDue().catch(isRetriable)))
+      await sleep(settings.heartbeatIntervalMs, closed).catch(() => undefined);
   }
 
-  async #isDue(): Promise<boolean> {
-    const coordinator = this.#coordinator;
+  async function isDue(): Promise<boolean> {
     const { groupId } = coordinator;
     const [group] = (await coordinator.send(DescribeGroups, { groups: [groupId] })).groups;
     // A group that is migrating to the consumer protocol is described only through that protocol.
     if (!group || group.groupState === 'Dead' || group.errorCode === ErrorCode.GROUP_ID_NOT_FOUND)
-      return isMoreComing(coordinator, this.#memberId);
+      return isMoreComing(coordinator, memberId);
     coordinator.check(group.errorCode, `describe group '${groupId}'`);
     if (group.groupState !== 'Stable') return true;
     const owned = group.members.flatMap(({ memberMetadata }) => decodeSubscription(memberMetadata).ownedPartitions);
     const assigned = group.members.flatMap(({ memberAssignment }) => decodeAssignment(memberAssignment).partitions);
     return withoutPartitions(owned, assigned).length > 0;
   }
+
+  return { isRuledOut };
 }

@@ -15,33 +15,24 @@ export interface Retention {
 const FOR_EVER: Retention = { seconds: Infinity, isBySize: false };
 
 /** Topics' retention, asked for once a minute. Without an answer there is only no warning. */
-export class Retentions {
-  readonly #cluster: Cluster;
-  #byTopic = new Map<string, Retention>();
-  #askedAt = -Infinity;
+export function retentionsIn(cluster: Cluster) {
+  let byTopic = new Map<string, Retention>();
+  let askedAt = -Infinity;
 
-  constructor(cluster: Cluster) {
-    this.#cluster = cluster;
-  }
-
-  of(topic: string): Retention {
-    return this.#byTopic.get(topic) ?? FOR_EVER;
-  }
-
-  async renew(topics: readonly string[], signal: AbortSignal): Promise<void> {
+  async function renew(topics: readonly string[], signal: AbortSignal): Promise<void> {
     if (topics.length === 0) return;
-    if (now() - this.#askedAt < RENEW_AFTER_MS && topics.every((topic) => this.#byTopic.has(topic))) return;
+    if (now() - askedAt < RENEW_AFTER_MS && topics.every((topic) => byTopic.has(topic))) return;
     const resources = topics.map((resourceName) => ({
       resourceType: ResourceType.topic,
       resourceName,
       configurationKeys: KEYS,
     }));
-    const response = await this.#cluster
+    const response = await cluster
       .sendToAny(DescribeConfigs, { resources, includeSynonyms: false }, { signal })
       .catch(() => undefined);
     if (!response) return;
-    this.#askedAt = now();
-    this.#byTopic = new Map(
+    askedAt = now();
+    byTopic = new Map(
       response.results.map(({ resourceName, configs }) => {
         const [policy, ms, bytes] = KEYS.map((key) => configs.find(({ name }) => name === key)?.value ?? '-1');
         const retention = { seconds: Number(ms) < 0 ? Infinity : Number(ms) / 1000, isBySize: Number(bytes) >= 0 };
@@ -49,4 +40,6 @@ export class Retentions {
       }),
     );
   }
+
+  return { renew, of: (topic: string): Retention => byTopic.get(topic) ?? FOR_EVER };
 }

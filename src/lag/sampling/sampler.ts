@@ -9,7 +9,7 @@ import type { LagSettings } from '../options.js';
 import { sampleGroups, type GroupsSample, type SampledGroup } from './groups.js';
 import { sampleLogs, type LogOffsets } from './logs.js';
 import { Probe } from './probe.js';
-import { Retentions, type Retention } from './retention.js';
+import { retentionsIn, type Retention } from './retention.js';
 import type { Scan } from './scan.js';
 
 /** What one group has yet to read of one partition. */
@@ -43,7 +43,7 @@ export interface Sample {
 /** Asks a cluster all that lag is made of, with a few requests a broker however many groups there are. */
 export function samplerOf(cluster: Cluster, settings: LagSettings) {
   const probe = new Probe(cluster, settings);
-  const retentions = new Retentions(cluster);
+  const retentions = retentionsIn(cluster);
 
   async function sample(knownGroups: Iterable<string>, signal: AbortSignal): Promise<Sample> {
     const all = await cluster.retry("read the cluster's metadata", { signal }, (scope) =>
@@ -75,7 +75,7 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
       groups,
       logs,
       backlogs,
-      retentionOf: (topic) => retentions.of(topic),
+      retentionOf: retentions.of,
     };
   }
 

@@ -1,17 +1,17 @@
 import type { Logger } from '../../base/logger.js';
 import { makeFrom, recipesOf } from '../recipes.js';
-import { KerberosLogin, setupFor } from './kerberos/login.js';
+import { kerberosLogin, setupFor } from './kerberos/login.js';
 import type { Credentials, Login } from './login.js';
-import { OAuthBearerLogin } from './oauth-bearer.js';
+import { oauthBearerLogin } from './oauth-bearer.js';
 import type { KerberosOptions, PasswordOptions, SaslExchange, SaslMechanism, SaslOptions } from './options.js';
-import { ScramLogin } from './scram.js';
+import { scramLogin } from './scram.js';
 
 /** Takes options that have been checked. */
 export function loginFor(options: SaslOptions, logger: Logger): Login {
   if ('authenticate' in options) return customLogin(options, logger);
-  if (isKerberos(options)) return new KerberosLogin(setupFor(options));
-  if (!('username' in options)) return new OAuthBearerLogin(options, logger);
-  return options.mechanism.toUpperCase() === 'PLAIN' ? plainLogin({ ...options }) : new ScramLogin(options);
+  if (isKerberos(options)) return kerberosLogin(setupFor(options));
+  if (!('username' in options)) return oauthBearerLogin(options, logger);
+  return options.mechanism.toUpperCase() === 'PLAIN' ? plainLogin({ ...options }) : scramLogin(options);
 }
 
 /** Makes again, in another thread, the login that gave these. */
@@ -22,9 +22,9 @@ export function loginFrom(credentials: Credentials, logger: Logger): Login {
     case 'token':
       return loginFor({ mechanism: 'oauthbearer', token: () => credentials.token }, logger);
     case 'endpoint':
-      return new OAuthBearerLogin(credentials.options, logger, credentials.token);
+      return oauthBearerLogin(credentials.options, logger, credentials.token);
     case 'kerberos':
-      return new KerberosLogin(credentials.setup);
+      return kerberosLogin(credentials.setup);
     case 'recipe': {
       const { name, recipe } = credentials;
       const authenticate = async (exchange: SaslExchange) =>

@@ -9,22 +9,20 @@ import { callForToken, tokenError } from './token.js';
 const SEPARATOR = '\x01';
 
 /** RFC 7628, with Kafka's extensions. */
-export class OAuthBearerLogin implements Login {
-  readonly name = 'OAUTHBEARER';
-  readonly #options: TokenCallbackOptions | TokenEndpointOptions;
-  readonly #tokens: TokenCache;
+export function oauthBearerLogin(
+  given: TokenCallbackOptions | TokenEndpointOptions,
+  logger: Logger,
+  first?: OAuthToken,
+): Login {
+  const options = { ...given };
+  const source = (signal: AbortSignal): Promise<OAuthToken> =>
+    'token' in options ? callForToken(options.token, signal) : requestToken(options, signal);
+  const tokens = new TokenCache(source, logger, first);
 
-  constructor(given: TokenCallbackOptions | TokenEndpointOptions, logger: Logger, token?: OAuthToken) {
-    const options = (this.#options = { ...given });
-    const source = (signal: AbortSignal): Promise<OAuthToken> =>
-      'token' in options ? callForToken(options.token, signal) : requestToken(options, signal);
-    this.#tokens = new TokenCache(source, logger, token);
-  }
-
-  async authenticate({ send }: SaslExchange): Promise<void> {
-    const token = await this.#tokens.get();
-    const isOverdue = this.#tokens.isOverdue(token);
-    const pairs = [['auth', `Bearer ${token.value}`], ...Object.entries(this.#extensionsOf(token))];
+  async function authenticate({ send }: SaslExchange): Promise<void> {
+    const token = await tokens.get();
+    const isOverdue = tokens.isOverdue(token);
+    const pairs = [['auth', `Bearer ${token.value}`], ...Object.entries(extensionsOf(token))];
     try {
       const problem = await send(Buffer.from(['n,,', ...pairs.map((pair) => pair.join('=')), '', ''].join(SEPARATOR)));
       if (problem.length === 0) return;
@@ -33,7 +31,7 @@ export class OAuthBearerLogin implements Login {
       throw new AuthenticationError('SASL_AUTHENTICATION_FAILED', 'The broker refused the token.');
     } catch (error) {
       if (!(error instanceof AuthenticationError)) throw error;
-      this.#tokens.discard(token);
+      tokens.discard(token);
       // It may have expired without our knowing, which says nothing against the next.
       throw isOverdue
         ? tokenError(`No new token has come yet, and the old one is spent. ${error.message}`, true)
@@ -41,22 +39,16 @@ export class OAuthBearerLogin implements Login {
     }
   }
 
-  credentials(): Credentials | undefined {
-    const options = this.#options;
-    const token = this.#tokens.peek();
+  function credentials(): Credentials | undefined {
+    const token = tokens.peek();
     if (!('token' in options)) return { type: 'endpoint', options, token };
-    return token && { type: 'token', token: { ...token, extensions: this.#extensionsOf(token) } };
+    return token && { type: 'token', token: { ...token, extensions: extensionsOf(token) } };
   }
 
-  isQuotedIn(text: string): boolean {
-    return this.#tokens.recent.some((token) => text.includes(token));
+  function extensionsOf(token: OAuthToken): Record<string, string> {
+    return { ...options.extensions, ...token.extensions };
   }
 
-  close(): void {
-    this.#tokens.close();
-  }
-
-  #extensionsOf(token: OAuthToken): Record<string, string> {
-    return { ...this.#options.extensions, ...token.extensions };
-  }
+  const isQuotedIn = (text: string): boolean => tokens.recent.some((token) => text.includes(token));
+  return { name: 'OAUTHBEARER', authenticate, credentials, isQuotedIn, close: () => tokens.close() };
 }

@@ -1,6 +1,6 @@
 import { createHash, createHmac, pbkdf2, randomBytes, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
-import type { Credentials, Login } from './login.js';
+import type { Login } from './login.js';
 import type { PasswordOptions, SaslExchange } from './options.js';
 
 /** Fewer would make the proof cheap to crack, and more would tie up a thread for many seconds. */
@@ -11,57 +11,47 @@ const SERVER_FIRST = /^r=([^,]+),s=([\w+/=]+),i=(\d+)(?:,|$)/;
 const SERVER_FINAL = /^v=([\w+/=]+)(?:,|$)/;
 
 /** RFC 5802 and 7677. As in Kafka, names and passwords are taken as UTF-8, without SASLprep. */
-export class ScramLogin implements Login {
-  readonly name: string;
-  readonly #options: PasswordOptions;
-  readonly #hash: 'sha256' | 'sha512';
-  readonly #newNonce: () => string;
+export function scramLogin(given: PasswordOptions, newNonce = () => randomBytes(24).toString('hex')): Login {
+  const options = { ...given };
+  const name = options.mechanism.toUpperCase();
+  const hash = name === 'SCRAM-SHA-256' ? 'sha256' : 'sha512';
   /** All brokers of a cluster give one user the same salt. */
-  #salted: { readonly parameters: string; readonly password: Promise<Buffer> } | undefined;
+  let salted: { readonly parameters: string; readonly password: Promise<Buffer> } | undefined;
 
-  constructor(options: PasswordOptions, newNonce = () => randomBytes(24).toString('hex')) {
-    this.name = options.mechanism.toUpperCase();
-    this.#options = { ...options };
-    this.#hash = this.name === 'SCRAM-SHA-256' ? 'sha256' : 'sha512';
-    this.#newNonce = newNonce;
-  }
-
-  async authenticate({ send }: SaslExchange): Promise<void> {
+  async function authenticate({ send }: SaslExchange): Promise<void> {
     const ask = async (message: string): Promise<string> => (await send(Buffer.from(message))).toString();
-    const ourNonce = this.#newNonce();
-    const clientFirst = `n=${this.#options.username.replaceAll('=', '=3D').replaceAll(',', '=2C')},r=${ourNonce}`;
+    const ourNonce = newNonce();
+    const clientFirst = `n=${options.username.replaceAll('=', '=3D').replaceAll(',', '=2C')},r=${ourNonce}`;
     const serverFirst = await ask(GS2_HEADER + clientFirst);
     const { nonce, salt, iterations } = parseChallenge(serverFirst, ourNonce);
 
-    const saltedPassword = await this.#saltedPassword(salt, iterations);
+    const saltedPassword = await saltedPasswordFor(salt, iterations);
     const clientFinal = `c=${btoa(GS2_HEADER)},r=${nonce}`;
     const transcript = [clientFirst, serverFirst, clientFinal].join();
-    const clientKey = this.#hmac(saltedPassword, 'Client Key');
-    const signature = this.#hmac(createHash(this.#hash).update(clientKey).digest(), transcript);
+    const clientKey = hmac(saltedPassword, 'Client Key');
+    const signature = hmac(createHash(hash).update(clientKey).digest(), transcript);
     const proof = Buffer.from(clientKey.map((byte, index) => byte ^ signature.readUInt8(index)));
     const serverFinal = await ask(`${clientFinal},p=${proof.toString('base64')}`);
 
-    checkSignature(serverFinal, this.#hmac(this.#hmac(saltedPassword, 'Server Key'), transcript));
+    checkSignature(serverFinal, hmac(hmac(saltedPassword, 'Server Key'), transcript));
   }
 
-  credentials(): Credentials {
-    return { type: 'password', options: this.#options };
-  }
-
-  #saltedPassword(salt: string, iterations: number): Promise<Buffer> {
+  function saltedPasswordFor(salt: string, iterations: number): Promise<Buffer> {
     const parameters = `${salt},${iterations}`;
-    if (this.#salted?.parameters !== parameters) {
-      const length = this.#hash === 'sha256' ? 32 : 64;
+    if (salted?.parameters !== parameters) {
+      const length = hash === 'sha256' ? 32 : 64;
       const saltBytes = Buffer.from(salt, 'base64');
-      const password = promisify(pbkdf2)(this.#options.password, saltBytes, iterations, length, this.#hash);
-      this.#salted = { parameters, password };
+      const password = promisify(pbkdf2)(options.password, saltBytes, iterations, length, hash);
+      salted = { parameters, password };
     }
-    return this.#salted.password;
+    return salted.password;
   }
 
-  #hmac(key: Buffer, text: string): Buffer {
-    return createHmac(this.#hash, key).update(text).digest();
+  function hmac(key: Buffer, text: string): Buffer {
+    return createHmac(hash, key).update(text).digest();
   }
+
+  return { name, authenticate, credentials: () => ({ type: 'password', options }) };
 }
 
 function parseChallenge(message: string, ourNonce: string): { nonce: string; salt: string; iterations: number } {

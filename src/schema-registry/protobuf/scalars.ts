@@ -22,55 +22,41 @@ export interface Scalar {
   readonly keyOf?: (name: string) => unknown;
 }
 
+type Method = Exclude<keyof protobuf.Reader & keyof protobuf.Writer, 'len'>;
+
 function wholeNumber(name: string): bigint {
   return /^-?\d{1,20}$/.test(name) ? BigInt(name) : mustBe('a whole number', name);
 }
 
+/** Read and written by protobufjs's methods of that name. */
+function plain(name: Method, wireType: number, zero: unknown, check: Scalar['check']): Scalar {
+  const write: Scalar['write'] = (writer, value) => writer[name](value);
+  return { kind: 'scalar', name, wireType, zero, read: (reader) => reader[name](), check, write };
+}
+
 function int(type: 'int32' | 'uint32' | 'sint32' | 'fixed32' | 'sfixed32', isSigned: boolean): Scalar {
-  return {
-    kind: 'scalar',
-    name: type,
-    wireType: type.includes('fixed') ? WireType.fixed32 : WireType.varint,
-    zero: 0,
-    read: (reader) => reader[type](),
-    check: (value) => toInt(value, isSigned),
-    write: (writer, value) => writer[type](value),
-    keyOf: (name) => Number(wholeNumber(name)),
-  };
+  const wireType = type.includes('fixed') ? WireType.fixed32 : WireType.varint;
+  return { ...plain(type, wireType, 0, (value) => toInt(value, isSigned)), keyOf: (name) => Number(wholeNumber(name)) };
 }
 
 /** protobufjs reads and writes these as two halves. */
 function long(type: 'int64' | 'uint64' | 'sint64' | 'fixed64' | 'sfixed64', isSigned: boolean): Scalar {
   const half = (bits: bigint): number => Number(BigInt.asIntN(32, bits));
   return {
-    kind: 'scalar',
-    name: type,
-    wireType: type.includes('fixed') ? WireType.fixed64 : WireType.varint,
-    zero: 0n,
+    ...plain(type, type.includes('fixed') ? WireType.fixed64 : WireType.varint, 0n, (value) => toLong(value, isSigned)),
     read(reader) {
       const { low, high } = reader[type]();
       return (BigInt(isSigned ? high | 0 : high >>> 0) << 32n) | BigInt(low >>> 0);
     },
-    check: (value) => toLong(value, isSigned),
     write: (writer, value: bigint) => writer[type]({ low: half(value), high: half(value >> 32n), unsigned: !isSigned }),
     keyOf: wholeNumber,
   };
 }
 
-function float(type: 'float' | 'double', wireType: number): Scalar {
-  const write: Scalar['write'] = (writer, value) => writer[type](value);
-  return { kind: 'scalar', name: type, wireType, zero: 0, read: (reader) => reader[type](), check: toFloat, write };
-}
-
 const string: Scalar = {
-  kind: 'scalar',
-  name: 'string',
-  wireType: WireType.delimited,
-  zero: '',
+  ...plain('string', WireType.delimited, '', toText),
   // protobufjs's own way takes a string that is cut short for a shorter one.
   read: (reader) => (reader.bytes() as Buffer).toString(),
-  check: toText,
-  write: (writer, value) => writer.string(value),
   keyOf: same,
 };
 
@@ -95,28 +81,17 @@ const SCALARS = new Map<string, Scalar>(
     sint64: long('sint64', true),
     fixed64: long('fixed64', false),
     sfixed64: long('sfixed64', true),
-    float: float('float', WireType.fixed32),
-    double: float('double', WireType.fixed64),
+    float: plain('float', WireType.fixed32, 0, toFloat),
+    double: plain('double', WireType.fixed64, 0, toFloat),
     string,
     bool: {
-      kind: 'scalar',
-      name: 'bool',
-      wireType: WireType.varint,
-      zero: false,
-      read: (reader) => reader.bool(),
-      check: toBoolean,
-      write: (writer, value) => writer.bool(value),
+      ...plain('bool', WireType.varint, false, toBoolean),
       keyOf: (name) => (name === 'true' || name === 'false' ? name === 'true' : name),
     },
     bytes: {
-      kind: 'scalar',
-      name: 'bytes',
-      wireType: WireType.delimited,
-      zero: Buffer.alloc(0),
+      ...plain('bytes', WireType.delimited, Buffer.alloc(0), toBytes),
       // protobufjs gives a view, which would keep many records alive.
       read: (reader) => Buffer.from(reader.bytes()),
-      check: toBytes,
-      write: (writer, value) => writer.bytes(value),
     },
   } satisfies Record<string, Scalar>),
 );

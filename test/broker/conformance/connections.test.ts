@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { connect } from 'node:tls';
 import { expect, test } from 'vitest';
+import { encodeRequest } from '../../../scripts/kafka/encode-request.js';
 import { splitAddress } from '../../../scripts/kafka/ports.js';
 import { ApiVersions } from '../../../src/protocol/apis/api-versions.js';
 import { Fetch } from '../../../src/protocol/apis/fetch.js';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
-import { decodeResponse, encodeRequest } from '../../../src/protocol/frames.js';
+import { decodeResponse } from '../../../src/protocol/frames.js';
 import { declaredApis } from '../../support/apis.js';
 import { eventually } from '../../support/eventually.js';
 import { batchOf, fetch, fetchRequest, produceRequest, valuesOf } from '../requests.js';

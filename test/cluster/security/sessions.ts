@@ -3,8 +3,8 @@ import { pathToFileURL } from 'node:url';
 import { describe, expect, test, vi } from 'vitest';
 import { sleep } from '../../../src/base/wait.js';
 import { Connection } from '../../../src/network/connection.js';
-import { OAuthBearerLogin } from '../../../src/network/sasl/oauth-bearer.js';
-import { ScramLogin } from '../../../src/network/sasl/scram.js';
+import { oauthBearerLogin } from '../../../src/network/sasl/oauth-bearer.js';
+import { scramLogin } from '../../../src/network/sasl/scram.js';
 import { balanced, fill, handledOnce, Member, placeOf } from '../../support/group.js';
 import { newKafka, uniqueName, warningsOf } from '../../support/kafka.js';
 import { nodeScript } from '../../support/process.js';
@@ -29,7 +29,7 @@ describe('sessions are renewed', () => {
   test('under load, and behind long polls and a join that outlast them, and no request fails', async () => {
     const [kafka, topic, quiet] = [newKafka(using(scram)), await newTopic(2), await newTopic()];
     const failures = watchRequests();
-    const logins = vi.spyOn(ScramLogin.prototype, 'authenticate');
+    const logins = vi.spyOn(scramLogin.prototype, 'authenticate');
     const holdMs = 1.5 * REAUTH_MS;
     const group = {
       kafka,
@@ -81,7 +81,7 @@ describe('sessions are renewed', () => {
     const token = () => issuer.token(3, { sub: names.shift() });
     const [kafka, topic] = [newKafka(using({ mechanism: 'oauthbearer', token })), await newTopic(2)];
     const failures = watchRequests();
-    const { mock: logins } = vi.spyOn(OAuthBearerLogin.prototype, 'authenticate');
+    const { mock: logins } = vi.spyOn(oauthBearerLogin.prototype, 'authenticate');
     const refusals = () => logins.settledResults.filter(({ value }) => /Cannot change principals/.test(String(value)));
     const member = new Member({ kafka, groupId: uniqueName('group'), topics: [topic] });
     const producers = [

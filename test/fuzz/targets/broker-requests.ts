@@ -1,5 +1,6 @@
 import assert from 'node:assert';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { encodeRequest } from '../../../scripts/kafka/encode-request.js';
 import { KafkaError } from '../../../src/base/errors.js';
 import { abortable } from '../../../src/base/wait.js';
 import { handlers } from '../../../src/broker/apis/handlers.js';
@@ -9,7 +10,7 @@ import { resolveBrokerOptions } from '../../../src/broker/options.js';
 import { dispatch } from '../../../src/broker/server/dispatch.js';
 import type { Api } from '../../../src/protocol/api.js';
 import { encodeAssignment, encodeSubscription } from '../../../src/protocol/consumer-protocol.js';
-import { decodeResponse, encodeRequest, SIZE_BYTES } from '../../../src/protocol/frames.js';
+import { decodeResponse, SIZE_BYTES } from '../../../src/protocol/frames.js';
 import { DEFAULT_MAX_INFLATED_BATCH_BYTES } from '../../../src/records/compression/codecs.js';
 import { batch, loadCodecs } from '../../records/batches.js';
 import { damagedBatch } from '../batches.js';

@@ -6,8 +6,7 @@ import { count } from '../format.js';
 import { bySeverity } from '../order.js';
 import { linkTo, type Route } from '../route.js';
 import { GroupRow } from './group-row.js';
-import { Badge, Blank, Name, type Clock } from './marks.js';
-import { Notice } from './notice.js';
+import { Badge, Blank, Name, Notice, type Clock } from './marks.js';
 import { Rows } from './rows.js';
 
 const byName = new Intl.Collator('en', { numeric: true });

@@ -6,9 +6,8 @@ import type { Feed } from '../feed.js';
 import { age, count, moment, rate, span } from '../format.js';
 import { linkTo, type Route } from '../route.js';
 import { Chart, type Line } from './chart.js';
-import { Badge, Blank, isStale, Name, Stale, type Clock } from './marks.js';
+import { Badge, Blank, isStale, Name, Notice, Stale, type Clock } from './marks.js';
 import { Members, OwnershipChanges } from './members.js';
-import { Notice } from './notice.js';
 import { Partitions } from './partitions.js';
 import { Tiles } from './tiles.js';
 

@@ -100,3 +100,19 @@ export function Blank({ title, children }: { readonly title: string; readonly ch
     </div>
   );
 }
+
+interface NoticeProps {
+  readonly title: string;
+  /** It is about the whole page. */
+  readonly isWide?: boolean;
+  readonly children: ComponentChildren;
+}
+
+/** Only the title is announced to a screen reader, since the rest may change every second. */
+export function Notice({ title, isWide, children }: NoticeProps): VNode {
+  return (
+    <p class={isWide ? 'notice wide' : 'notice'}>
+      <strong role={isWide ? 'alert' : undefined}>{title}</strong> {children}
+    </p>
+  );
+}

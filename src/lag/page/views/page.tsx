@@ -6,8 +6,7 @@ import { linkTo, type Route } from '../route.js';
 import { currentTheme } from '../theme.js';
 import { GroupList } from './group-list.js';
 import { GroupView } from './group.js';
-import { Blank, Name } from './marks.js';
-import { Notice } from './notice.js';
+import { Blank, Name, Notice } from './marks.js';
 
 /** For this long the page says that the monitor has started afresh. */
 const NEW_CLUSTER_MS = 3_600_000;

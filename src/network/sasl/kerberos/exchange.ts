@@ -11,76 +11,65 @@ const CONTINUE_NEEDED = 1;
 const NO_SECURITY_LAYER = 0x01;
 
 /** The client's side of RFC 4752, with one broker. */
-export class Exchange {
-  readonly #library: Library;
-  readonly #service: string;
-  readonly #host: string;
-  readonly #credential: Out;
-  readonly #context: Out = [null];
-  #target: readonly [name: string, type: Pointer];
-  #isEstablished = false;
+export function startExchange(library: Library, tickets: Tickets, service: string, host: string) {
+  const { gss } = library;
+  const credential = tickets();
+  const context: Out = [null];
+  let target: readonly [name: string, type: Pointer] = [`${service}@${host}`, gss.SERVICE_NAME];
+  let isEstablished = false;
 
-  constructor(library: Library, tickets: Tickets, service: string, host: string) {
-    this.#library = library;
-    this.#service = service;
-    this.#host = host;
-    this.#target = [`${service}@${host}`, library.gss.SERVICE_NAME];
-    this.#credential = tickets();
+  function next(challenge: Uint8Array | undefined): Reply {
+    if (!challenge) return { message: begin(), isLast: false };
+    const isLast = isEstablished;
+    return { message: isLast ? chooseLayer(challenge) : establish(challenge), isLast };
   }
 
-  next(challenge: Uint8Array | undefined): Reply {
-    if (!challenge) return { message: this.#begin(), isLast: false };
-    const isLast = this.#isEstablished;
-    return { message: isLast ? this.#chooseLayer(challenge) : this.#establish(challenge), isLast };
-  }
-
-  free(): void {
-    const { gss } = this.#library;
-    if (this.#context[0] !== null) gss.deleteSecContext([0], this.#context, null);
-    gss.releaseCred([0], this.#credential);
+  function free(): void {
+    if (context[0] !== null) gss.deleteSecContext([0], context, null);
+    gss.releaseCred([0], credential);
   }
 
   /** By default the library looks the host up in the DNS, forwards and backwards. Java takes the name as it is. */
-  #begin(): Buffer {
+  function begin(): Buffer {
     try {
-      return this.#establish(undefined);
+      return establish(undefined);
     } catch (error) {
       if (!(error instanceof LibraryError) || error.status !== Krb5Code.SERVER_UNKNOWN) throw error;
       // An empty realm has the client's own KDC say where the service is.
-      this.#target = [`${this.#service}/${this.#host.toLowerCase()}@`, this.#library.gss.PRINCIPAL_NAME];
-      return this.#establish(undefined);
+      target = [`${service}/${host.toLowerCase()}@`, gss.PRINCIPAL_NAME];
+      return establish(undefined);
     }
   }
 
   /** The last of these messages is empty, and is sent all the same. */
-  #establish(challenge: Uint8Array | undefined): Buffer {
-    const [library, context, [credential]] = [this.#library, this.#context, this.#credential];
-    const { initSecContext, MECHANISM } = library.gss;
-    const action = `${challenge ? 'verify that the broker is' : 'get a ticket for'} ${this.#service}/${this.#host}`;
-    const token = input(challenge);
-    return withName(library, ...this.#target, (name) =>
+  function establish(challenge: Uint8Array | undefined): Buffer {
+    const { initSecContext, MECHANISM } = gss;
+    const action = `${challenge ? 'verify that the broker is' : 'get a ticket for'} ${service}/${host}`;
+    const [token, [handle]] = [input(challenge), credential];
+    return withName(library, ...target, (name) =>
       outputOf(library, (output) => {
         const status = checked(library, action, (minor) =>
-          initSecContext(minor, credential, context, name, MECHANISM, FLAGS, 0, null, token, null, output, null, null),
+          initSecContext(minor, handle, context, name, MECHANISM, FLAGS, 0, null, token, null, output, null, null),
         );
-        this.#isEstablished = (status & CONTINUE_NEEDED) === 0;
+        isEstablished = (status & CONTINUE_NEEDED) === 0;
       }),
     );
   }
 
-  #chooseLayer(challenge: Uint8Array): Buffer {
-    const [library, [context]] = [this.#library, this.#context];
-    const { wrap, unwrap } = library.gss;
+  function chooseLayer(challenge: Uint8Array): Buffer {
+    const { wrap, unwrap } = gss;
     const offer = outputOf(library, (output) =>
       checked(library, "verify the broker's answer", (minor) =>
-        unwrap(minor, context, input(challenge), output, null, null),
+        unwrap(minor, context[0], input(challenge), output, null, null),
       ),
     );
     if (offer.length !== 4 || (offer.readUInt8() & NO_SECURITY_LAYER) === 0)
       throw new Error("The broker insists on SASL's own security layer, which Kafka's clients do not have.");
     const choice = input(Buffer.of(NO_SECURITY_LAYER, 0, 0, 0));
     return outputOf(library, (output) =>
-      checked(library, 'sign the last message', (minor) => wrap(minor, context, 0, 0, choice, null, output)),
+      checked(library, 'sign the last message', (minor) => wrap(minor, context[0], 0, 0, choice, null, output)),
     );
   }
+
+  return { next, free };
 }

@@ -14,20 +14,13 @@ const FOR_KERBEROS =
 let lastExchange = 0;
 
 /** SASL's GSSAPI. It carries messages between the broker and the process that makes them. */
-export class KerberosLogin implements Login {
-  readonly name = 'GSSAPI';
-  readonly awaited = 'ticket from the Kerberos KDC';
-  readonly #setup: KerberosSetup;
-  #process: KerberosProcess | undefined;
-  #isClosed = false;
+export function kerberosLogin(setup: KerberosSetup): Login {
+  let shared: KerberosProcess | undefined;
+  let isClosed = false;
 
-  constructor(setup: KerberosSetup) {
-    this.#setup = setup;
-  }
-
-  async authenticate({ host, port, send, signal }: SaslExchange): Promise<void> {
-    if (this.#isClosed) throw closedError('Kafka client');
-    const kerberos = (this.#process ??= KerberosProcess.share(this.#setup));
+  async function authenticate({ host, port, send, signal }: SaslExchange): Promise<void> {
+    if (isClosed) throw closedError('Kafka client');
+    const kerberos = (shared ??= KerberosProcess.share(setup));
     const exchange = ++lastExchange;
     try {
       for (let challenge: Buffer | undefined; ;) {
@@ -44,15 +37,14 @@ export class KerberosLogin implements Login {
     }
   }
 
-  credentials(): Credentials {
-    return { type: 'kerberos', setup: this.#setup };
+  function close(): void {
+    isClosed = true;
+    shared?.release();
+    shared = undefined;
   }
 
-  close(): void {
-    this.#isClosed = true;
-    this.#process?.release();
-    this.#process = undefined;
-  }
+  const credentials = (): Credentials => ({ type: 'kerberos', setup });
+  return { name: 'GSSAPI', awaited: 'ticket from the Kerberos KDC', authenticate, credentials, close };
 }
 
 /** Settles what depends on the environment and the working directory, so that every thread logs in alike. */

@@ -1,11 +1,11 @@
 /** The entry of the Kerberos process. Every call in it may block. */
-import { Exchange } from './exchange.js';
+import { startExchange } from './exchange.js';
 import { failureOf } from './failures.js';
 import { loadLibrary, type Library } from './library.js';
 import type { Failure, KerberosSetup, Reply, Request, Step } from './messages.js';
 import { ticketsOf, type Tickets } from './tickets.js';
 
-const exchanges = new Map<number, Exchange>();
+const exchanges = new Map<number, ReturnType<typeof startExchange>>();
 let setup: KerberosSetup;
 let library: Library | undefined;
 let tickets: Tickets | undefined;
@@ -15,7 +15,7 @@ async function answer({ exchange: id, host, challenge }: Step): Promise<Reply | 
   try {
     library ??= await loadLibrary();
     tickets ??= ticketsOf(library, setup);
-    const exchange = exchanges.get(id) ?? new Exchange(library, tickets, setup.serviceName, host);
+    const exchange = exchanges.get(id) ?? startExchange(library, tickets, setup.serviceName, host);
     exchanges.set(id, exchange);
     const reply = exchange.next(challenge);
     hasWorked = true;
