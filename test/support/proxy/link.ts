@@ -1,5 +1,6 @@
 import { connect, type Socket } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
+import { encodeRequest } from '../../../scripts/kafka/encode-request.js';
 import { splitAddress } from '../../../scripts/kafka/ports.js';
 import { deferred, type Deferred } from '../../../src/base/wait.js';
 import type { Api, ReceivedRequest, Reply, ResponseOf } from '../../../src/protocol/api.js';
@@ -7,9 +8,9 @@ import { ApiVersions } from '../../../src/protocol/apis/api-versions.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
 import { ErrorCode } from '../../../src/protocol/error-codes.js';
 import { FrameAssembler } from '../../../src/protocol/frame-assembler.js';
-import * as frames from '../../../src/protocol/frames.js';
 import { includesVersion } from '../../../src/protocol/schema.js';
 import { declaredApis } from '../apis.js';
+import * as frames from '../../../src/protocol/frames.js';
 
 const MAX_FRAME_BYTES = 256 * 1024 * 1024;
 
@@ -135,7 +136,7 @@ export class Link {
     const isAnswered = api.key !== Produce.key || request.acks !== 0;
     if (isAnswered) this.#expectResponse((answer) => this.#passResponse(exchange, answer));
     const unchanged = isDeepStrictEqual(request, frames.decodeRequest(api, payload));
-    this.#send(this.#upstream, unchanged ? framed(payload) : frames.encodeRequest(api, header, request), verdict);
+    this.#send(this.#upstream, unchanged ? framed(payload) : encodeRequest(api, header, request), verdict);
   }
 
   #expectResponse(pass: (payload: Buffer) => void | Promise<void>): void {
