@@ -46,6 +46,8 @@ export type {
   RetryOptions,
   RunBatchesOptions,
   RunOptions,
+  ThreadLimits,
+  ThreadsOptions,
   TransactionalContext,
   TransactionalRunOptions,
 } from './processing/options.js';

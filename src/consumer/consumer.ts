@@ -12,6 +12,7 @@ import type {
   HandlerContext,
   RunBatchesOptions,
   RunOptions,
+  ThreadsOptions,
   TransactionalContext,
   TransactionalRunOptions,
 } from '../processing/options.js';
@@ -73,6 +74,17 @@ export class Consumer<R extends ConsumerRecord<unknown, unknown> = ConsumerRecor
   run(handler: (record: R, context: HandlerContext) => unknown, options?: RunOptions<R>): Promise<void>;
   run(handler: (record: R, context: never) => unknown, options: RunOptions<R> = {}): Promise<void> {
     return this.#core.run('run', handler, options);
+  }
+
+  /**
+   * As `run`, on worker threads. The module's default export is the handler, and its exports `key` and `value` are the
+   * serdes. Functions among the options stay on this thread, and see a record's key and value as bytes.
+   */
+  runInThreads<Key, Value>(
+    module: URL | string,
+    options: ThreadsOptions & (RunOptions<R> | TransactionalRunOptions<R, Key, Value>) = {},
+  ): Promise<void> {
+    return this.#core.runInThreads(module, options);
   }
 
   /** As `run`, with arrays of records: in offset order, and one batch at a time for each partition. */

@@ -6,6 +6,7 @@
  */
 import { illegalStateError, InvalidOptionError } from '../base/errors.js';
 import { Events } from '../base/events.js';
+import { callback, checkValue } from '../base/options.js';
 import {
   partitionName,
   partitionNames,
@@ -25,11 +26,12 @@ import type { OffsetResetEvent } from '../fetch/offset-reset.js';
 import { notOwnedError } from '../group/errors.js';
 import type { OffsetToCommit } from '../offsets/commits.js';
 import { DeadLetters } from '../processing/dead-letters.js';
-import type { Handler } from '../processing/driver.js';
+import type { Handler, RunParts } from '../processing/driver.js';
 import { FailureResolver } from '../processing/failure-policy.js';
-import type { RunOptions } from '../processing/options.js';
+import type { RunOptions, ThreadsOptions } from '../processing/options.js';
 import { Run } from '../processing/run.js';
 import { runSettings } from '../processing/settings.js';
+import { runInThreads } from '../processing/threads/run-in-threads.js';
 import { ActiveReader } from '../reading/active-reader.js';
 import { Assignment, type AssignedPartition } from '../reading/assignment.js';
 import { ConsumerSource } from '../reading/consumer-source.js';
@@ -194,10 +196,12 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
     handler: (input: never, context: never) => unknown,
     options: RunOptions<never>,
   ): Promise<void> {
-    const { cluster, lifecycle, tracer, events } = this;
-    const settings = runSettings(call, handler, options, this.settings);
-    const parts = { cluster, lifecycle, tracer, source: this.#parts.source, resolver: this.#resolver };
-    await new Run({ ...parts, onRetry: (event) => events.emit('retry', event) }, settings, handler as Handler).run();
+    checkValue(`The handler given to ${call}()`, handler, callback);
+    await new Run(this.#runParts, runSettings(call, options, this.settings), handler as Handler).run();
+  }
+
+  async runInThreads(module: URL | string, options: RunOptions<never> & ThreadsOptions): Promise<void> {
+    await runInThreads(this.#runParts, module, options, this.settings);
   }
 
   records(options: ReadOptions): AsyncGenerator<R, undefined, undefined> {
@@ -317,6 +321,12 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
   async close(limits: Limits = {}): Promise<void> {
     this.#closing ??= closeConsumer(this.#parts, limits);
     await untilClosed(this.#closing, [this], closeDrainMs(limits.timeoutMs));
+  }
+
+  get #runParts(): RunParts {
+    const { cluster, lifecycle, tracer, events } = this;
+    const parts = { cluster, lifecycle, tracer, source: this.#parts.source, resolver: this.#resolver };
+    return { ...parts, onRetry: (event) => events.emit('retry', event) };
   }
 
   /** Default: all that are assigned. Throws before anything has changed if one is not. */

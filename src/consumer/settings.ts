@@ -1,7 +1,18 @@
 /** The rule and the default of each option of a consumer. options.ts has their public types. */
 import { InvalidOptionError } from '../base/errors.js';
-import { boolean, checkOptions, defaulting, integer, isObject, oneOf, settingsOf, text } from '../base/options.js';
-import type { Rule, Rules, Settings } from '../base/options.js';
+import {
+  boolean,
+  checkOptions,
+  defaulting,
+  integer,
+  isObject,
+  oneOf,
+  settingsOf,
+  text,
+  type Rule,
+  type Rules,
+  type Settings,
+} from '../base/options.js';
 import { connectionRules } from '../cluster/options.js';
 import { autoOffsetResetRule } from '../fetch/offset-reset.js';
 import type { GroupSettings } from '../group/settings.js';
@@ -77,6 +88,7 @@ export interface ConsumerSettings extends WithDefaults {
   readonly topics: readonly string[] | RegExp | undefined;
   /** Undefined when the topic's records are delivered as bytes. */
   readonly serdesOf: (topic: string) => TopicSerdes | undefined;
+  readonly hasSerdes: boolean;
   readonly enableAutoCommit: boolean;
   /** `enableAutoCommit` was set to true, and is not merely the default. */
   readonly insistsOnAutoCommit: boolean;
@@ -141,12 +153,17 @@ function checkProtocolOptions(given: AnyConsumerOptions, protocol: GroupSettings
   }
 }
 
-function topicSettings({ topics, key, value }: AnyConsumerOptions): Pick<ConsumerSettings, 'topics' | 'serdesOf'> {
+function topicSettings({
+  topics,
+  key,
+  value,
+}: AnyConsumerOptions): Pick<ConsumerSettings, 'topics' | 'serdesOf' | 'hasSerdes'> {
   const isTyped = topics !== undefined && !(topics instanceof RegExp) && !isList(topics);
   const own = new Map(isTyped ? Object.entries(topics) : []);
   for (const [topic, serdes] of own) checkOptions(`topic '${topic}'`, serdes, { key: serdeRule, value: serdeRule });
   return {
     topics: isTyped ? [...own.keys()] : topics,
+    hasSerdes: [{ key, value }, ...own.values()].some((serdes) => serdes.key ?? serdes.value),
     serdesOf(topic) {
       const serdes = { key: own.get(topic)?.key ?? key, value: own.get(topic)?.value ?? value };
       return (serdes.key ?? serdes.value) ? serdes : undefined;

@@ -63,6 +63,10 @@ export class AttemptContext extends Context {
     return (#of in context ? context.#of.failed?.values() : undefined) ?? [];
   }
 
+  static attemptOf(context: Context): Attempt {
+    return (context as AttemptContext).#of;
+  }
+
   get offsets(): PartitionOffset[] | undefined {
     return this.#offsets()?.list;
   }

@@ -17,13 +17,13 @@ import { Batcher } from './batcher.js';
 import type { Driver, Handler, RunControl, RunParts } from './driver.js';
 import { NonRetriableError } from './errors.js';
 import type { HandlerCall } from './handler-call.js';
-import { HandlerPool } from './handler-pool.js';
-import type { RunSettings } from './settings.js';
+import { HandlerPool, type PoolHost } from './handler-pool.js';
 import type { Outbox } from './outbox.js';
 import { PendingRecord, type Job } from './pending-record.js';
 import { RateLimit } from './rate-limit.js';
 import { Retries } from './retries.js';
 import { Scheduler } from './scheduler.js';
+import type { RunSettings } from './settings.js';
 
 /** The clock is read when a handler ends. While records are only being queued, it is read after this many. */
 const ADMISSIONS_PER_CLOCK_READING = 128;
@@ -57,7 +57,7 @@ export class ConcurrentDriver implements Driver {
     this.#batcher = batches && new Batcher(batches);
     this.#rateLimit = maxRecordsPerSecond < Infinity ? new RateLimit(maxRecordsPerSecond) : undefined;
     this.#retries = new Retries(settings, parts, scheduler, outbox, (error) => run.stop({ error }));
-    this.#pool = new HandlerPool(settings, run.slice, {
+    const host: PoolHost = {
       call: batches
         ? (job, context) =>
             handler(
@@ -76,13 +76,15 @@ export class ConcurrentDriver implements Driver {
         scheduler.release(item);
       },
       onFailed: (job, errors, settled) => this.#retries.handle(job, errors, settled),
+      onBadRecord: (item, error, stop) => this.#retries.handleBadRecord(item, error, stop),
       onCutOff: (job) => scheduler.requeue(job),
       onRoom: (job) => {
         run.noteBusy();
         this.#fill();
         run.checkEndSoon((job instanceof PendingRecord ? job : job.items[0])?.backlog.count === 0);
       },
-    });
+    };
+    this.#pool = parts.newPool?.(run, host) ?? new HandlerPool(settings, run.slice, host);
   }
 
   get calls(): Iterable<HandlerCall> {
@@ -107,7 +109,7 @@ export class ConcurrentDriver implements Driver {
   }
 
   get stallReason(): string | undefined {
-    return this.#admission.stallReason;
+    return this.#pool.stallReason?.() ?? this.#admission.stallReason;
   }
 
   get #mayStart(): boolean {
@@ -119,7 +121,12 @@ export class ConcurrentDriver implements Driver {
     return this.#retries.isResolving(partitions);
   }
 
+  async open(): Promise<void> {
+    await this.#pool.open?.();
+  }
+
   step(): void {
+    this.#pool.review?.();
     if (this.#hasVoidRecords) {
       this.#hasVoidRecords = false;
       this.#scheduler.review();
@@ -138,6 +145,10 @@ export class ConcurrentDriver implements Driver {
     this.#pool.dispose();
     this.#retries.dispose();
     this.#admission.dispose();
+  }
+
+  async closed(): Promise<void> {
+    await this.#pool.closed?.();
   }
 
   /** Starts handlers until the pool is full, or nothing may start. */

@@ -7,6 +7,7 @@ import type { FetchedRecord } from '../records/record.js';
 import type { Tracer } from '../tracing/tracer.js';
 import type { FailureResolver, RetryEvent } from './failure-policy.js';
 import type { Context, HandlerCall } from './handler-call.js';
+import type { HandlerPool, PoolHost } from './handler-pool.js';
 
 /** A record that holds up its partition for less than this is only slow, and no matter for a health report. */
 export const WORTH_TELLING_MS = 1_000;
@@ -22,6 +23,8 @@ export interface RunParts {
   readonly tracer: Tracer | undefined;
   /** Returns whether anybody listened. */
   readonly onRetry: (event: RetryEvent) => boolean;
+  /** In place of the pool that calls handlers on this thread. */
+  readonly newPool?: (run: RunControl, host: PoolHost) => HandlerPool;
 }
 
 export interface RunControl {
@@ -59,9 +62,13 @@ export interface Driver {
   readonly stallReason?: string;
   /** Whether a policy or a dead letter is awaited, for these partitions or for any. */
   isResolving(partitions?: ReadonlySet<SourcePartition>): boolean;
+  /** Resolves once handlers can be called. */
+  open?(): Promise<void>;
   /** A time slice has begun. */
   step(): void;
   onResume?(partition: SourcePartition): void;
   /** From now on, what handlers do changes nothing. */
   dispose(): void;
+  /** After `dispose`: resolves once all that `open` began has ended. */
+  closed?(): Promise<void>;
 }

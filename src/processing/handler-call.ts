@@ -48,6 +48,8 @@ export abstract class HandlerCall implements Caller {
   /** Settles after the handler's promise. */
   pending: Promise<void> | undefined;
   hasAwaitedClose = false;
+  /** For a handler on another thread, whose signal is not that of `context`. */
+  onAbort: ((reason: Error) => void) | undefined;
   abstract readonly context: Context;
   #marked: { readonly pending: Promise<void>; readonly marker: Marker } | undefined;
 
@@ -71,7 +73,7 @@ export abstract class HandlerCall implements Caller {
 
   giveUp(why: string): void {
     this.state = 'cutOff';
-    Context.abort(this.context, new KafkaError('HANDLER_ABORTED', `The handler was given up on: ${why}.`));
+    this.#abort(new KafkaError('HANDLER_ABORTED', `The handler was given up on: ${why}.`));
   }
 
   /** Returns the error that its records fail with. */
@@ -79,8 +81,13 @@ export abstract class HandlerCall implements Caller {
     const where = first ? ` at offset ${first.offset} of ${partitionName(first)}` : '';
     const error = new TimeoutError(`The handler${where} did not finish within ${timeoutOption} (${timeoutMs} ms).`);
     this.state = 'timedOut';
-    Context.abort(this.context, error);
+    this.#abort(error);
     return error;
+  }
+
+  #abort(reason: Error): void {
+    Context.abort(this.context, reason);
+    this.onAbort?.(reason);
   }
 }
 

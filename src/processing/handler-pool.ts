@@ -1,5 +1,5 @@
-import { LinkedList } from '../base/linked-list.js';
 import { Alarm } from '../base/clock.js';
+import { LinkedList } from '../base/linked-list.js';
 import type { TimeSlice } from '../base/time-slice.js';
 import { deferred, isPromiseLike } from '../base/wait.js';
 import type { PreparedRecord } from '../producer/record.js';
@@ -16,6 +16,8 @@ export interface PoolHost extends AttemptHost {
   onSucceeded(item: PendingRecord, output: readonly PreparedRecord[] | undefined): void;
   /** After a time-out the handler may still be at work, until `settled`. */
   onFailed(job: Job, errors: ReadonlyMap<PendingRecord, unknown>, settled?: Promise<void>): void;
+  /** The record could not be deserialized. `stop` is called if its policy says so. */
+  onBadRecord(item: PendingRecord, error: unknown, stop: () => void): void;
   /** A handler that was cut off has returned. */
   onCutOff(job: Job): void;
   /** The job's slot is free. Not called for a handler that returned without a promise. */
@@ -61,6 +63,13 @@ export class HandlerPool {
     return first?.startedAt ?? Infinity;
   }
 
+  /** These are for a pool that has threads. */
+  stallReason?(): string | undefined;
+  open?(): Promise<void>;
+  closed?(): Promise<void>;
+  /** Takes back attempts that have not begun, and now may not. */
+  review?(): void;
+
   /** The attempts that still count. */
   *running(): Generator<Attempt> {
     for (const attempt of this.#attempts) if (attempt.state === 'running') yield attempt;
@@ -86,6 +95,19 @@ export class HandlerPool {
   dispose(): void {
     this.#isDisposed = true;
     this.#alarm.cancel();
+  }
+
+  protected timeOut(attempt: Attempt, timeout: HandlerTimeout): void {
+    const { job } = attempt;
+    this.#vacate(attempt);
+    this.#overdue.add(attempt);
+    if (attempt.state === 'running') {
+      const settled = deferred();
+      attempt.onLateSettle = settled.resolve;
+      const error = attempt.timeOut(timeout, job.items[0]?.record);
+      this.#host.onFailed(job, errorsOf(job, error), settled.promise);
+    }
+    this.#host.onRoom(job);
   }
 
   #await(attempt: Attempt, result: PromiseLike<unknown>): void {
@@ -127,18 +149,9 @@ export class HandlerPool {
   #expire(): void {
     while (this.#attempts.oldest && !this.#isDisposed) {
       const attempt = this.#attempts.oldest;
-      const { job } = attempt;
       const deadline = attempt.startedAt + this.#settings.timeoutMs;
       if (this.#slice.readClock() < deadline) return this.#alarm.set(deadline);
-      this.#vacate(attempt);
-      this.#overdue.add(attempt);
-      if (attempt.state === 'running') {
-        const settled = deferred();
-        attempt.onLateSettle = settled.resolve;
-        const error = attempt.timeOut(this.#settings, job.items[0]?.record);
-        this.#host.onFailed(job, errorsOf(job, error), settled.promise);
-      }
-      this.#host.onRoom(job);
+      this.timeOut(attempt, this.#settings);
     }
   }
 }

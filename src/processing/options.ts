@@ -53,6 +53,22 @@ export interface TransactionalRunOptions<
   readonly commitIntervalMs?: number;
 }
 
+/** As the `resourceLimits` of Node's `Worker`. */
+export interface ThreadLimits {
+  readonly maxOldGenerationSizeMb?: number;
+  readonly maxYoungGenerationSizeMb?: number;
+  readonly codeRangeSizeMb?: number;
+  readonly stackSizeMb?: number;
+}
+
+/** What `runInThreads` takes beside the options of `run`. Its `concurrency` counts all threads, and is one for each by default. */
+export interface ThreadsOptions {
+  /** Default: as many as the process has CPUs, within a container's limit. */
+  readonly threads?: number;
+  /** Of each thread. Default: Node's. */
+  readonly resourceLimits?: ThreadLimits;
+}
+
 /** `orderBy` is `'partition'` by default. In key order, a batch holds at most one record of each key. */
 export interface RunBatchesOptions<R = unknown> extends RunOptions<R> {
   /** Default: `maxPollRecords`. */

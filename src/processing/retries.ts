@@ -17,6 +17,15 @@ const JITTER = 0.2;
 /** A shorter pause is over before a commit of its own would be of use. */
 const WORTH_COMMITTING_MS = 500;
 
+interface LastFailure {
+  readonly error: unknown;
+  readonly attempts: number;
+  /** What to wait for before the record gives up its key. */
+  readonly settled?: Promise<void>;
+  /** In place of stopping the run at once. */
+  readonly stop?: (error: unknown) => void;
+}
+
 /** Sees failed records through: back-off and another attempt, and in the end the policy. They hold their keys throughout. */
 export class Retries {
   readonly #settings: RunSettings;
@@ -75,11 +84,22 @@ export class Retries {
       const { again = [], last = [] } = Object.fromEntries(
         groupBy(failed, (item) => (this.#mayRetry(item, errors.get(item), attempts) ? 'again' : 'last')),
       );
-      for (const item of last) this.#applyPolicy(item, errors.get(item), attempts, settled);
+      for (const item of last) this.#applyPolicy('onFailure', item, { error: errors.get(item), attempts, settled });
       if (again.length > 0)
         this.#backOff({ items: again, attempts, isSealed: true, offsets: job.offsets }, errors, settled);
     } catch (error) {
       this.#stop(error);
+    }
+  }
+
+  /** For a record that was deserialized only after it was taken, and could not be. It is not tried again. */
+  handleBadRecord(item: PendingRecord, error: unknown, stop: () => void): void {
+    // Its next owner, or the next reading of it, asks the policy.
+    if (!item.isUnfinished) return this.#scheduler.requeue(item);
+    try {
+      this.#applyPolicy('onDeserializationError', item, { error, attempts: 1, stop });
+    } catch (thrown) {
+      this.#stop(thrown);
     }
   }
 
@@ -194,14 +214,15 @@ export class Retries {
     return Math.min(backoffMs * 2 ** Math.min(attempt - 1, 40) * (1 + JITTER * Math.random()), maxBackoffMs);
   }
 
-  #applyPolicy(item: PendingRecord, error: unknown, attempts: number, settled: Promise<void> | undefined): void {
+  #applyPolicy(option: 'onFailure' | 'onDeserializationError', item: PendingRecord, failure: LastFailure): void {
+    const { error, attempts, settled, stop = this.#stop } = failure;
     const { resolver, cluster, lifecycle } = this.#parts;
     const conclude = (resolution: Resolution): void => {
       if (this.#isDisposed) return;
       if (resolution === 'stop') {
         // The attempts have run their course. Whoever starts the program again gets a full set.
         item.partition.setRetry(item, undefined);
-        return this.#stop(error);
+        return stop(error);
       }
       const wasUnfinished = item.isUnfinished;
       item.settle('reject');
@@ -209,14 +230,14 @@ export class Retries {
       this.#after(settled, () => this.#scheduler.release(item));
     };
     const resolution = resolver.resolve(
-      this.#settings.onFailure,
+      this.#settings[option],
       { record: item.record, error, attempts },
       { partition: item.partition, output: this.#output },
     );
     if (!isPromiseLike(resolution)) return conclude(resolution);
     item.detach();
     this.#resolving.add(item);
-    void withinDeadline(cluster, 'onFailure', lifecycle.callbacks.follow(resolution))
+    void withinDeadline(cluster, option, lifecycle.callbacks.follow(resolution))
       .then(conclude, this.#stop)
       .then(() => {
         this.#resolving.delete(item);

@@ -103,6 +103,7 @@ export class Run implements Reader, RunControl {
     if (this.transactions) await this.transactions.close();
     const failure = this.#failure ?? this.transactions?.failure;
     await source.end(failure);
+    await this.#driver.closed?.();
     if (failure) throw failure.error;
   }
 
@@ -190,12 +191,13 @@ export class Run implements Reader, RunControl {
     this.#alarm.set(Math.min(this.#drainBy, this.#finishBy, startAt));
   }
 
-  /** Finds a missing dead-letter topic, and takes the transactional id, before any record depends on them. */
+  /** Starts any threads, finds a missing dead-letter topic, and takes the transactional id, before any record depends on them. */
   async #prepare(): Promise<void> {
     const { source, resolver, lifecycle } = this.#parts;
     const { signal, untilEnd, onFailure, onDeserializationError } = this.#settings;
     try {
       const checks = Promise.all([
+        this.#driver.open?.(),
         this.transactions?.open(),
         resolver.check(onFailure),
         resolver.check(onDeserializationError),

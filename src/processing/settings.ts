@@ -77,14 +77,13 @@ export interface ConsumerDefaults {
 
 export type RunSettings = ReturnType<typeof runSettings>;
 
-/** Checks a call's arguments, and fills in the defaults. */
+/** Checks a call's options, and fills in the defaults. */
 export function runSettings(
   call: keyof typeof runRules,
-  handler: unknown,
   given: AnyRunOptions,
   consumer: ConsumerDefaults,
+  { takesAhead = false } = {},
 ) {
-  checkValue(`The handler given to ${call}()`, handler, callback);
   checkOptions(call, given, runRules[call]);
   const options = settingsOf(given, { ...runRules.run, ...runRules.runBatches });
   checkOptions('retry', options.retry, retryRules);
@@ -101,7 +100,7 @@ export function runSettings(
   const { maxRecords = consumer.maxPollRecords, timeoutMs = maxPollIntervalMs } = options;
   const { orderBy = isBatched ? 'partition' : 'key' } = options;
   // One at a time, with the first failure ending the run, keeps every order. A time-out would free the slot early.
-  const isOneAtATime = !isBatched && concurrency === 1 && given.timeoutMs === undefined;
+  const isOneAtATime = !isBatched && !takesAhead && concurrency === 1 && given.timeoutMs === undefined;
   const keepsEveryOrder = isOneAtATime && retry.attempts === 1 && onFailure === 'stop' && typeof orderBy === 'string';
   return {
     ...options,

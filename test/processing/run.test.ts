@@ -54,12 +54,7 @@ function runOnQueue(handler: Handler, options: AnyRunOptions, maxPollIntervalMs 
     ...{ onSkip: () => true, onDeadLetter: () => true, reads: () => false },
   });
   const lifecycle = new Lifecycle(cluster.closed, nothing);
-  const settings = runSettings(
-    'run',
-    handler,
-    { ...options, untilEnd: true },
-    { maxPollRecords: 1, maxPollIntervalMs },
-  );
+  const settings = runSettings('run', { ...options, untilEnd: true }, { maxPollRecords: 1, maxPollIntervalMs });
   const run = new Run(
     { source, cluster, lifecycle, resolver, tracer: undefined, onRetry: () => true },
     settings,

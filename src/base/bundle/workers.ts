@@ -9,6 +9,7 @@ export const WORKERS = [
   'records/decompression-thread',
   'network/sasl/kerberos',
   'streams/store/lmdb',
+  'processing/threads',
 ] as const;
 
 type WorkerFolder = (typeof WORKERS)[number];

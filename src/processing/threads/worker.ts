@@ -1,0 +1,36 @@
+/** The entry of a handler's thread. */
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { workerData } from 'node:worker_threads';
+import { messageOf } from '../../base/errors.js';
+import { loadHandlerModule } from './handler-module.js';
+import { MODULE_ID, type FromThread, type ThreadData, type ToThread } from './messages.js';
+import { packError } from './packed-error.js';
+import { TaskRunner } from './task-runner.js';
+
+/** When the run is over, handlers that it gave up on get this long to act on their signals. */
+const ABORT_MS = 250;
+
+const data = workerData as ThreadData;
+const post = (message: FromThread): void => data.port.postMessage(message);
+/** The id of the task that set the running code going, through however many timers and promises. */
+const origin = new AsyncLocalStorage<number>();
+let runner: TaskRunner | undefined;
+
+// Node emits this for an uncaught error too, and still in the context of the code that threw.
+process.on('exit', () => post({ type: 'exiting', id: origin.getStore() }));
+
+data.port.on('message', (message: ToThread) => {
+  // What handlers have waited for, and is now due, comes first.
+  if (message.type === 'ping') setImmediate(post, { type: 'pong' });
+  // Unlike being terminated, this writes out what was logged, and calls the module's listeners for 'exit'.
+  else if (message.type === 'close') setTimeout(() => process.exit(), runner?.isBusy ? ABORT_MS : 0);
+  else runner?.receive(message);
+});
+
+origin.run(MODULE_ID, loadHandlerModule, data.moduleUrl).then(
+  (module) => {
+    runner = new TaskRunner(module, data, origin, post);
+    post({ type: 'loaded' });
+  },
+  (error: unknown) => post({ type: 'unusable', why: messageOf(error), error: packError(error) }),
+);

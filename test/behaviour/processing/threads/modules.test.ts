@@ -1,0 +1,131 @@
+import { join } from 'node:path';
+import { serde } from 'drover-kafka';
+import * as openTelemetry from '@opentelemetry/api';
+import { describe, expect, test } from 'vitest';
+import { newFolder } from '../../../support/folder.js';
+import { brokers, newKafka } from '../../../support/kafka.js';
+import { node } from '../../../support/process.js';
+import { assigned, topicWith } from '../../../support/records.js';
+import { eventsOf } from '../../../support/running.js';
+import { idOf, inSpan, lineage, recordSpans } from '../../../support/tracing.js';
+import { doing, handler, reading } from './support.js';
+
+const folder = newFolder();
+const FROM_THE_START = { autoOffsetReset: 'earliest' } as const;
+
+const upper = 'serialize() {}, deserialize: async (bytes) => String(bytes).toUpperCase()';
+const tell = '({ value }) => { throw value; }';
+
+test.each([
+  { name: 'module.mjs', source: `export default ${tell}; export const value = { ${upper} };` },
+  { name: 'plain.cjs', source: `module.exports = Object.assign(${tell}, { value: { ${upper} } });` },
+  {
+    name: 'compiled.cjs',
+    source: `exports.__esModule = true; exports.default = ${tell}; exports.value = { ${upper} };`,
+  },
+])('the handler and the serde are found in $name', async ({ name, source }) => {
+  const { consumer } = await reading(['text']);
+  await expect(consumer.runInThreads(folder.saved(name, source), { threads: 1 })).rejects.toBe('TEXT');
+});
+
+describe('a program ends by itself, having printed all that its handlers logged', () => {
+  const program = (module: string) => `
+    import { Kafka } from 'drover-kafka';
+    const kafka = new Kafka({ brokers: process.env.BROKERS });
+    const consumer = kafka.consumer({ autoOffsetReset: 'earliest' });
+    consumer.assign([{ topic: process.env.TOPIC, partition: 0 }]);
+    await consumer.runInThreads(${JSON.stringify(module)}, { threads: 1, untilEnd: true });
+    await kafka.close();`;
+  const typed = (from: string) =>
+    `import { log } from '${from}'; export default ({ value }: { value: unknown }): void => log(value);`;
+  const log = 'export const log = (value: unknown): void => console.log(String(value));';
+  const tsx = join(import.meta.dirname, '../../../../node_modules/tsx/dist/cli.mjs');
+
+  test.for([
+    { how: 'under the tsx command', flags: [tsx], extension: 'mts', from: './log.mjs' },
+    { how: 'under tsx, from CommonJS', flags: [tsx], extension: 'cts', from: './log.cjs' },
+    { how: "under Node's type stripping", flags: [], extension: 'mts', from: './log.mts' },
+  ])('$how', async ({ flags, extension, from }, { skip }) => {
+    skip(
+      flags.length === 0 && !('typescript' in process.features && process.features.typescript),
+      'It needs Node 22.18.',
+    );
+    const { topic } = await topicWith(['a', 'b', 'c']);
+    folder.saved(`log.${extension}`, log);
+    const source = program(folder.saved(`typed.${extension}`, typed(from)));
+
+    const env = { BROKERS: brokers.join(), TOPIC: topic };
+    const outcome = await node.run([...flags, '--input-type=module', '--eval', source], { env });
+
+    expect(outcome).toMatchObject({ stdout: 'a\nb\nc\n', stderr: '', exitCode: 0 });
+  });
+});
+
+test.each([
+  { name: 'missing.mjs', why: 'Cannot find module' },
+  { name: 'throws.mjs', source: 'throw new Error("No settings.")', why: 'No settings.' },
+  { name: 'exits.mjs', source: 'process.exit(2)', why: 'exit code 2' },
+  { name: 'named.mjs', source: 'export const handle = () => {}', why: 'no default export' },
+  {
+    name: 'serde.mjs',
+    source: 'export default () => {}; export const value = () => {}',
+    why: "export 'value' must be",
+  },
+])('$name is refused before any record has arrived', async ({ name, source, why }) => {
+  const { consumer } = await reading([]);
+  const path = source ? folder.saved(name, source) : folder.path(name);
+
+  await expect(consumer.runInThreads(path, { threads: 2 })).rejects.toMatchObject({
+    code: 'HANDLER_MODULE_FAILED',
+    message: expect.stringMatching(`${name}.*${why}`),
+  });
+});
+
+test.each([
+  { what: 'a relative path', module: './handler.js', why: 'import.meta.url' },
+  { what: 'a function', module: (() => undefined) as never, why: 'import.meta.url' },
+  { what: 'a misspelt option', options: { thread: 2 }, why: "'threads'" },
+  { what: 'more threads than handlers', options: { threads: 4, concurrency: 2 }, why: 'cannot be below threads' },
+  { what: "the consumer's own serdes", own: { value: serde.string }, why: 'export them from the module' },
+])('$what is refused', async ({ module = handler, options, own, why }) => {
+  await expect(newKafka().consumer(own).runInThreads(module, options)).rejects.toMatchObject({
+    code: 'INVALID_OPTION',
+    message: expect.stringContaining(why),
+  });
+});
+
+describe("a serde's error that is not about the record", () => {
+  const failing = (mark: string) => `
+    let calls = 0;
+    export const value = { serialize() {}, async deserialize() {
+      if (++calls <= 2) throw Object.assign(new Error('The registry is down.'), { ${mark}: true });
+    } };
+    export default (_, { attempt }) => { throw attempt; };`;
+
+  test('is waited out if it is retriable, at the cost of no attempt', async () => {
+    const { consumer } = await reading(['a'], { onDeserializationError: 'skip' });
+    const module = folder.saved('retriable.mjs', failing('retriable'));
+    await expect(consumer.runInThreads(module, { threads: 1, untilEnd: true })).rejects.toBe(1);
+  });
+
+  test('stops the run if it is fatal, whatever the policy', async () => {
+    const { consumer } = await reading(['a']);
+    const module = folder.saved('fatal.mjs', failing('fatal'));
+    await expect(consumer.runInThreads(module, { onFailure: 'skip', untilEnd: true })).rejects.toThrow('is down');
+  });
+});
+
+test("each attempt has a span in its record's trace, which is active on the thread", async () => {
+  const spans = recordSpans();
+  const [orders, kafka] = [await topicWith([]), newKafka({ openTelemetry })];
+  await inSpan('order', () => kafka.producer().send({ topic: orders.topic, ...doing() }));
+  const consumer = assigned(orders, FROM_THE_START, kafka);
+  const retries = eventsOf(consumer, 'retry');
+
+  await consumer.runInThreads(new URL('traced.mjs', import.meta.url), { retry: { attempts: 2 }, untilEnd: true });
+
+  const attempts = spans(`process ${orders.topic}`);
+  expect(attempts.map(({ attributes }) => attributes['error.type'])).toEqual(['RangeError', undefined]);
+  expect(attempts.map((span) => lineage(span, spans()).includes('order'))).toEqual([true, true]);
+  expect(retries).toMatchObject([{ error: { message: attempts.map(idOf)[0] } }]);
+});
