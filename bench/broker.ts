@@ -7,9 +7,13 @@ import { freePort, LOOPBACK } from '../scripts/kafka/ports.js';
 import { run } from '../scripts/run.js';
 import { selfSigned } from '../test/support/security/certificate.js';
 import { checksumOf } from './checksums.js';
+import { ORDERS } from './orders.js';
+import type { OrderFormat } from './readers/orders.js';
 import type { Workload } from './workloads.js';
+import { writeOrders } from './write-orders.js';
 
 const GENERATOR = join(import.meta.dirname, 'java/Workload.java');
+const ORDERS_GENERATOR = join(import.meta.dirname, 'orders.ts');
 
 /** A topic to read, and what it holds. */
 export interface Topic {
@@ -60,25 +64,50 @@ export class Broker implements AsyncDisposable {
   topicOf(workload: Workload, records = workload.records): Topic {
     const { name, ...shape } = workload;
     const topic = records === workload.records ? name : `${name}-of-${records}`;
-    const folder = join(this.#directory, 'checksums', topic);
-    // It is named last, so it also says that the topic is complete.
-    if (!existsSync(folder)) {
-      console.error(`Writing ${records} records to ${topic} with Java's producer...`);
-      const job = { ...shape, brokers: this.brokers.join(), topic, records, checksums: `${folder}.draft` };
-      mkdirSync(job.checksums, { recursive: true });
+    const { brokers } = this;
+    const checksums = this.#draftFor(topic, records);
+    if (checksums !== undefined) {
+      const job = { ...shape, brokers: brokers.join(), topic, records, checksums };
       run('java', javaArguments(GENERATOR, [JSON.stringify(job)], 'full'));
-      renameSync(job.checksums, folder);
     }
+    return this.#written(topic, workload.partitions, records, checksums);
+  }
+
+  /** The same for `orders`. */
+  async ordersIn(format: OrderFormat, records: number = ORDERS.records): Promise<Topic> {
+    const topic = `orders-${format}-${records}-${fingerprint([ORDERS_GENERATOR])}`;
+    const checksums = this.#draftFor(topic, records);
+    if (checksums !== undefined) await writeOrders(format, { brokers: this.brokers, topic, records, checksums });
+    return this.#written(topic, ORDERS.partitions, records, checksums);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#cluster.close();
+  }
+
+  /** The folder for the checksums of a topic that has yet to be written. It gets its name last, which says that all is there. */
+  #draftFor(topic: string, records: number): string | undefined {
+    if (existsSync(this.#folderOf(topic))) return undefined;
+    console.error(`Writing ${records} records to ${topic} with Java's producer...`);
+    const draft = `${this.#folderOf(topic)}.draft`;
+    mkdirSync(draft, { recursive: true });
+    return draft;
+  }
+
+  #written(topic: string, partitions: number, records: number, draft: string | undefined): Topic {
+    const { brokers } = this;
+    const folder = this.#folderOf(topic);
+    if (draft !== undefined) renameSync(draft, folder);
     return {
-      brokers: this.brokers,
+      brokers,
       topic,
-      partitions: workload.partitions,
+      partitions,
       records,
       checksumOf: (counts, isParsed) => checksumOf(folder, counts, isParsed),
     };
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.#cluster.close();
+  #folderOf(topic: string): string {
+    return join(this.#directory, 'checksums', topic);
   }
 }

@@ -1,15 +1,18 @@
 import type { Side } from './contenders.js';
-import { formatNumber } from './report.js';
+import { decimalsOfThousands, formatNumber } from './report.js';
 import { medianOf, valuesOf, type Results, type Row, type Section } from './results.js';
 
 const titles: Readonly<Record<string, string>> = {
   consume: 'Reading 100-byte records',
   json: 'Reading and parsing JSON',
   produce: 'Writing 100-byte records',
+  orders: 'Reading orders: nested JSON, lz4',
+  'orders-avro': 'Reading orders: Avro, lz4',
   'events-lz4': 'Reading 1 KB records, lz4',
   'events-zstd': 'Reading 1 KB records, zstd',
   'events-snappy': 'Reading 1 KB records, snappy',
   'events-gzip': 'Reading 1 KB records, gzip',
+  threads: 'A handler that computes for 1 ms',
 };
 
 const [WIDTH, MARGIN, GUTTER] = [920, 20, 30];
@@ -85,7 +88,7 @@ function draw({ title, rows }: Panel, left: number, top: number, width: number):
       text(weightOf(row.side), left, middle + 4, row.title.replace(/ \d+(\.\d+)+/, '')),
       `<rect class="${row.side}" x="${start}" y="${middle - BAR_HEIGHT / 2}" width="${lengthOf(speed)}" height="${BAR_HEIGHT}" rx="2"/>`,
       `<path class="spread" d="M${low} ${middle}H${high}"/>`,
-      text(weightOf(row.side), high + 6, middle + 4, formatNumber(speed / 1_000)),
+      text(weightOf(row.side), high + 6, middle + 4, formatNumber(speed / 1_000, decimalsOfThousands(speed))),
     ].join('');
   });
   return [text('title', left, top + 4, title), ...bars].join('\n');

@@ -5,7 +5,7 @@ import { CheckError } from './interleave.js';
 import type { ReadJob, Tallied } from './readers/tally.js';
 import { runContender } from './runs.js';
 
-export type ReadOptions = Partial<Pick<ReadJob, 'brokers' | 'seconds' | 'isParsed' | 'codec' | 'fetchBytes' | 'ca'>>;
+export type ReadOptions = Partial<Omit<ReadJob, 'topic' | 'partitions' | 'records' | 'groupId'>>;
 
 /** Reads in a fresh process and a fresh group. Checks the count, the checksum, and that the group has committed. */
 export async function checkedRead(program: string, source: Topic, options: ReadOptions = {}): Promise<Tallied> {

@@ -18,3 +18,11 @@ export function checksumOf(folder: string, counts: readonly number[], isParsed: 
     return (checksum + entry.readInt32BE(isParsed ? 4 : 0)) | 0;
   }, 0);
 }
+
+/** Such a file, for a workload that is only ever read parsed. */
+export function checksumFile(terms: readonly number[]): Buffer {
+  const file = Buffer.alloc(terms.length * ENTRY_BYTES);
+  let sum = 0;
+  for (const [index, term] of terms.entries()) file.writeInt32BE((sum = (sum + term) | 0), index * ENTRY_BYTES + 4);
+  return file;
+}

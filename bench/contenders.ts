@@ -19,16 +19,19 @@ const peer = (name: Peer, api?: string): Contender => ({
   peer: name,
 });
 
-/** By the name that `--readers` takes, which is also that of its file in readers/. */
+/** By the name that `--readers` takes, which is also that of its file in readers/ unless a scenario names another. */
 export const contenders = {
   limit: { title: 'The limit: fetch and discard', side: 'limit' },
+  'drover-columns': { title: 'Drover, columns()', side: 'drover' },
   drover: { title: 'Drover, batches()', side: 'drover' },
   'drover-run': { title: 'Drover, run(), one at a time', side: 'drover' },
   'drover-keyed': { title: 'Drover, run(), 256 in key order', side: 'drover' },
+  'drover-threads': { title: 'Drover, runInThreads(), 2 threads', side: 'drover' },
   java: { title: `Java KafkaConsumer ${NEWEST}`, side: 'java' },
   platformatic: peer('@platformatic/kafka'),
   kafkajs: peer('kafkajs', 'eachBatch'),
   'kafkajs-each': peer('kafkajs', 'eachMessage'),
+  'kafkajs-avro': peer('kafkajs', 'with its registry client'),
   crab: peer('kafka-crab-js'),
   confluent: peer('@confluentinc/kafka-javascript'),
 } satisfies Record<string, Contender>;

@@ -13,20 +13,25 @@ import { groups } from './scenarios/groups.js';
 import { lag } from './scenarios/lag.js';
 import { latency } from './scenarios/latency.js';
 import { manyKeys } from './scenarios/many-keys.js';
+import { orders, ordersInAvro } from './scenarios/orders.js';
 import { produce } from './scenarios/produce.js';
 import { ratings } from './scenarios/ratings.js';
 import { rebalance } from './scenarios/rebalance.js';
 import { sales } from './scenarios/sales.js';
 import { slowHandlers } from './scenarios/slow-handlers.js';
 import { stuckRecord } from './scenarios/stuck-record.js';
+import { threads } from './scenarios/threads.js';
 import { CODECS } from './workloads.js';
 
 const comparisons: Record<string, Comparison> = {
   consume,
   json,
+  orders,
+  'orders-avro': ordersInAvro,
   ...Object.fromEntries(CODECS.map((codec) => [`events-${codec}`, compressed(codec)])),
   partitions,
   tls,
+  threads,
   latency,
   produce,
 };

@@ -1,4 +1,5 @@
-import { formatNumber, markdownTable, summary } from './report.js';
+import type { Side } from './contenders.js';
+import { decimalsOfThousands, formatNumber, markdownTable, summary } from './report.js';
 import { medianOf, valuesOf, type Figure, type Results, type Row, type Section } from './results.js';
 import { verdicts } from './targets.js';
 
@@ -21,6 +22,13 @@ const columns: readonly Column[] = [
   { title: 'p99, ms', figure: 'p99Ms', decimals: 2, isMain: true },
   { title: 'Thousand records a run', figure: 'records', decimals: 0, unit: 1_000, hidesSpread: true },
 ];
+
+const RIVALS: Readonly<Record<Side, string>> = {
+  java: 'Java',
+  node: 'Node clients',
+  drover: 'Drover',
+  limit: 'The limit',
+};
 
 export function methodText({ environment, runs, seconds, startedAt }: Results): string {
   const { cores, cpu, memoryGb, system, versions } = environment;
@@ -59,7 +67,7 @@ export function sectionText({ name, description, rows }: Section, { isBrief = fa
 export function targetsText({ sections }: Results): string {
   const rows = verdicts(sections).map(({ work, side, target, isFloor, outcome, absent }) => [
     work,
-    outcome?.rival ?? (side === 'java' ? 'Java' : 'Node clients'),
+    outcome?.rival ?? RIVALS[side],
     outcome ? formatNumber(outcome.ratio, 2) : '',
     `${isFloor ? 'at least' : 'at most'} ${Number(target.toFixed(2))}`,
     (outcome ? (outcome.isMet ? 'met' : '**missed**') : 'not measured') +
@@ -67,7 +75,7 @@ export function targetsText({ sections }: Results): string {
   ]);
   if (rows.length === 0) return '';
   return (
-    "### Targets\n\nDrover's median over that of Java, and of the other Node client that did best on that figure.\n\n" +
+    "### Targets\n\nDrover's median over that of Java, and of the other Node client that did best on that figure. Threads are set against its own `run`.\n\n" +
     markdownTable(['Work', 'Against', 'Ratio', 'Target', 'Verdict'], rows)
   );
 }
@@ -76,8 +84,10 @@ function labelOf({ title, variant }: Row): string {
   return variant === undefined ? title : `${title}, ${variant}`;
 }
 
-function cell(row: Row, { figure, decimals, unit = 1, hidesSpread }: Column): string {
+function cell(row: Row, column: Column): string {
+  const { figure, unit = 1, hidesSpread } = column;
   const values = valuesOf(row, figure).map((value) => value / unit);
+  const decimals = unit > 1 ? decimalsOfThousands(medianOf(row, figure)) : column.decimals;
   return !hidesSpread && values.length > 1
     ? summary(values, decimals)
     : formatNumber(medianOf(row, figure) / unit, decimals);

@@ -21,6 +21,9 @@ export function formatNumber(value: number, decimals = 0): string {
   return value.toLocaleString('en-US', { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
 }
 
+/** For a figure that is shown in thousands. A handler that computes does only one or two. */
+export const decimalsOfThousands = (value: number): number => (value < 10_000 ? 2 : 0);
+
 /** A Markdown table whose cells read "median (lowest to highest)". */
 export function table(results: Measured): string {
   const header = ['Reader', ...columns.map(({ title }) => title)];

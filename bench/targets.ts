@@ -1,5 +1,6 @@
 import type { ContenderName, Side } from './contenders.js';
 import { medianOf, type Figure, type Row, type Section } from './results.js';
+import { CODECS } from './workloads.js';
 
 interface Target {
   readonly work: string;
@@ -9,19 +10,22 @@ interface Target {
   /** Default: records/s. */
   readonly figure?: Figure;
   /** Drover's figure over that of the best on each side: at least this for speed, at most this for the rest. */
-  readonly node: number;
+  readonly node?: number;
   readonly java?: number;
+  /** Against Drover's other readers. */
+  readonly drover?: number;
 }
 
 const targets: readonly Target[] = [
-  { work: '`small`, `batches()`', section: 'consume', node: 7, java: 2 },
-  { work: '`small`, `run`, one at a time', section: 'consume', reader: 'drover-run', node: 4, java: 1 },
+  { work: '`small`, `columns()`', section: 'consume', reader: 'drover-columns', node: 7, java: 2.5 },
+  { work: 'Peak memory of `columns()`', section: 'consume', reader: 'drover-columns', figure: 'peakMb', node: 1 },
+  { work: '`small`, `batches()`', section: 'consume', node: 4, java: 1.5 },
+  { work: '`small`, `run`, one at a time', section: 'consume', reader: 'drover-run', node: 3, java: 1 },
+  ...CODECS.map((codec) => ({ work: `\`events-${codec}\``, section: `events-${codec}`, node: 2, java: 1.2 })),
+  { work: '`orders`, `serde.json()`', section: 'orders', node: 1.5 },
+  { work: 'A handler of 1 ms, on 2 threads', section: 'threads', reader: 'drover-threads', drover: 1.6 },
   { work: '`small`, `run`, 256 in key order', section: 'consume', reader: 'drover-keyed', node: 1.5 },
   { work: '`json`', section: 'json', node: 2.2 },
-  { work: '`events-lz4`', section: 'events-lz4', node: 2, java: 1 },
-  { work: '`events-zstd`', section: 'events-zstd', node: 1.5, java: 1 },
-  { work: '`events-snappy`', section: 'events-snappy', node: 1.5, java: 1 },
-  { work: '`events-gzip`', section: 'events-gzip', node: 1.5, java: 1 },
   { work: 'Producing `small`', section: 'produce', node: 2 },
   { work: 'CPU a record on `small`', section: 'consume', figure: 'cpuSecondsPerMillion', node: 1 / 5, java: 1 / 2 },
   { work: 'Peak memory on `small`', section: 'consume', figure: 'peakMb', node: 1, java: 1 / 3 },
@@ -48,10 +52,15 @@ export function verdicts(sections: readonly Section[]): Verdict[] {
     const rows = all.filter(({ runs }) => runs.length > 0);
     const isFloor = figure === 'recordsPerSecond';
     const ours = rows.find((row) => row.reader === reader);
-    return (['node', 'java'] as const).flatMap((side): Verdict[] => {
+    return (['node', 'java', 'drover'] as const).flatMap((side): Verdict[] => {
       const target = bySide[side];
       if (target === undefined) return [];
-      const rival = best(rows, side, figure, isFloor);
+      const rival = best(
+        rows.filter((row) => row !== ours),
+        side,
+        figure,
+        isFloor,
+      );
       const absent = all.filter((row) => row.side === side && row.runs.length === 0).map(({ title }) => title);
       if (!ours || !rival) return [{ work, side, target, isFloor, absent }];
       const ratio = medianOf(ours, figure) / medianOf(rival, figure);

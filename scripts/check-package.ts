@@ -49,6 +49,7 @@ async function fromTarball(): Promise<void> {
   await install('a tarball', [join(scratch, tarball), `@types/node@${manifest.devDependencies['@types/node']}`]);
   await check('the main entry loads no codec, HTTP server or store', [NODE, 'light-import.mjs']);
   await check('import: a round trip in every codec', [NODE, 'round-trip.mjs']);
+  await check('handlers on threads', [NODE, 'threads.mjs', broker.brokers.join()]);
   await check('state across runs, from Streams and drover aggregate', [NODE, 'streams.mjs']);
   await check('the lag page, from serveLag and drover demo --serve', [NODE, 'lag-page.mjs']);
   await check('require: the same one copy as import', [NODE, 'require.cjs']);
@@ -94,6 +95,10 @@ async function bundleWithEsbuild(): Promise<void> {
     });
     assert.deepEqual(warnings, []);
   }
+  const outfile = join(apart, 'threads.mjs');
+  const entryPoints = [join(project, 'threads.mjs')];
+  await build({ entryPoints, outfile, bundle: true, minify: true, platform: 'node', format: 'esm', external: NATIVE });
+  await check('handlers on threads, from a bundle', [NODE, outfile, broker.brokers.join()]);
 }
 
 async function checkHeartbeats(): Promise<void> {

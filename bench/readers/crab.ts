@@ -1,8 +1,9 @@
 import { KafkaClient, type Message } from 'kafka-crab-js';
 import { measureEither } from './latencies.js';
+import { EVENT_HEADER } from './orders.js';
 import { COMMIT_INTERVAL_MS } from './tally.js';
 
-await measureEither(async ({ brokers, topic, groupId }, sink, isLive) => {
+await measureEither(async ({ brokers, topic, groupId, readsHeader }, sink, isLive) => {
   // Diagnostics would publish an event for every batch.
   const client = new KafkaClient({ brokers: brokers.join(), logLevel: 'error', diagnostics: false });
   const { consumer, stream } = client.createWebStreamConsumer({
@@ -23,7 +24,7 @@ await measureEither(async ({ brokers, topic, groupId }, sink, isLive) => {
   const last: Message[] = [];
   for await (const messages of stream.values({ preventCancel: true })) {
     for (const message of messages) {
-      sink.touch(message.partition, message.payload);
+      sink.touch(message.partition, message.payload, readsHeader && message.headers?.[EVENT_HEADER]);
       last[message.partition] = message;
     }
     if (sink.done) break;

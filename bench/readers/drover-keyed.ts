@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { Kafka, type ConsumerRecord } from '../../dist/lib/index.mjs';
 import { COMMIT_INTERVAL_MS, measure } from './tally.js';
 
@@ -9,8 +10,11 @@ await measure(async ({ brokers, topic, groupId }, tally) => {
     autoCommitIntervalMs: COMMIT_INTERVAL_MS,
     autoOffsetReset: 'earliest',
   });
-  // eslint-disable-next-line @typescript-eslint/require-await -- What a promise for each record costs is the point.
-  const handler = async (record: ConsumerRecord): Promise<void> => tally.touch(record.partition, record.value);
+  // The shortest real wait, so that all 256 places fill and keys have to take turns. A timer would time only itself.
+  const handler = async (record: ConsumerRecord): Promise<void> => {
+    await setImmediate();
+    tally.touch(record.partition, record.value);
+  };
   await Promise.race([tally.finished, consumer.run(handler, { concurrency: 256, orderBy: 'key' })]);
   await kafka.close();
 });

@@ -1,5 +1,5 @@
-import kafkajs, { type Consumer } from 'kafkajs';
-import type { ReadJob } from './tally.js';
+import kafkajs, { type Batch, type Consumer, type TopicPartitionOffset } from 'kafkajs';
+import { COMMIT_INTERVAL_MS, type ReadJob, type Sink } from './tally.js';
 
 const { CompressionCodecs, CompressionTypes, Kafka, logLevel } = kafkajs;
 
@@ -39,6 +39,32 @@ export async function subscribed({ brokers, topic, groupId, codec }: ReadJob, is
   await consumer.connect();
   await consumer.subscribe({ topics: [topic], fromBeginning: !isLive });
   return consumer;
+}
+
+/** Reads with `eachBatch` until the sink has had enough. */
+export async function readBatches(
+  job: ReadJob,
+  sink: Sink,
+  isLive: boolean,
+  read: (batch: Batch) => void | Promise<void>,
+): Promise<void> {
+  const consumer = await subscribed(job, isLive);
+  const offsets = new Map<number, TopicPartitionOffset>();
+  const commit = (): Promise<void> => consumer.commitOffsets([...offsets.values()]);
+  const timer = setInterval(() => void commit(), COMMIT_INTERVAL_MS);
+  await consumer.run({
+    // Its automatic commits wait for the broker after every batch, whatever their interval. Ours are as rare as the others'.
+    autoCommit: false,
+    async eachBatch({ batch }) {
+      const { topic, partition } = batch;
+      await read(batch);
+      offsets.set(partition, { topic, partition, offset: String(Number(batch.lastOffset()) + 1) });
+    },
+  });
+  await sink.finished;
+  clearInterval(timer);
+  await commit();
+  await consumer.disconnect();
 }
 
 /** Java writes snappy as a header, and then blocks that each follow their size. */

@@ -12,6 +12,13 @@ export interface ReadJob extends Job {
   readonly seconds?: number;
   /** Whether every value goes through JSON.parse. */
   readonly isParsed?: boolean;
+  /** Whether it looks at a header of each record, as in `orders`. */
+  readonly readsHeader?: true;
+  /** The URL of the Schema Registry, if the values are in Avro. */
+  readonly registry?: string;
+  /** How much a handler computes, and on how many threads if not on the main one. */
+  readonly rounds?: number;
+  readonly threads?: number;
   readonly codec?: string;
   /** What to fetch of a partition at once, for a client that is run with more than one size. */
   readonly fetchBytes?: number;
@@ -29,16 +36,26 @@ export interface Tallied extends Measurement {
   readonly checksum: number;
 }
 
+/** A header's value, as the clients give it. */
+type Header = Buffer | string | (Buffer | string)[] | null | undefined;
+
 /** What a reader hands each value to. */
 export interface Sink {
   readonly done: boolean;
   readonly finished: Promise<void>;
   readonly measurement: object;
-  touch(partition: number, value: Buffer | null): void;
+  touch(partition: number, value: Buffer | null, header?: Header): void;
 }
 
 export interface Parsed {
   readonly amount: number;
+}
+
+export const SERIAL_FROM_END = 6;
+
+/** A value's length and the last digits of its serial number, as java/Workload.java adds them. */
+export function termOf(value: Buffer): number {
+  return value.length + value.readInt32LE(value.length - SERIAL_FROM_END);
 }
 
 /** Counts, sums and times what a reader delivers, until it has had every record or its time is up. */
@@ -80,11 +97,15 @@ export class Tally implements Sink {
     return (this.#start ??= usage(performance.now()));
   }
 
-  /** Adds the value's amount, or else its length and the last digits of its serial number, as java/Workload.java does. */
-  touch(partition: number, value: Buffer | null): void {
+  /** Adds the value's amount, or else its term. */
+  touch(partition: number, value: Buffer | null, header?: Header): void {
     if (!value) throw new Error('A record has no value.');
-    if (this.#isParsed) this.add(partition, (JSON.parse(value.toString()) as Parsed).amount);
-    else this.add(partition, value.length + value.readInt32LE(value.length - 6));
+    if (this.#isParsed) this.addOrder(partition, JSON.parse(value.toString()) as Parsed, header);
+    else this.add(partition, termOf(value));
+  }
+
+  addOrder(partition: number, { amount }: Parsed, header: Header): void {
+    this.add(partition, amount + (header?.toString().length ?? 0));
   }
 
   add(partition: number, term: number, records = 1): void {

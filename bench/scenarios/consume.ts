@@ -1,12 +1,14 @@
 import type { Topic } from '../broker.js';
 import { checkedRead, type ReadOptions } from '../checked-read.js';
-import { contenders, NODE_PEERS, type ContenderName } from '../contenders.js';
-import { interleave, throughputOf, type Entry } from '../interleave.js';
+import { NODE_PEERS } from '../contenders.js';
+import { interleave, type Entry } from '../interleave.js';
+import { peerReadings, reading, warmed } from '../readings.js';
 import { formatNumber } from '../report.js';
 import type { Comparison } from '../scenario.js';
 import { events, small, spread, type Codec, type Workload } from '../workloads.js';
 
-const WARM_UP_SECONDS = 0.5;
+/** Handlers that wait finish out of order, so only a whole topic can be checked. This one takes them a few seconds. */
+const KEYED_RECORDS = 2_000_000;
 const WIDER = [60, 600];
 /** For platformatic. It is slower at half the smaller and at twice the larger. */
 const SMALL_FETCH_KBS = [64, 32];
@@ -15,14 +17,16 @@ const EVENTS_FETCH_KBS = [256, 128];
 /** One member of a group reads small records and touches every value. */
 export const consume: Comparison = async (broker, settings) => {
   const topic = await warmed(broker.topicOf(small, settings.records));
-  const whole = ['limit', 'drover', 'drover-run', 'drover-keyed', 'java'] as const;
+  const shorter = await warmed(broker.topicOf(small, Math.min(topic.records, KEYED_RECORDS)));
+  const whole = ['limit', 'drover-columns', 'drover', 'drover-run', 'drover-keyed', 'java'] as const;
   const { seconds } = settings;
   const peers = ['platformatic', 'kafkajs', 'kafkajs-each', 'crab', 'confluent'] as const;
   const entries = [
-    ...whole.map((reader) => reading(reader, topic)),
+    ...whole.map((reader) => reading(reader, reader === 'drover-keyed' ? shorter : topic)),
     ...peers.flatMap((reader) => peerReadings(reader, topic, { seconds }, SMALL_FETCH_KBS)),
   ];
-  return { description: `${describe(small, topic)}.`, rows: await interleave(entries, settings) };
+  const keyed = `In key order, each handler waits for a turn of the event loop, and there are ${formatNumber(shorter.records)} records.`;
+  return { description: `${describe(small, topic)}. ${keyed}`, rows: await interleave(entries, settings) };
 };
 
 export const json: Comparison = async (broker, settings) => {
@@ -72,34 +76,8 @@ export const tls: Comparison = async (broker, settings) => {
   return { description, rows: await interleave(entries, settings) };
 };
 
-/** Smaller fetches cost platformatic less CPU and memory, and more round trips. Which wins depends on the machine. */
-function peerReadings(reader: ContenderName, topic: Topic, options: ReadOptions, fetchKbs: readonly number[]): Entry[] {
-  if (reader !== 'platformatic') return [reading(reader, topic, options)];
-  return fetchKbs.map((kb) => ({
-    ...reading(reader, topic, { ...options, fetchBytes: kb * 1024 }),
-    title: `${contenders[reader].title}, ${kb} KB fetches`,
-  }));
-}
-
 function besideTheLimit(variant: string, topic: Topic, options?: ReadOptions): Entry[] {
   return (['limit', 'drover'] as const).map((reader) => ({ ...reading(reader, topic, options), variant }));
-}
-
-function reading(reader: ContenderName, topic: Topic, options?: ReadOptions, program: string = reader): Entry {
-  return {
-    reader,
-    async run() {
-      const read = await checkedRead(program, topic, options);
-      return { ...throughputOf(read), firstRecordMs: read.firstRecordMs, startUpCpuSeconds: read.startUpCpuSeconds };
-    },
-  };
-}
-
-/** Not timed: it fills the page cache, and warms the broker's compiler and its group coordinator. */
-async function warmed(topic: Topic, options?: ReadOptions): Promise<Topic> {
-  await checkedRead('limit', topic, options);
-  await checkedRead('drover', topic, { ...options, seconds: WARM_UP_SECONDS });
-  return topic;
 }
 
 function describe({ valueBytes }: Workload, { records, partitions }: Topic): string {

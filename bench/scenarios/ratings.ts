@@ -15,7 +15,8 @@ const GENERATOR = join(import.meta.dirname, '../java/RatingsWorkload.java');
 const TOPIC = 'ratings';
 const PARTITIONS = 6;
 const MOVIES = 10_000;
-const TIMES_AS_FAST = 4;
+/** Against Kafka Streams with its cache, by what Drover emits. */
+const TIMES_AS_FAST = { update: 1.5, commit: 4 };
 const SHARE_OF_MEMORY = 1 / 3;
 
 interface Program {
@@ -37,7 +38,7 @@ interface Ratings {
 }
 
 const drover = (guarantee: Program['guarantee'], emit: 'commit' | 'update'): Program => ({
-  title: `Drover, ${guarantee}${emit === 'update' ? ', a result for every record' : ''}`,
+  title: `Drover, ${guarantee}${emit === 'update' ? ', a result for every record (the default)' : ", emit: 'commit'"}`,
   guarantee,
   run: (job) => runReader('drover-ratings', { ...job, emit } as RatingsJob),
 });
@@ -47,10 +48,15 @@ const kafkaStreams = (guarantee: Program['guarantee']): Program => ({
   run: (job) => runJavaReader('StreamsPrograms', job),
 });
 // Java's record cache holds a key's result back until the commit, as emit: 'commit' does.
-const pairs = (['at_least_once', 'exactly_once_v2'] as const).map(
-  (guarantee) => [drover(guarantee, 'commit'), kafkaStreams(guarantee)] as const,
-);
-const programs = [...pairs.flat(), drover('at_least_once', 'update')];
+const pairs = (['at_least_once', 'exactly_once_v2'] as const).flatMap((guarantee) => {
+  const theirs = kafkaStreams(guarantee);
+  return (['update', 'commit'] as const).map((emit) => ({
+    ours: drover(guarantee, emit),
+    theirs,
+    target: TIMES_AS_FAST[emit],
+  }));
+});
+const programs = [...new Set(pairs.flatMap(({ ours, theirs }) => [ours, theirs]))];
 
 /** One instance keeps the running average rating of each movie, writes it to a topic, and commits every second. */
 export const ratings: Scenario = async ({ records = 5_000_000, runs }) => {
@@ -73,13 +79,13 @@ export const ratings: Scenario = async ({ records = 5_000_000, runs }) => {
   console.log(
     `Until the last is committed; Node and the JVM size their own heaps.\nMedian (lowest to highest) of ${runs} runs.\n\n${table(results)}\n`,
   );
-  for (const [ours, theirs] of pairs) {
+  for (const { ours, theirs, target } of pairs) {
     const ratioOf = (figure: (measurement: Measurement) => number): number =>
       median(results.get(ours)?.map(figure) ?? []) / median(results.get(theirs)?.map(figure) ?? []);
     const [speed, memory] = [ratioOf(recordsPerSecond), ratioOf(({ peakBytes }) => peakBytes)];
     console.log(
       `${ours.title}: ${speed.toFixed(2)} times as fast as Kafka Streams. ` +
-        `The target of ${TIMES_AS_FAST} is ${speed >= TIMES_AS_FAST ? 'met' : 'missed'}.\n` +
+        `The target of ${target} is ${speed >= target ? 'met' : 'missed'}.\n` +
         `${ours.title}: ${memory.toFixed(2)} of its memory. ` +
         `The target of ${SHARE_OF_MEMORY.toFixed(2)} is ${memory <= SHARE_OF_MEMORY ? 'met' : 'missed'}.`,
     );

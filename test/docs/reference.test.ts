@@ -8,6 +8,7 @@ import { connectionRules } from '../../src/cluster/options.js';
 import { consumerRules } from '../../src/consumer/settings.js';
 import { lagRules } from '../../src/lag/options.js';
 import { retryRules, runRules } from '../../src/processing/settings.js';
+import { threadRules } from '../../src/processing/threads/options.js';
 import { producerRules } from '../../src/producer/options.js';
 import { registryRules } from '../../src/schema-registry/options.js';
 import { streamsOptionRules } from '../../src/streams/options.js';
@@ -38,7 +39,7 @@ function asInManual(value) {
 test.each([
   ['Client', kafkaRules],
   ['Consumer', without(consumerRules, inherited)],
-  ['Running', { ...runRules.run, ...runRules.runBatches }],
+  ['Running', { ...runRules.run, ...runRules.runBatches, ...threadRules }],
   ['Retrying', retryRules],
   ['Producer', without(producerRules, inherited)],
   ['Streams', without(streamsOptionRules, passedOn)],

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { posix } from 'node:path';
 
-/** How many threads can compute at once. Before Node 22.12, `availableParallelism` ignores a container's CPU limit. */
+/** How many threads can compute at once. On Node 20, `availableParallelism` ignores a container's CPU limit. */
 export function cpuCount(): number {
   return Math.max(1, Math.floor(Math.min(availableParallelism(), cpuLimit('/'))));
 }

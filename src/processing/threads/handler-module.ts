@@ -1,6 +1,7 @@
 /** Loads the user's module, on its thread. */
 import { createRequire } from 'node:module';
 import { isAbsolute } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { checkValue, isObject } from '../../base/options.js';
 import { serdeRule, type Serde } from '../../records/serde.js';
 import type { OpenTelemetryApi } from '../../tracing/open-telemetry.js';
@@ -19,7 +20,7 @@ const RULES = { key: serdeRule, value: serdeRule, openTelemetry: openTelemetryRu
 const TSX_FLAG = /(^|=)tsx(\/esm)?$|[\\/]tsx[\\/]dist[\\/]/;
 
 export async function loadHandlerModule(url: string): Promise<HandlerModule> {
-  registerTsx(url);
+  await registerTsx(url);
   const namespace = (await import(url)) as Record<string, unknown>;
   // The default of a CommonJS module is its `module.exports`: the handler itself, or what a compiler made of the exports.
   const inner: Record<string, unknown> = Object(namespace.default) as Record<string, unknown>;
@@ -40,10 +41,12 @@ export async function loadHandlerModule(url: string): Promise<HandlerModule> {
 }
 
 /** A thread inherits the flags that load tsx, but on Node 20 tsx then hooks only into the main thread. */
-function registerTsx(moduleUrl: string): void {
+async function registerTsx(moduleUrl: string): Promise<void> {
   const flags = [...process.execArgv, ...(process.env.NODE_OPTIONS?.split(' ') ?? [])];
   const flag = flags.find((each) => TSX_FLAG.test(each))?.replace(/^--[\w-]+=/, '');
   if (flag === undefined) return;
   const load = createRequire(isAbsolute(flag) || flag.startsWith('file:') ? flag : moduleUrl);
-  for (const api of ['tsx/cjs/api', 'tsx/esm/api']) (load(api) as { register(): void }).register();
+  // The CommonJS build of this one does not find its own hooks.
+  const esmApi = pathToFileURL(load.resolve('tsx/esm/api').replace(/\.cjs$/, '.mjs')).href;
+  for (const api of [load('tsx/cjs/api'), await import(esmApi)]) (api as { register(): void }).register();
 }
