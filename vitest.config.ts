@@ -42,6 +42,7 @@ const slowBehaviour = [
     'behaviour/fetch': ['decompression-thread', 'outages'],
     'behaviour/group': ['heartbeats', 'rolling-restart', 'static-members'],
     'behaviour/processing': ['slow-work'],
+    'behaviour/processing/threads': ['crashes', 'modules'],
     'behaviour/streams': ['event-time', 'faults', 'instances', 'processes', 'runtime'],
     'behaviour/transactions': ['producer-faults'],
   }),

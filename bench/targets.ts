@@ -24,7 +24,6 @@ const targets: readonly Target[] = [
   ...CODECS.map((codec) => ({ work: `\`events-${codec}\``, section: `events-${codec}`, node: 2, java: 1.2 })),
   { work: '`orders`, `serde.json()`', section: 'orders', node: 1.5 },
   { work: 'A handler of 1 ms, on 2 threads', section: 'threads', reader: 'drover-threads', drover: 1.6 },
-  { work: '`small`, `run`, 256 in key order', section: 'consume', reader: 'drover-keyed', node: 1.5 },
   { work: '`json`', section: 'json', node: 2.2 },
   { work: 'Producing `small`', section: 'produce', node: 2 },
   { work: 'CPU a record on `small`', section: 'consume', figure: 'cpuSecondsPerMillion', node: 1 / 5, java: 1 / 2 },

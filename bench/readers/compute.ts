@@ -1,8 +1,10 @@
-const state = new Int32Array([1]);
+import { createHash } from 'node:crypto';
 
-/** Each round needs the one before, and the result is kept, so no compiler can shorten it. */
+const BLOCK = Buffer.alloc(16_384);
+
+/** Hashing takes the same time in every process, where a loop in JavaScript depends on how V8 has compiled it. */
 export function compute(rounds: number): void {
-  let hash = state[0] ?? 0;
-  for (let round = 0; round < rounds; round++) hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) ^ round;
-  state[0] = hash;
+  const hash = createHash('sha256');
+  for (let round = 0; round < rounds; round++) hash.update(BLOCK);
+  hash.digest();
 }

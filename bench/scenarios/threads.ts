@@ -5,9 +5,9 @@ import { formatNumber } from '../report.js';
 import type { Comparison } from '../scenario.js';
 import { small } from '../workloads.js';
 
-const RECORDS = 4_000;
+const RECORDS = 5_000;
 const HANDLER_MS = 1;
-const TRIAL_ROUNDS = 5_000_000;
+const TRIAL_ROUNDS = 200;
 
 /** A handler that computes: on the main thread, and on two others. */
 export const threads: Comparison = async (broker, settings) => {
@@ -23,7 +23,7 @@ export const threads: Comparison = async (broker, settings) => {
 
 /** A fixed amount of work. A handler that watched the clock would seem to gain from threads even on one core. */
 function roundsIn(ms: number): number {
-  const trials = Array.from({ length: 10 }, () => {
+  const trials = Array.from({ length: 30 }, () => {
     const start = performance.now();
     compute(TRIAL_ROUNDS);
     return performance.now() - start;

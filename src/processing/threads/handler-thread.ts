@@ -19,33 +19,22 @@ import {
 import { workerUrl } from '../../base/bundle/workers.js';
 import { after, now, type Timer } from '../../base/clock.js';
 import { KafkaError, messageOf } from '../../base/errors.js';
+import { LinkedList } from '../../base/linked-list.js';
 import { partitionName } from '../../base/partitions.js';
 import { deferred } from '../../base/wait.js';
-import type { Attempt } from '../attempt.js';
-import type { FromThread, TaskResult, ThreadData, ToThread } from './messages.js';
+import type { FromThread, ThreadData, ToThread } from './messages.js';
 import { packError, unpackError } from './packed-error.js';
-import { packTasks, type TaskInput } from './packed-tasks.js';
+import { packTasks } from './packed-tasks.js';
 import { MAX_TASK_ID, TaskTable } from './task-table.js';
+import type { Outcome, Task } from './task.js';
 
 /** How long a thread has to answer once a handler's time is up, or to exit when asked, before it is terminated. */
 export const GRACE_MS = 500;
 /** A task that has been queued for this long goes back, since another thread may be free. */
-const MAX_QUEUED_MS = 100;
+const MAX_QUEUED_MS = 150;
 /** The most tasks that are queued for a thread, and that it runs at once. */
 const MAX_QUEUED = 1_024;
 const MAX_RUNNING = 16_384;
-
-export type Outcome =
-  TaskResult | { readonly type: 'finished' | 'withdrawn' } | { readonly type: 'crashed'; readonly error: KafkaError };
-
-export interface Task extends TaskInput {
-  id: number;
-  row: number;
-  queuedAt: number;
-  isSuspect: boolean;
-  readonly call: Attempt;
-  readonly end: (outcome: Outcome) => void;
-}
 
 export interface ThreadSettings extends Omit<ThreadData, 'table' | 'port'> {
   readonly timeoutMs: number;
@@ -88,7 +77,8 @@ export class HandlerThread {
   readonly #table: TaskTable;
   readonly #freeRows: number[];
   /** In the order in which they were queued. */
-  readonly #tasks = new Map<number, Task>();
+  readonly #tasks = new LinkedList<Task>();
+  readonly #byRow: (Task | undefined)[] = [];
   readonly #overdue = new Set<Task>();
   readonly #loaded = deferred();
   readonly #exited = deferred();
@@ -156,7 +146,8 @@ export class HandlerThread {
     task.call.onAbort = (reason) => {
       if (!this.#withdraw(task)) this.#post({ type: 'abort', id: task.id, reason: packError(reason) });
     };
-    this.#tasks.set(task.id, task);
+    this.#tasks.add(task);
+    this.#byRow[task.row] = task;
     this.#table.enqueue(task);
     // All that are added in this turn leave as one message.
     if (this.#unsent.push(task) === 1) process.nextTick(() => this.#send());
@@ -164,7 +155,7 @@ export class HandlerThread {
 
   /** Takes back the tasks that have not started, and that the test picks. */
   withdraw(test: (task: Task) => boolean): void {
-    for (const task of this.#tasks.values()) if (test(task)) this.#withdraw(task);
+    for (const task of [...this.#tasks]) if (test(task)) this.#withdraw(task);
     for (const task of this.#suspects) if (test(task)) this.#withdraw(task);
   }
 
@@ -178,7 +169,7 @@ export class HandlerThread {
   check(): void {
     const { timeoutMs } = this.#settings;
     // Taken first: a result that is posted later belongs to a handler that was still running at this time.
-    const ages = [...this.#tasks.values()].map((task) => [task, this.#table.elapsedMs(task)] as const);
+    const ages = [...this.#tasks].map((task) => [task, this.#table.elapsedMs(task)] as const);
     this.#collect();
     const time = now();
     const running = ages.filter(([task]) => this.#isRunning(task));
@@ -226,7 +217,7 @@ export class HandlerThread {
       case 'progress':
         return this.#collect();
       case 'result': {
-        const task = this.#tasks.get(message.id);
+        const task = this.#byRow[message.row];
         if (task) this.#end(task, message.result);
         if (message.result.type !== 'sent') this.#listener.onHold(this.#resume);
         return;
@@ -236,7 +227,7 @@ export class HandlerThread {
         return this.#listener.onHold(this.#resume);
       case 'pong':
         this.#pingedAt = undefined;
-        for (const task of this.#tasks.values()) {
+        for (const task of [...this.#tasks]) {
           const isLate = this.#table.elapsedMs(task) >= this.#settings.timeoutMs && !this.#overdue.has(task);
           if (isLate && this.#isRunning(task)) this.#timeOut(task);
         }
@@ -251,11 +242,11 @@ export class HandlerThread {
       const message = next.message as FromThread;
       if (message.type !== 'progress') this.#receive(message);
     }
-    for (const task of this.#tasks.values()) if (this.#table.isFinished(task)) this.#end(task, { type: 'finished' });
+    for (const task of [...this.#tasks]) if (this.#table.isFinished(task)) this.#end(task, { type: 'finished' });
   }
 
   #isRunning(task: Task): boolean {
-    return this.#tasks.get(task.id) === task && !this.#table.isQueued(task) && !this.#table.isFinished(task);
+    return this.#byRow[task.row] === task && !this.#table.isQueued(task) && !this.#table.isFinished(task);
   }
 
   #timeOut(task: Task): void {
@@ -268,14 +259,15 @@ export class HandlerThread {
   }
 
   #withdraw(task: Task): boolean {
-    const isQueued = this.#tasks.get(task.id) === task ? this.#table.withdraw(task) : this.#suspects.includes(task);
+    const isQueued = this.#byRow[task.row] === task ? this.#table.withdraw(task) : this.#suspects.includes(task);
     if (isQueued) this.#end(task, { type: 'withdrawn' });
     return isQueued;
   }
 
   #end(task: Task, outcome: Outcome): void {
-    if (this.#tasks.get(task.id) === task) {
-      this.#tasks.delete(task.id);
+    if (this.#byRow[task.row] === task) {
+      this.#tasks.remove(task);
+      this.#byRow[task.row] = undefined;
       this.#freeRows.push(task.row);
     }
     if (this.#tasks.size === 0) this.busySince = Infinity;
@@ -336,11 +328,13 @@ export class HandlerThread {
       return this.#refuse(hasThrown ? messageOf(cause) : `It ended its thread with exit code ${code}.`, cause);
     if (this.#state === 'closed') return;
     this.#state = 'closed';
+    this.busySince = Infinity;
+    this.#pingedAt = undefined;
 
     const isOutOfMemory = (cause as { code?: unknown } | null | undefined)?.code === 'ERR_WORKER_OUT_OF_MEMORY';
     const thrown = isOutOfMemory ? 'ran out of memory' : 'ended with an uncaught error';
     const what = hasThrown ? thrown : wasTerminated ? 'was blocked past the time-out' : `exited with code ${code}`;
-    const running = [...this.#tasks.values()].filter((task) => this.#isRunning(task));
+    const running = [...this.#tasks].filter((task) => this.#isRunning(task));
     const only = running.length === 1 && (isOutOfMemory || running[0]?.isSuspect) ? running[0] : undefined;
     const culprit = wasTerminated
       ? undefined
@@ -351,12 +345,14 @@ export class HandlerThread {
     const waiting = this.#suspects.filter((task) => !running.includes(task));
     const isExplained = culprit !== undefined || this.#overdue.size > 0;
     this.#suspects = [];
-    for (const task of this.#tasks.values()) {
+    for (const task of [...this.#tasks]) {
       if (task === culprit) {
         const subject = `The thread of the handler at offset ${task.record.offset} of ${partitionName(task.record)}`;
         this.#end(task, { type: 'crashed', error: new KafkaError('THREAD_CRASHED', `${subject} ${what}.`, { cause }) });
       } else if (!suspects.includes(task) && !waiting.includes(task)) this.#end(task, { type: 'withdrawn' });
     }
+    // They move to the next thread's list.
+    for (const task of [...this.#tasks]) this.#tasks.remove(task);
     for (const task of suspects) task.isSuspect = true;
     this.#listener.onExit({
       error: new KafkaError('THREAD_CRASHED', `A handler's thread ${what}.`, { cause }),

@@ -40,7 +40,7 @@ export type FromThread =
   | { readonly type: 'unusable'; readonly why: string; readonly error?: PackedError }
   /** There are finished tasks in the table. */
   | { readonly type: 'progress' }
-  | { readonly type: 'result'; readonly id: number; readonly result: TaskResult }
+  | { readonly type: 'result'; readonly row: number; readonly result: TaskResult }
   | { readonly type: 'stop' }
   | { readonly type: 'pong' }
   /** Whose code is ending the thread, if that is known. */

@@ -25,12 +25,9 @@ const NUMBERS_PER_TASK = 11;
 const NULL = -1;
 
 export function packTasks(tasks: readonly TaskInput[]): PackedTasks {
-  const fields = tasks.map(({ record: { rawKey, rawValue, headers } }) => [
-    rawKey,
-    rawValue,
-    headers === RecordHeaders.EMPTY ? null : headers.encoded,
-  ]);
-  const size = fields.reduce((sum, parts) => parts.reduce((all, part) => all + (part?.length ?? 0), sum), 0);
+  let size = 0;
+  for (const { record } of tasks)
+    size += Math.max(record.keyLength, 0) + Math.max(record.valueLength, 0) + record.headers.encoded.length;
   const bytes = new ArrayBuffer(size);
   const memory = new Uint8Array(bytes);
   const numbers = new Float64Array(tasks.length * NUMBERS_PER_TASK);
@@ -38,6 +35,11 @@ export function packTasks(tasks: readonly TaskInput[]): PackedTasks {
   const topics: string[] = [];
   let [byteAt, numberAt] = [0, 0];
   const put = (number: number): void => void (numbers[numberAt++] = number);
+  const putBytes = (part: Buffer | null): void => {
+    put(part?.length ?? NULL);
+    if (part) memory.set(part, byteAt);
+    byteAt += part?.length ?? 0;
+  };
   for (const [index, { id, row, attempt, record }] of tasks.entries()) {
     if (record.topic !== topics.at(-1)) topics.push(record.topic);
     offsets[index] = record.offset;
@@ -49,11 +51,9 @@ export function packTasks(tasks: readonly TaskInput[]): PackedTasks {
     put(record.timestamp);
     put(Number(record.timestampType === 'LogAppendTime'));
     put(record.leaderEpoch ?? NULL);
-    for (const part of fields[index] ?? []) {
-      put(part?.length ?? NULL);
-      if (part) memory.set(part, byteAt);
-      byteAt += part?.length ?? 0;
-    }
+    putBytes(record.rawKey);
+    putBytes(record.rawValue);
+    putBytes(record.headers === RecordHeaders.EMPTY ? null : record.headers.encoded);
   }
   return { bytes, numbers, offsets, topics, traces: tasks[0]?.trace ? tasks.map(({ trace }) => trace) : [] };
 }

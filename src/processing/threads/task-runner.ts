@@ -12,7 +12,7 @@ import { packOutput } from './packed-output.js';
 import { unpackTasks, type TaskInput } from './packed-tasks.js';
 import { TaskTable } from './task-table.js';
 
-/** How long it works before it reads messages and tells of its progress. Each time wakes the main thread. */
+/** How long it works before it reads messages. */
 const SLICE_MS = 10;
 
 class TransactionalContext extends Context {
@@ -47,7 +47,8 @@ export class TaskRunner {
   /** How many messages await their `resume`. */
   #holds = 0;
   #isWorking = false;
-  #hasProgress = false;
+  /** In this slice. */
+  #finishedCount = 0;
   /** Undefined between two slices. */
   #sliceEnd: number | undefined;
 
@@ -111,8 +112,9 @@ export class TaskRunner {
   #beginSlice(): number {
     setImmediate(() => {
       this.#sliceEnd = undefined;
-      if (this.#hasProgress) this.#post({ type: 'progress' });
-      this.#hasProgress = false;
+      // The main thread looks at the table by itself, and is woken only if the queue may run out before that.
+      if (this.#finishedCount > this.#queue.size) this.#post({ type: 'progress' });
+      this.#finishedCount = 0;
       if (this.#mayStart && !this.#queue.isEmpty) void this.#work();
     });
     return (this.#sliceEnd = now() + SLICE_MS);
@@ -180,10 +182,10 @@ export class TaskRunner {
     this.#overdue.delete(task.id);
     if (result) {
       if (result.type !== 'sent') this.#holds++;
-      this.#post({ type: 'result', id: task.id, result });
+      this.#post({ type: 'result', row: task.row, result });
     } else {
       this.#table.finish(task);
-      this.#hasProgress = true;
+      this.#finishedCount++;
     }
     void this.#work();
   }

@@ -16,12 +16,13 @@ import type { Context } from '../handler-call.js';
 import { HandlerPool, type PoolHost } from '../handler-pool.js';
 import type { RunSettings } from '../settings.js';
 import { BadRecords } from './bad-records.js';
-import { GRACE_MS, HandlerThread, type Exit, type Outcome, type Task } from './handler-thread.js';
+import { GRACE_MS, HandlerThread, type Exit } from './handler-thread.js';
 import type { ThreadOptions } from './options.js';
 import { unpackError } from './packed-error.js';
 import { unpackOutput } from './packed-output.js';
+import { Task, type Outcome } from './task.js';
 
-const CHECK_INTERVAL_MS = 20;
+const CHECK_INTERVAL_MS = 30;
 const MAX_FRUITLESS_THREADS = 3;
 
 export class ThreadPool extends HandlerPool {
@@ -81,7 +82,7 @@ export class ThreadPool extends HandlerPool {
     const thread = this.#threads.reduce((best, other) => (other.load < best.load ? other : best));
     this.#checkSoon();
     return new Promise<Outcome>((end) => {
-      thread.add({ id: 0, row: 0, queuedAt: 0, isSuspect: false, record, attempt: context.attempt, trace, call, end });
+      thread.add(new Task(record, call, trace, end));
     }).then((outcome) => this.#conclude({ record, call }, outcome));
   }
 
