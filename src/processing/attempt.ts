@@ -64,7 +64,8 @@ export class AttemptContext extends Context {
   }
 
   static attemptOf(context: Context): Attempt {
-    return (context as AttemptContext).#of;
+    if (#of in context) return context.#of;
+    throw illegalStateError('The context is not that of an attempt in a pool.');
   }
 
   get offsets(): PartitionOffset[] | undefined {

@@ -27,11 +27,14 @@ export class BadRecords {
 
   /** Returns the error for the record's policy, or undefined if the record is not at fault, and is to come again. */
   judge(record: FetchedRecord, part: 'key' | 'value', cause: unknown): DeserializationError | undefined {
-    if (isRetriable(cause)) return void this.#backOff(record, cause);
-    if (isError(cause) && 'fatal' in cause && cause.fatal === true) return void this.#run.stop({ error: cause });
-    const error = new DeserializationError(record, part, part === 'key' ? record.rawKey : record.rawValue, cause);
-    this.#faults.add(error);
-    return error;
+    if (isRetriable(cause)) this.#backOff(record, cause);
+    else if (isError(cause) && 'fatal' in cause && cause.fatal === true) this.#run.stop({ error: cause });
+    else {
+      const error = new DeserializationError(record, part, part === 'key' ? record.rawKey : record.rawValue, cause);
+      this.#faults.add(error);
+      return error;
+    }
+    return undefined;
   }
 
   isFault(error: unknown): boolean {

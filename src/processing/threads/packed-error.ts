@@ -35,7 +35,7 @@ export function unpackError(packed: PackedError): unknown {
   const Base = CLASSES[base] ?? Error;
   // A class of the module's own exists only on its thread. One with the same name stands in for it.
   const Class = className === base ? Base : Object.defineProperty(class extends Base {}, 'name', { value: className });
-  const error = Reflect.construct(Error, [], Class) as Error;
+  const error = Reflect.construct<[], Error>(Error, [], Class);
   for (const [name, value, enumerable] of properties)
     Object.defineProperty(error, name, { value: unpackError(value), enumerable, writable: true, configurable: true });
   return error;

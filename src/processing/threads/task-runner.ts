@@ -128,19 +128,24 @@ export class TaskRunner {
       const serde = this.#module[part];
       const bytes = part === 'key' ? record.rawKey : record.rawValue;
       if (!serde || (bytes === null && (part === 'key' || serde.nullable))) continue;
-      if (bytes === null) return this.#end(call, { type: 'unreadable', part });
+      if (bytes === null) {
+        this.#end(call, { type: 'unreadable', part });
+        return;
+      }
       try {
         const read = serde.deserialize(bytes, { topic: record.topic, headers: record.headers, isKey: part === 'key' });
         record[part] = isPromiseLike(read) ? await this.#awaitSerde(task, read) : read;
       } catch (error) {
-        return this.#end(call, { type: 'unreadable', part, error: packError(error) });
+        this.#end(call, { type: 'unreadable', part, error: packError(error) });
+        return;
       }
     }
     try {
       const result = call.isAborted ? undefined : this.#callHandler(call);
       if (isPromiseLike(result)) await result;
     } catch (error) {
-      return this.#end(call, { type: 'threw', error: packError(error) });
+      this.#end(call, { type: 'threw', error: packError(error) });
+      return;
     }
     this.#end(call, call.output.length > 0 ? { type: 'sent', output: call.output } : undefined);
   }

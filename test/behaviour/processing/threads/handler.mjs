@@ -23,11 +23,13 @@ function channelOf(topic) {
   return channels.get(topic);
 }
 
+function fail() {
+  const cause = Object.assign(new TypeError('Refused.'), { name: 'BankError', code: 51 });
+  throw new PaymentError('No payment.', { cause });
+}
+
 const steps = {
-  throw() {
-    const cause = Object.assign(new TypeError('Refused.'), { name: 'BankError', code: 51 });
-    throw new PaymentError('No payment.', { cause });
-  },
+  throw: fail,
   refuse() {
     throw new NonRetriableError('Never.');
   },
@@ -35,8 +37,8 @@ const steps = {
     for (;;);
   },
   exit: () => process.exit(3),
-  throwInTimer: () => new Promise(() => setTimeout(steps.throw)),
-  leaveTimer: () => void setTimeout(steps.throw, 30),
+  throwInTimer: () => new Promise(() => setTimeout(fail)),
+  leaveTimer: () => void setTimeout(fail, 30),
   exhaust() {
     for (const kept = []; ;) kept.push(Array.from({ length: 10_000 }, () => ({})));
   },
