@@ -27,6 +27,7 @@ export type { IsolationLevel, PartitionTimestamp } from './cluster/list-offsets.
 export type { BrokerNode, PartitionInfo } from './cluster/metadata.js';
 
 export { RecordHeaders, type HeadersInit } from './records/headers.js';
+export type { ColumnBatch } from './reading/column-batch.js';
 export type { ConsumerRecord } from './records/record.js';
 export { serde, type Serde, type SerdeContext } from './records/serde.js';
 export type { SchemaIssue, SchemaResult, StandardSchema } from './records/standard-schema.js';

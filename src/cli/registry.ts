@@ -114,3 +114,6 @@ export function decoding(
     },
   };
 }
+
+/** With a policy, `columns()` deserializes a batch before it hands it out, and so can wait for the registry. */
+export const AWAITS_SERDES = { onDeserializationError: 'stop' } as const;

@@ -16,6 +16,7 @@ import type {
   TransactionalContext,
   TransactionalRunOptions,
 } from '../processing/options.js';
+import type { ColumnBatch } from '../reading/column-batch.js';
 import { readRules, type PollOptions, type ReadOptions } from '../reading/options.js';
 import type { ConsumerRecord } from '../records/record.js';
 import type { ConsumerCore } from './core.js';
@@ -110,10 +111,16 @@ export class Consumer<R extends ConsumerRecord<unknown, unknown> = ConsumerRecor
     return this.#core.records(options);
   }
 
-  /** As `records`, in arrays of up to `maxPollRecords`. The fastest way to read. */
+  /** As `records`, in arrays of up to `maxPollRecords`. */
   batches(options: ReadOptions = {}): AsyncGenerator<R[], undefined, undefined> {
     checkOptions('batches', options, readRules);
     return this.#core.batches(options);
+  }
+
+  /** As `batches`, with one partition's records as bytes and typed arrays. The fastest way to read. */
+  columns(options: ReadOptions = {}): AsyncGenerator<ColumnBatch<R>, undefined, undefined> {
+    checkOptions('columns', options, readRules);
+    return this.#core.columns(options);
   }
 
   /** Up to `maxPollRecords` records, or none when the time is up. They are finished by the next call. */

@@ -34,6 +34,7 @@ import { runSettings } from '../processing/settings.js';
 import { runInThreads } from '../processing/threads/run-in-threads.js';
 import { ActiveReader } from '../reading/active-reader.js';
 import { Assignment, type AssignedPartition } from '../reading/assignment.js';
+import { placesIn, type ColumnBatch } from '../reading/column-batch.js';
 import { ConsumerSource } from '../reading/consumer-source.js';
 import { Delivery } from '../reading/delivery.js';
 import { EndOffsets } from '../reading/end-offsets.js';
@@ -212,6 +213,15 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
     return this.#loop('batches()', this.#takeBatch() as Take<R[]>, options);
   }
 
+  columns(options: ReadOptions): AsyncGenerator<ColumnBatch<R & FetchedRecord>, undefined, undefined> {
+    const take: Take<ColumnBatch<FetchedRecord>> = (polled) => {
+      const batch = polled.takeColumns(this.settings.serdesOf);
+      if (batch) this.tracer?.received(placesIn(batch));
+      return batch;
+    };
+    return this.#loop('columns()', take as Take<ColumnBatch<R & FetchedRecord>>, { ...options, readsColumns: true });
+  }
+
   poll(options: PollOptions): Promise<R[]> {
     return this.#poller.poll(options) as Promise<R[]>;
   }
@@ -347,7 +357,11 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
     for (const partition of this.assignment.all) partition.release('rebalance');
   }
 
-  #loop<T>(name: string, take: Take<T>, options: ReadOptions): AsyncGenerator<T, undefined, undefined> {
+  #loop<T>(
+    name: string,
+    take: Take<T>,
+    options: ReadOptions & { readsColumns?: boolean },
+  ): AsyncGenerator<T, undefined, undefined> {
     return new Loop(this.#parts, { ...options, name, take, refusesStreams: this.settings.enableAutoCommit }).iterator();
   }
 

@@ -86,7 +86,12 @@ export class AssignedPartition extends PartitionOffsets implements SourcePartiti
   }
 
   /** With `last` and `count`, the entry stands for several records. */
-  take(first: FetchedRecord, entry: InFlight, last = first, count = 1): void {
+  take(
+    first: Pick<FetchedRecord, 'offset' | 'leaderEpoch'>,
+    entry: InFlight,
+    last: Pick<FetchedRecord, 'offset'> = first,
+    count = 1,
+  ): void {
     const leaderEpoch = first.leaderEpoch ?? -1;
     this.tracker.start(first.offset, leaderEpoch, last.offset, entry);
     this.advance(first.offset, leaderEpoch, last.offset, count);

@@ -30,6 +30,7 @@ export class ConsumerSource implements RecordSource {
   readonly #parts: SourceParts;
   /** The last reader may have left records unfinished. They are fetched again only for the next, so that a commit can still cover them. */
   #mustRewind = false;
+  #hasColumns = false;
 
   constructor(parts: SourceParts) {
     this.#parts = parts;
@@ -73,6 +74,10 @@ export class ConsumerSource implements RecordSource {
     polled.finish();
     if (this.#mustRewind) for (const partition of this.partitions) partition.rewindToUnfinished();
     this.#mustRewind = false;
+    if (this.#hasColumns === (reader.readsColumns ?? false)) return;
+    this.#hasColumns = !this.#hasColumns;
+    // What was decoded for the other kind of reader is fetched again.
+    for (const { slice, state } of this.partitions) if (slice) state.dropBuffer();
   }
 
   stopAtEnd(signal: AbortSignal | undefined): Promise<void> {

@@ -17,10 +17,12 @@ import { isPromiseLike } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { BatchReader } from '../records/batch-reader.js';
+import type { Columns } from '../records/columns.js';
 import type { FetchedRecord } from '../records/record.js';
 import type { ActiveReader } from './active-reader.js';
 import type { AssignedPartition } from './assignment.js';
 import type { Decision } from './bad-record.js';
+import { mayWait } from './column-batch.js';
 import type { EndOffsets } from './end-offsets.js';
 import type { DeserializationError } from './errors.js';
 import { withinDeadline, type Lifecycle } from './lifecycle.js';
@@ -35,6 +37,7 @@ export interface DeliveryParts {
   readonly cluster: Cluster;
   readonly settings: {
     readonly maxPollRecords: number;
+    readonly onDeserializationError?: unknown;
     /** Undefined when the topic's records are delivered as bytes. */
     readonly serdesOf: (topic: string) => TopicSerdes | undefined;
   };
@@ -207,14 +210,38 @@ export class Delivery {
   }
 
   #decode(partition: AssignedPartition, reader: BatchReader): RecordSlice | undefined {
-    const { cluster, settings } = this.#parts;
+    const { settings, active } = this.#parts;
+    if (active.reader?.readsColumns) return this.#decodeColumns(partition, reader);
     const serdes = settings.serdesOf(partition.topic);
     const { inherited } = partition.tracker;
     const decoded = reader.read(settings.maxPollRecords, serdes !== undefined);
     const records = inherited ? decoded.filter(({ offset }) => !inherited.isFinished(offset)) : decoded;
     if (records.length === 0) return undefined;
-    if (!serdes) return new RecordSlice(records);
-    return new DeserializingSlice(records, {
+    return serdes ? this.#deserializing(partition, serdes, records) : new RecordSlice(records);
+  }
+
+  /** Serdes run on demand, unless they may wait or a policy has to hear of their failures. */
+  #decodeColumns(partition: AssignedPartition, reader: BatchReader): RecordSlice | undefined {
+    const { settings } = this.#parts;
+    const serdes = settings.serdesOf(partition.topic);
+    const { inherited } = partition.tracker;
+    const columns = reader.readColumns(settings.maxPollRecords);
+    if (inherited) columns.retain((offset) => !inherited.isFinished(offset));
+    if (columns.length === 0) return undefined;
+    if (!serdes || (settings.onDeserializationError === undefined && !mayWait(serdes)))
+      return new RecordSlice([], columns);
+    const records = Array.from({ length: columns.length }, (_, row) => columns.recordAt(row));
+    return this.#deserializing(partition, serdes, records, columns);
+  }
+
+  #deserializing(
+    partition: AssignedPartition,
+    serdes: TopicSerdes,
+    records: FetchedRecord[],
+    columns?: Columns,
+  ): RecordSlice {
+    const { cluster } = this.#parts;
+    return new DeserializingSlice(records, columns, {
       cluster,
       serdes,
       isCurrent: (slice) => partition.slice === slice,

@@ -12,13 +12,15 @@ type Records<T> = AsyncGenerator<T, undefined, undefined>;
 export interface LoopSettings<T> extends ReadOptions {
   readonly name: string;
   readonly take: Take<T>;
+  readonly readsColumns?: boolean;
   /** Automatic commits are on, and would cover records that a stream has only buffered. */
   readonly refusesStreams: boolean;
 }
 
-/** One loop over `records()` or `batches()`. As a `Caller` it stands for the loop's body. */
+/** One loop over `records()`, `batches()` or `columns()`. As a `Caller` it stands for the loop's body. */
 export class Loop<T> extends PullReader implements Caller {
   readonly name: string;
+  readonly readsColumns: boolean;
   /** True under `for await`, which always tells its iterator when the body has ended. */
   reportsItsEnd = false;
   hasAwaitedClose = false;
@@ -30,6 +32,7 @@ export class Loop<T> extends PullReader implements Caller {
   constructor(parts: PullParts, settings: LoopSettings<T>) {
     super(parts);
     this.name = settings.name;
+    this.readsColumns = settings.readsColumns ?? false;
     this.#settings = settings;
   }
 

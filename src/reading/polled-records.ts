@@ -1,6 +1,8 @@
 import type { FetchedRecord } from '../records/record.js';
 import type { AssignedPartition } from './assignment.js';
+import { FetchedColumns } from './column-batch.js';
 import type { Delivery } from './delivery.js';
+import type { TopicSerdes } from './options.js';
 import { InFlight, type SourcePartition } from './record-source.js';
 
 /** The records that `poll` or a loop has handed to the user. They are finished together, when the user asks for more. */
@@ -59,6 +61,18 @@ export class PolledRecords {
     return records;
   }
 
+  /** One slice, which is bounded in bytes already. */
+  takeColumns(serdesOf: (topic: string) => TopicSerdes | undefined): FetchedColumns | undefined {
+    const ready = this.#delivery.next(true);
+    if (!ready?.slice.columns) return undefined;
+    const { partition, slice, end } = ready;
+    const { next, records } = slice;
+    const batch = new FetchedColumns(ready.slice.columns, next, end, serdesOf(partition.topic), records);
+    const first = { offset: slice.offsetAt(next), leaderEpoch: slice.leaderEpochAt(next) };
+    this.#take(partition, first, { offset: slice.offsetAt(end - 1) }, batch.length);
+    return batch;
+  }
+
   finish(): void {
     while (this.#taken.length > 0) {
       const last = this.#taken.pop();
@@ -73,7 +87,12 @@ export class PolledRecords {
     this.#onLetGo();
   }
 
-  #take(partition: AssignedPartition, first: FetchedRecord, last: FetchedRecord, count: number): void {
+  #take(
+    partition: AssignedPartition,
+    first: Pick<FetchedRecord, 'offset' | 'leaderEpoch'>,
+    last: Pick<FetchedRecord, 'offset'>,
+    count: number,
+  ): void {
     const entry = new InFlight();
     this.#taken.push({ partition, entry });
     partition.take(first, entry, last, count);

@@ -5,8 +5,9 @@ import { partitionName, placeOf } from '../base/partitions.js';
 import { isPromiseLike, sleep } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Slice } from '../fetch/partition-buffer.js';
-import type { FetchedRecord } from '../records/record.js';
+import type { Columns } from '../records/columns.js';
 import type { LazyRecord } from '../records/lazy-record.js';
+import type { FetchedRecord } from '../records/record.js';
 import { fieldReaderOf, type FieldReader } from '../records/serde.js';
 import { DeserializationError } from './errors.js';
 import { withinDeadline } from './lifecycle.js';
@@ -14,23 +15,25 @@ import type { TopicSerdes } from './options.js';
 
 const SLOW_SERDE_MS = 1_000;
 
-/** A slice with an object for each record. */
+/** A slice with an object for each record, with columns, or with both. */
 export class RecordSlice implements Slice {
   readonly records: readonly FetchedRecord[];
+  readonly columns: Columns | undefined;
   readonly length: number;
   next = 0;
 
-  constructor(records: readonly FetchedRecord[]) {
+  constructor(records: readonly FetchedRecord[], columns?: Columns) {
     this.records = records;
-    this.length = records.length;
+    this.columns = columns;
+    this.length = (columns ?? records).length;
   }
 
   offsetAt(index: number): bigint {
-    return this.records[index]?.offset ?? -1n;
+    return this.columns?.offsetAt(index) ?? this.records[index]?.offset ?? -1n;
   }
 
   leaderEpochAt(index: number): number {
-    return this.records[index]?.leaderEpoch ?? -1;
+    return this.columns?.leaderEpochAt(index) ?? this.records[index]?.leaderEpoch ?? -1;
   }
 }
 
@@ -63,8 +66,8 @@ export class DeserializingSlice extends RecordSlice {
   #lastFailure = '';
   #awaitedSince = Infinity;
 
-  constructor(records: readonly FetchedRecord[], host: DeserializerHost) {
-    super(records);
+  constructor(records: readonly FetchedRecord[], columns: Columns | undefined, host: DeserializerHost) {
+    super(records, columns);
     this.#host = host;
     // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- A topic with serdes has no others.
     this.#records = records as readonly LazyRecord[];

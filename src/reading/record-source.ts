@@ -132,6 +132,8 @@ export interface ReaderHealth {
 }
 
 export interface Reader {
+  /** It takes `Columns`, and no objects for records. */
+  readonly readsColumns?: boolean;
   /** For messages, as in `'poll()'`. */
   readonly name: string;
   readonly badRecords: BadRecordPolicy;

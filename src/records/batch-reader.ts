@@ -13,6 +13,7 @@ import {
   uncompressedRunEnd,
   type BatchHeader,
 } from './batch-header.js';
+import { Columns } from './columns.js';
 import { crc32c } from './crc32c.js';
 import { LookAhead, type Submit } from './decompression-thread/look-ahead.js';
 import { BatchFault, corrupt, CorruptBatchError } from './errors.js';
@@ -24,6 +25,8 @@ import type { FetchedRecord } from './record.js';
 /** One call opens no further batch once it has decompressed this much. */
 const DECOMPRESSED_BYTES_PER_READ = 1024 * 1024;
 const ABORT_MARKER = 0;
+
+type Records = FetchedRecord[] | Columns;
 
 export interface BatchReaderOptions extends PartitionOffset {
   /** Null reads uncommitted. */
@@ -90,7 +93,15 @@ export class BatchReader {
    * left before it throws, and so does every later one.
    */
   read(max: number, isLazy = false): FetchedRecord[] {
-    const records: FetchedRecord[] = [];
+    return this.#readInto<FetchedRecord[]>([], max, isLazy);
+  }
+
+  /** As `read`, with no object for a record. */
+  readColumns(max: number): Columns {
+    return this.#readInto(new Columns(this.#options), max, false);
+  }
+
+  #readInto<T extends Records>(records: T, max: number, isLazy: boolean): T {
     this.#decompressedBytes = 0;
     if (!this.#failure) {
       try {
@@ -114,7 +125,7 @@ export class BatchReader {
     this.#ahead?.end();
   }
 
-  #fill(records: FetchedRecord[], max: number, isLazy: boolean): void {
+  #fill(records: Records, max: number, isLazy: boolean): void {
     if (this.#cursor) this.#take(this.#cursor, records, max, isLazy);
     const decompressedBefore = this.#decompressedBytes;
     while (!this.#cursor) {
@@ -173,7 +184,7 @@ export class BatchReader {
     return { memory: new Memory(decompressed), start: 0, end: decompressed.length };
   }
 
-  #take(cursor: RecordCursor, records: FetchedRecord[], max: number, isLazy: boolean): void {
+  #take(cursor: RecordCursor, records: Records, max: number, isLazy: boolean): void {
     const before = records.length;
     try {
       cursor.readInto(records, max, isLazy);
@@ -181,12 +192,12 @@ export class BatchReader {
       records.length = before;
       throw error;
     }
-    const last = records.length > before ? records[records.length - 1] : undefined;
-    if (last || !cursor.exhausted) this.#decompressedBytes += cursor.body.end - cursor.body.start;
+    const hasRead = records.length > before;
+    if (hasRead || !cursor.exhausted) this.#decompressedBytes += cursor.body.end - cursor.body.start;
     if (cursor.exhausted) return this.#pass(cursor.header);
     this.#cursor = cursor;
     this.#leaderEpoch = cursor.header.partitionLeaderEpoch;
-    if (last) this.#position = last.offset + 1n;
+    if (hasRead) this.#position = cursor.position;
   }
 
   /** Passes the batches that have nothing to deliver, and returns the header of the first that may. */

@@ -1,7 +1,7 @@
 import type { RecordHeaders } from './headers.js';
 import type { Memory } from './memory.js';
-import { FetchedRecord, type ConsumerRecord } from './record.js';
 import type { RecordScanner } from './record-scanner.js';
+import { FetchedRecord, type ConsumerRecord } from './record.js';
 import type { FieldReader } from './serde.js';
 
 /**
@@ -26,7 +26,7 @@ export class LazyRecord extends FetchedRecord {
     leaderEpoch: number | null,
     headers: RecordHeaders,
     memory: Memory,
-    fields: RecordScanner,
+    fields: Pick<RecordScanner, 'keyAt' | 'keyLength' | 'valueAt' | 'valueLength'>,
   ) {
     super();
     this.topic = topic;

@@ -1,6 +1,7 @@
 import type { TopicPartition } from '../base/partitions.js';
 import type { BatchBody } from './batch-body.js';
 import type { BatchHeader } from './batch-header.js';
+import type { Columns } from './columns.js';
 import { RecordHeaders } from './headers.js';
 import { LazyRecord } from './lazy-record.js';
 import { RecordScanner } from './record-scanner.js';
@@ -27,6 +28,11 @@ export class RecordCursor {
     return this.#scanner.left === 0;
   }
 
+  /** The offset that follows the last record read. */
+  get position(): bigint {
+    return this.header.baseOffset + BigInt(this.#scanner.offsetDelta + 1);
+  }
+
   /** Walks all records, building nothing, to find damage before any is handed out. */
   verify(): void {
     const scanner = new RecordScanner(this.header, this.body);
@@ -34,7 +40,12 @@ export class RecordCursor {
   }
 
   /** Adds to `records` until it holds `max`, or the batch is exhausted. */
-  readInto(records: FetchedRecord[], max: number, isLazy = false): void {
+  readInto(records: FetchedRecord[] | Columns, max: number, isLazy = false): void {
+    if (Array.isArray(records)) this.#readRecords(records, max, isLazy);
+    else records.fill(this.header, this.body.memory, this.#scanner, this.#firstDelta, max);
+  }
+
+  #readRecords(records: FetchedRecord[], max: number, isLazy: boolean): void {
     const { topic, partition } = this.#source;
     const { baseOffset, baseTimestamp, maxTimestamp, timestampType, partitionLeaderEpoch } = this.header;
     const leaderEpoch = partitionLeaderEpoch < 0 ? null : partitionLeaderEpoch;

@@ -16,7 +16,9 @@ import type { TraceContext } from './open-telemetry.js';
 import { Span } from './span.js';
 import type { Headers, Telemetry } from './telemetry.js';
 
-type Received = Pick<ConsumerRecord<unknown, unknown>, 'topic' | 'partition' | 'offset' | 'value' | 'headers'>;
+type Received = Pick<ConsumerRecord<unknown, unknown>, 'topic' | 'partition' | 'offset' | 'headers'> & {
+  readonly value?: unknown;
+};
 
 /**
  * Whose child a send is: the active span's, or that of the span which the record's headers name. The first two modes

@@ -111,9 +111,16 @@ export const loops: ReadMode[] = [
       for await (const records of consumer.batches(options)) for (const record of records) await visit(record);
     },
   },
+  {
+    mode: 'columns',
+    async read(consumer, visit, options) {
+      for await (const batch of consumer.columns(options))
+        for (const index of range(0, batch.length)) await visit(batch.record(index));
+    },
+  },
 ];
 
-/** All four. The loop around `poll` knows no `untilEnd`. */
+/** All of them. The loop around `poll` knows no `untilEnd`. */
 export const readModes: ReadMode[] = [
   ...loops,
   {

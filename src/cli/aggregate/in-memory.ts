@@ -6,14 +6,19 @@ import type { Consumer } from '../../index.js';
 import type { Window } from '../../streams.js';
 import { formatCount } from '../board.js';
 import { partitionsOf } from '../console/start.js';
+import { AWAITS_SERDES } from '../registry.js';
 import { idOf, type Amount, type Figure, type Group, type Row, type Sample } from './query.js';
 import { sampleOf, type TimedSample } from './samples.js';
 import type { Progress } from './view.js';
 import type { Work } from './work.js';
 
-export async function aggregateInMemory({ kafka, options, query, serdes, view }: Work): Promise<void> {
+export async function aggregateInMemory(
+  { kafka, options, query, serdes, view }: Work,
+  hasRegistry: boolean,
+): Promise<void> {
   const { signal, untilEnd, maxGroups } = view;
   const consumer = kafka.consumer({
+    ...(hasRegistry && AWAITS_SERDES),
     ...options.consumer,
     ...serdes,
     groupId: undefined,
@@ -47,14 +52,15 @@ export async function aggregateInMemory({ kafka, options, query, serdes, view }:
     throw error;
   }
 
-  for await (const records of consumer.batches({ signal, untilEnd })) {
+  for await (const batch of consumer.columns({ signal, untilEnd })) {
     const changed = new Set<Totals>();
-    for (const record of records) {
-      const sample = sampleOf(query, record);
-      if (typeof sample === 'string') view.skipped.add(sample, record);
+    for (let index = 0; index < batch.length; index++) {
+      const key = query.groupBy ? null : batch.key(index);
+      const sample = sampleOf(query, { key, value: batch.value(index), timestamp: batch.timestamps[index] ?? -1 });
+      if (typeof sample === 'string') view.skipped.add(sample, batch.record(index));
       else changed.add(totalsOf(sample).add(sample));
     }
-    view.read += records.length;
+    view.read += batch.length;
     await view.update(changed);
   }
 }

@@ -24,7 +24,7 @@ export async function aggregate(flags: AggregateFlags): Promise<void> {
       const view = new View(query, flags, interrupted);
       try {
         const work = { kafka, options, query, view, serdes: serdesFor(query, registry, flags.registryKeys) };
-        if (applicationId === undefined || to === undefined) await aggregateInMemory(work);
+        if (applicationId === undefined || to === undefined) await aggregateInMemory(work, registry !== undefined);
         else await runJob(work, { ...flags, applicationId, to });
       } finally {
         view.stop();

@@ -6,7 +6,7 @@ import type { Consumer, ConsumerOptions, IsolationLevel, Kafka, ParsedOptions, S
 import { withKafka } from '../connection.js';
 import { interruptSignal } from '../interrupt.js';
 import { keyValues, propertiesIn } from '../properties.js';
-import { decoding, withRegistry, type RegistryFlags, type RegistryUse } from '../registry.js';
+import { AWAITS_SERDES, decoding, withRegistry, type RegistryFlags, type RegistryUse } from '../registry.js';
 import { report } from '../report.js';
 import { topicPattern } from '../topic-pattern.js';
 import { confluentTool, type ConsoleTool } from './confluent-tool.js';
@@ -60,7 +60,7 @@ export async function consume(flags: ConsumeFlags): Promise<void> {
       const isAlone = start !== undefined || (flags.untilEnd === true && given.groupId === undefined);
       reportOtherGroups(flags, file, isAlone ? undefined : given.groupId);
       const options = consumerOptions(flags, given, isAlone);
-      const consumer = kafka.consumer({ ...options, ...serdesOf(registry, printing) });
+      const consumer = kafka.consumer({ ...(registry && AWAITS_SERDES), ...options, ...serdesOf(registry, printing) });
       if (!isAlone) consumer.subscribe(typeof wanted === 'string' ? [wanted] : wanted);
       else if (!(await assign(kafka, consumer, { flags, wanted, start, options, signal }))) return 0;
       return printRecords(consumer, {

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { KafkaError, messageOf } from '../../base/errors.js';
+import { printableJson } from '../../base/formats/printable.js';
 import type { ConsumerRecord } from '../../index.js';
 import type { Decoded } from '../registry.js';
-import { printableJson } from '../../base/formats/printable.js';
 import { exactJsonText, forTerminal, jsonText } from '../terminal.js';
 import { deserializerNamed, type Deserializer } from './deserializers.js';
 import type { Page } from './page.js';
@@ -12,8 +12,11 @@ type Field = Buffer | Decoded | null;
 
 export type PrintedRecord = ConsumerRecord<Field, Field>;
 
+/** All that a format looks at. */
+export type Fields = Omit<PrintedRecord, 'rawKey' | 'rawValue' | 'toJSON'>;
+
 /** Adds a record, or a part of one, to the page. Throws if a deserializer refuses it. */
-export type Format = (record: PrintedRecord, page: Page) => void;
+export type Format = (record: Fields, page: Page) => void;
 
 export interface FormatOptions {
   readonly json?: boolean;

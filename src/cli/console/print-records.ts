@@ -1,14 +1,17 @@
 import { Alarm, now } from '../../base/clock.js';
 import { KafkaError, messageOf, TimeoutError } from '../../base/errors.js';
-import { groupBy, partitionName } from '../../base/partitions.js';
+import { partitionName } from '../../base/partitions.js';
 import { scoped } from '../../base/wait.js';
-import type { Consumer } from '../../index.js';
+import type { ColumnBatch, Consumer } from '../../index.js';
 import { report } from '../report.js';
+import { BatchCursor } from './batch-cursor.js';
 import type { Format, PrintedRecord } from './format.js';
 import { Output } from './output.js';
 import { Page } from './page.js';
 
 const COMMIT_TIMEOUT_MS = 10_000;
+
+type Batch = ColumnBatch<PrintedRecord>;
 
 export interface PrintOptions {
   readonly format: Format;
@@ -40,29 +43,29 @@ export async function printRecords(consumer: Consumer<PrintedRecord>, options: P
   });
   let processed = 0;
 
-  async function stopBefore(unprinted: readonly PrintedRecord[]): Promise<number> {
+  async function stopBefore(batch?: Batch, index = 0): Promise<number> {
     idle.cancel();
-    if (options.commit) await commitUpTo(consumer, unprinted);
+    if (options.commit) await commitUpTo(consumer, batch, index);
     return processed;
   }
 
   try {
     idle.set(now() + timeoutMs);
     // Automatic commits cover a batch only once the next is asked for, which is after its write.
-    for await (const batch of consumer.batches({ signal: stop.signal, untilEnd })) {
+    for await (const batch of consumer.columns({ signal: stop.signal, untilEnd })) {
       // Waiting for a slow reader is not waiting for a record.
       idle.cancel();
-      const { count, failure } = fill(page, batch.slice(0, limit - processed), options);
+      const { count, failure } = fill(page, batch, Math.min(batch.length, limit - processed), options);
       if (signal.aborted || !(await output.write(page.bytes))) return await stopBefore(batch);
       processed += count;
       if (failure || processed === limit) {
-        await stopBefore(batch.slice(count));
+        await stopBefore(batch, count);
         if (failure) throw failure;
         return processed;
       }
       idle.set(now() + timeoutMs);
     }
-    return await stopBefore([]);
+    return await stopBefore();
   } finally {
     idle.cancel();
   }
@@ -71,12 +74,13 @@ export async function printRecords(consumer: Consumer<PrintedRecord>, options: P
 /** Formats records up to the first that fails, of which nothing stays on the page. */
 function fill(
   page: Page,
-  records: readonly PrintedRecord[],
+  batch: Batch,
+  length: number,
   { format, skipOnError }: PrintOptions,
 ): { count: number; failure?: KafkaError } {
-  let count = 0;
+  const record = new BatchCursor(batch);
   page.length = 0;
-  for (const record of records) {
+  for (; record.index < length; record.index++) {
     const start = page.length;
     try {
       format(record, page);
@@ -84,21 +88,18 @@ function fill(
       page.length = start;
       const facts = `offset ${record.offset} of ${partitionName(record)}. ${messageOf(cause)}`;
       const message = `Stopped at ${facts} To go on, add --skip-message-on-error.`;
-      if (!skipOnError) return { count, failure: new KafkaError('DESERIALIZATION_FAILED', message, { cause }) };
+      if (!skipOnError)
+        return { count: record.index, failure: new KafkaError('DESERIALIZATION_FAILED', message, { cause }) };
       report(`Skipped ${facts}`);
     }
-    count++;
   }
-  return { count };
+  return { count: length };
 }
 
 /** The commit on closing would not do: it leaves out the last batch, and only warns when it fails. */
-async function commitUpTo(consumer: Consumer<PrintedRecord>, unprinted: readonly PrintedRecord[]): Promise<void> {
-  const byPartition = groupBy(unprinted, partitionName);
-  for (const partition of consumer.assignment()) {
-    const [first] = byPartition.get(partitionName(partition)) ?? [];
-    if (first) consumer.seek({ ...partition, offset: first.offset });
-  }
+async function commitUpTo(consumer: Consumer<PrintedRecord>, batch: Batch | undefined, index: number): Promise<void> {
+  const own = batch && consumer.assignment().find((partition) => partitionName(partition) === partitionName(batch));
+  if (own && index < batch.length) consumer.seek({ ...own, offset: batch.offset(index) });
   const onTimeout = (): Error =>
     new TimeoutError(`The last commit got no answer in ${COMMIT_TIMEOUT_MS} ms, so some records may be printed again.`);
   await scoped({ timeoutMs: COMMIT_TIMEOUT_MS, onTimeout }, (signal) => consumer.commit(undefined, { signal }));

@@ -7,6 +7,9 @@ import { newKafka, warningsOf } from '../../support/kafka.js';
 import { assigned, counted, inNewGroup, offsetsOf, partitionsOf, pollFor, range } from '../../support/records.js';
 import { readCount, readToEnd, topicWith, readModes } from '../../support/records.js';
 
+/** `columns()` deserializes on demand, which columns.test.ts covers. */
+const deserializingAhead = readModes.filter(({ mode }) => mode !== 'columns');
+
 const json = serde.json();
 
 function reading<T>(deserialize: Serde<T>['deserialize']): Serde<T> {
@@ -47,7 +50,7 @@ describe('serdes', () => {
     ]);
   });
 
-  test.each(readModes)('that return promises keep the order under $mode', async ({ read }) => {
+  test.each(deserializingAhead)('that return promises keep the order under $mode', async ({ read }) => {
     const orders = await topicWith(range(0, 30).map((index) => ({ key: String(index), value: String(index) })));
     const sometimes = (every: number) =>
       reading((bytes, context) => (Number(bytes) % every === 0 ? slowJson : json).deserialize(bytes, context));
@@ -139,7 +142,7 @@ describe('a tombstone', () => {
   });
 });
 
-describe.each(readModes)('a bad record under $mode', ({ read }) => {
+describe.each(deserializingAhead)('a bad record under $mode', ({ read }) => {
   test.each([
     { kind: 'synchronous', value: json },
     { kind: 'asynchronous', value: slowJson },

@@ -57,7 +57,7 @@ describe('seek', () => {
     }
   });
 
-  test.each(loops.filter(({ mode }) => mode !== 'batches'))(
+  test.each(loops.filter(({ mode }) => mode !== 'batches' && mode !== 'columns'))(
     'under $mode decides the very next record',
     async (loop) => {
       const orders = await topicWith(counted(10));
