@@ -85,10 +85,15 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
    * Writes records that the caller has serialized and checked straight into batches, with no result for each. Those of a
    * transactional producer wait there for its next transaction, whose callback must await this.
    */
-  async forward(records: readonly ForwardedRecord[]): Promise<void> {
-    if (this.#isClosing) throw closedError('producer');
-    if (!this.#tracer) await this.#pipeline.forward(records.map(toOutgoing));
-    else await this.#pipeline.submit(serializeTraced(this.#bytesSerializer, records, this.#tracer, 'forwarded'));
+  forward(records: readonly ForwardedRecord[]): Promise<unknown> {
+    // Not `async`, which would keep the records alive beside their batches.
+    try {
+      if (this.#isClosing) throw closedError('producer');
+      if (!this.#tracer) return this.#pipeline.forward(records.map(toOutgoing));
+      return this.#pipeline.submit(serializeTraced(this.#bytesSerializer, records, this.#tracer, 'forwarded'));
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   /** Keeps what was forwarded out of the next transaction. */

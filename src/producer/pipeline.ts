@@ -72,12 +72,12 @@ export class Pipeline {
   }
 
   /** `submit` without a result for each record. */
-  async forward(records: Serialized['records']): Promise<void> {
-    if (records.length === 0) return;
+  forward(records: Serialized['records']): Promise<void> {
+    if (records.length === 0) return Promise.resolve();
     const { promise, resolve, reject } = deferred();
     const delivery = this.#deliveries.openCounting({ resolve, reject, signal: undefined }, records.length);
     this.#intake.submit({ records, pending: undefined }, delivery);
-    await promise;
+    return promise;
   }
 
   /** `submit` for a call with one record. */

@@ -118,12 +118,7 @@ export class StreamsProducer {
     const bytes = this.#bytes;
     const size = bytes.unsent - this.#unsent.length * BATCHED_SAVING_BYTES;
     bytes.sent += size;
-    const records = this.#take();
-    const send = async (): Promise<void> => {
-      if (this.#partitioning && !this.#settings.isExactlyOnce) await this.#verifyPartitioning();
-      if (bytes === this.#bytes) await this.#producer.forward(this.#timestamps.fit(records));
-    };
-    const sent = send().then(
+    const sent = this.#send(this.#take()).then(
       () => (bytes.sent -= size),
       (error: unknown) =>
         bytes === this.#bytes &&
@@ -162,6 +157,13 @@ export class StreamsProducer {
   async close(): Promise<void> {
     this.#closed.abort(closedError('program'));
     await this.#current?.close({ timeoutMs: 0 });
+  }
+
+  /** A method of its own, so that no closure keeps the records alive beside their batches. */
+  async #send(records: readonly Outgoing[]): Promise<unknown> {
+    const bytes = this.#bytes;
+    if (this.#partitioning && !this.#settings.isExactlyOnce) await this.#verifyPartitioning();
+    return bytes === this.#bytes ? this.#producer.forward(this.#timestamps.fit(records)) : undefined;
   }
 
   async #verifyPartitioning(): Promise<void> {
