@@ -16,7 +16,8 @@ import type { ResultTimestamps } from '../topics/result-timestamps.js';
 import { sendChangelogs, type ChangelogPart, type Ends } from './changelog-writer.js';
 import { startTransactions } from './guarantee.js';
 
-const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
+/** With the producer's spare batches and one record's results, output then takes 16 MiB. */
+const MAX_OUTPUT_BYTES = 12 * 1024 * 1024;
 /** Output goes into the producer's batches this soon, so that its objects die young. */
 const MAX_UNSENT_BYTES = 256 * 1024;
 /** What a record takes in a batch, less what it takes on the heap. */

@@ -194,6 +194,15 @@ describe('the stored samples are read, and are what is written', () => {
     expect(withOrigin(undefined, stamp).get('drover.origin').toString('hex')).toBe(hex);
   });
 
+  test('the header of a value that was changed in place, and a commit about held results', () => {
+    const stamp = { sender: A, progress: 5, timestamp: 5, input: undefined };
+    const plain = withOrigin(undefined, stamp).get('drover.origin').toString('hex');
+    expect(withOrigin(undefined, stamp, true).get('drover.origin').toString('hex')).toBe(`${plain}01`);
+    const held = { time: -1, clocks: new Map(), processed: new Map(), heldUntil: new Map([[9, 60]]), wanted: 70 };
+    const metadata = `drover:1:${Buffer.of(3, 7, 2, 9, 60, 8, 1, 70).toString('base64url')}`;
+    expect([encodeProgress(3n, held), decodeProgress(metadata, 3n)]).toEqual([metadata, held]);
+  });
+
   test.each([...commits, ...times])('the commit of $about', (sample) => {
     const { metadata, streamTime, time = streamTime, clocks = {}, processed = [] } = sample;
     const offset = BigInt(sample.committed);
