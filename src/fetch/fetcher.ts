@@ -140,8 +140,9 @@ export class Fetcher {
       Math.min(
         states.length * settings.maxPartitionFetchBytes,
         settings.fetchMaxBytes,
-        // Requests in flight, idle long polls among them, never take more than half of the budget.
-        Math.ceil(this.budget.limit / (2 * brokerCount)),
+        // Requests in flight, idle long polls among them, never take more than half of the budget. One takes at
+        // most a quarter: a response is freed only when all its partitions are read, so larger ones cost memory.
+        Math.ceil(this.budget.limit / (2 * Math.max(2, brokerCount))),
         Math.floor(cluster.settings.maxResponseBytes / 2),
       ),
     );

@@ -78,6 +78,7 @@ export class Delivery {
   #current: ReadyRecords | undefined;
   #longTurn: { readonly partition: AssignedPartition; readonly until: number } | undefined;
   #isNoticeDue = false;
+  #maxDecoded = 0;
 
   constructor(parts: DeliveryParts) {
     this.#parts = parts;
@@ -111,8 +112,12 @@ export class Delivery {
     this.#current = undefined;
   }
 
-  /** The next partition's records. Without `mayThrow` an error is left for the next call, so that records already taken are not lost. */
-  next(mayThrow: boolean): ReadyRecords | undefined {
+  /**
+   * The next partition's records. Without `mayThrow` an error is left for the next call, so that records already taken are
+   * not lost. No more than `max` are decoded: the rest would wait for the other partitions' turns, and outlive collections.
+   */
+  next(mayThrow: boolean, max = this.#parts.settings.maxPollRecords): ReadyRecords | undefined {
+    this.#maxDecoded = max;
     while (this.#queue.oldest) {
       const partition = this.#mustFinishFirst() ?? this.#queue.oldest;
       const found = this.#look(partition, mayThrow);
@@ -214,7 +219,7 @@ export class Delivery {
     if (active.reader?.readsColumns) return this.#decodeColumns(partition, reader);
     const serdes = settings.serdesOf(partition.topic);
     const { inherited } = partition.tracker;
-    const decoded = reader.read(settings.maxPollRecords, serdes !== undefined);
+    const decoded = reader.read(this.#maxDecoded, serdes !== undefined);
     const records = inherited ? decoded.filter(({ offset }) => !inherited.isFinished(offset)) : decoded;
     if (records.length === 0) return undefined;
     return serdes ? this.#deserializing(partition, serdes, records) : new RecordSlice(records);
@@ -225,7 +230,7 @@ export class Delivery {
     const { settings } = this.#parts;
     const serdes = settings.serdesOf(partition.topic);
     const { inherited } = partition.tracker;
-    const columns = reader.readColumns(settings.maxPollRecords);
+    const columns = reader.readColumns(this.#maxDecoded);
     if (inherited) columns.retain((offset) => !inherited.isFinished(offset));
     if (columns.length === 0) return undefined;
     if (!serdes || (settings.onDeserializationError === undefined && !mayWait(serdes)))

@@ -39,13 +39,13 @@ export class PolledRecords {
     return record;
   }
 
-  /** More than half of either limit is enough: topping it up would decode a slice that then waits, and burdens the collector. */
+  /** More than half of either limit is enough: topping it up would cut record batches in two. */
   takeMany(max: number): FetchedRecord[] | undefined {
     let records: FetchedRecord[] | undefined;
     let room = max;
     let byteRoom = this.#maxBytes;
     while (room > max / 2 && byteRoom > this.#maxBytes / 2) {
-      const ready = this.#delivery.next(!records);
+      const ready = this.#delivery.next(!records, room);
       if (!ready) break;
       const { partition, slice, end } = ready;
       const taken = slice.records.slice(slice.next, Math.min(end, slice.next + room));
