@@ -12,9 +12,11 @@ import type {
   HandlerContext,
   RunBatchesOptions,
   RunOptions,
+  ThreadsOptions,
   TransactionalContext,
   TransactionalRunOptions,
 } from '../processing/options.js';
+import type { ColumnBatch } from '../reading/column-batch.js';
 import { readRules, type PollOptions, type ReadOptions } from '../reading/options.js';
 import type { ConsumerRecord } from '../records/record.js';
 import type { ConsumerCore } from './core.js';
@@ -75,6 +77,17 @@ export class Consumer<R extends ConsumerRecord<unknown, unknown> = ConsumerRecor
     return this.#core.run('run', handler, options);
   }
 
+  /**
+   * As `run`, on worker threads. The module's default export is the handler, and its exports `key` and `value` are the
+   * serdes. Functions among the options stay on this thread, and see a record's key and value as bytes.
+   */
+  runInThreads<Key, Value>(
+    module: URL | string,
+    options: ThreadsOptions & (RunOptions<R> | TransactionalRunOptions<R, Key, Value>) = {},
+  ): Promise<void> {
+    return this.#core.runInThreads(module, options);
+  }
+
   /** As `run`, with arrays of records: in offset order, and one batch at a time for each partition. */
   runBatches(
     handler: (records: R[], context: BatchContext<R>) => unknown,
@@ -98,10 +111,16 @@ export class Consumer<R extends ConsumerRecord<unknown, unknown> = ConsumerRecor
     return this.#core.records(options);
   }
 
-  /** As `records`, in arrays of up to `maxPollRecords`. The fastest way to read. */
+  /** As `records`, in arrays of up to `maxPollRecords`. */
   batches(options: ReadOptions = {}): AsyncGenerator<R[], undefined, undefined> {
     checkOptions('batches', options, readRules);
     return this.#core.batches(options);
+  }
+
+  /** As `batches`, with one partition's records as bytes and typed arrays. The fastest way to read. */
+  columns(options: ReadOptions = {}): AsyncGenerator<ColumnBatch<R>, undefined, undefined> {
+    checkOptions('columns', options, readRules);
+    return this.#core.columns(options);
   }
 
   /** Up to `maxPollRecords` records, or none when the time is up. They are finished by the next call. */

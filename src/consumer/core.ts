@@ -6,6 +6,7 @@
  */
 import { illegalStateError, InvalidOptionError } from '../base/errors.js';
 import { Events } from '../base/events.js';
+import { callback, checkValue } from '../base/options.js';
 import {
   partitionName,
   partitionNames,
@@ -25,13 +26,15 @@ import type { OffsetResetEvent } from '../fetch/offset-reset.js';
 import { notOwnedError } from '../group/errors.js';
 import type { OffsetToCommit } from '../offsets/commits.js';
 import { DeadLetters } from '../processing/dead-letters.js';
-import type { Handler } from '../processing/driver.js';
+import type { Handler, RunParts } from '../processing/driver.js';
 import { FailureResolver } from '../processing/failure-policy.js';
-import type { RunOptions } from '../processing/options.js';
+import type { RunOptions, ThreadsOptions } from '../processing/options.js';
 import { Run } from '../processing/run.js';
 import { runSettings } from '../processing/settings.js';
+import { runInThreads } from '../processing/threads/run-in-threads.js';
 import { ActiveReader } from '../reading/active-reader.js';
 import { Assignment, type AssignedPartition } from '../reading/assignment.js';
+import { placesIn, type ColumnBatch } from '../reading/column-batch.js';
 import { ConsumerSource } from '../reading/consumer-source.js';
 import { Delivery } from '../reading/delivery.js';
 import { EndOffsets } from '../reading/end-offsets.js';
@@ -194,10 +197,12 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
     handler: (input: never, context: never) => unknown,
     options: RunOptions<never>,
   ): Promise<void> {
-    const { cluster, lifecycle, tracer, events } = this;
-    const settings = runSettings(call, handler, options, this.settings);
-    const parts = { cluster, lifecycle, tracer, source: this.#parts.source, resolver: this.#resolver };
-    await new Run({ ...parts, onRetry: (event) => events.emit('retry', event) }, settings, handler as Handler).run();
+    checkValue(`The handler given to ${call}()`, handler, callback);
+    await new Run(this.#runParts, runSettings(call, options, this.settings), handler as Handler).run();
+  }
+
+  async runInThreads(module: URL | string, options: RunOptions<never> & ThreadsOptions): Promise<void> {
+    await runInThreads(this.#runParts, module, options, this.settings);
   }
 
   records(options: ReadOptions): AsyncGenerator<R, undefined, undefined> {
@@ -206,6 +211,15 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
 
   batches(options: ReadOptions): AsyncGenerator<R[], undefined, undefined> {
     return this.#loop('batches()', this.#takeBatch() as Take<R[]>, options);
+  }
+
+  columns(options: ReadOptions): AsyncGenerator<ColumnBatch<R & FetchedRecord>, undefined, undefined> {
+    const take: Take<ColumnBatch<FetchedRecord>> = (polled) => {
+      const batch = polled.takeColumns(this.settings.serdesOf);
+      if (batch) this.tracer?.received(placesIn(batch));
+      return batch;
+    };
+    return this.#loop('columns()', take as Take<ColumnBatch<R & FetchedRecord>>, { ...options, readsColumns: true });
   }
 
   poll(options: PollOptions): Promise<R[]> {
@@ -319,6 +333,12 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
     await untilClosed(this.#closing, [this], closeDrainMs(limits.timeoutMs));
   }
 
+  get #runParts(): RunParts {
+    const { cluster, lifecycle, tracer, events } = this;
+    const parts = { cluster, lifecycle, tracer, source: this.#parts.source, resolver: this.#resolver };
+    return { ...parts, onRetry: (event) => events.emit('retry', event) };
+  }
+
   /** Default: all that are assigned. Throws before anything has changed if one is not. */
   #require(partitions: readonly TopicPartition[] | undefined): AssignedPartition[] {
     this.lifecycle.throwIfUnusable();
@@ -337,7 +357,11 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
     for (const partition of this.assignment.all) partition.release('rebalance');
   }
 
-  #loop<T>(name: string, take: Take<T>, options: ReadOptions): AsyncGenerator<T, undefined, undefined> {
+  #loop<T>(
+    name: string,
+    take: Take<T>,
+    options: ReadOptions & { readsColumns?: boolean },
+  ): AsyncGenerator<T, undefined, undefined> {
     return new Loop(this.#parts, { ...options, name, take, refusesStreams: this.settings.enableAutoCommit }).iterator();
   }
 

@@ -63,6 +63,11 @@ export class AttemptContext extends Context {
     return (#of in context ? context.#of.failed?.values() : undefined) ?? [];
   }
 
+  static attemptOf(context: Context): Attempt {
+    if (#of in context) return context.#of;
+    throw illegalStateError('The context is not that of an attempt in a pool.');
+  }
+
   get offsets(): PartitionOffset[] | undefined {
     return this.#offsets()?.list;
   }

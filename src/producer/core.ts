@@ -85,13 +85,18 @@ export class ProducerCore<Key = string | Uint8Array, Value = string | Uint8Array
    * Writes records that the caller has serialized and checked straight into batches, with no result for each. Those of a
    * transactional producer wait there for its next transaction, whose callback must await this.
    */
-  async forward(records: readonly ForwardedRecord[]): Promise<void> {
-    if (this.#isClosing) throw closedError('producer');
-    const tracer = this.#tracer;
-    const submit = () =>
-      tracer ? this.#forwardTraced(records, tracer) : this.#pipeline.forward(records.map(toOutgoing));
-    // A transaction that has failed lets no batch leave, so it must refuse them.
-    await (this.#transactions?.open?.send(submit) ?? submit());
+  forward(records: readonly ForwardedRecord[]): Promise<unknown> {
+    // Not `async`, which would keep the records alive beside their batches.
+    try {
+      if (this.#isClosing) throw closedError('producer');
+      const tracer = this.#tracer;
+      const submit = (): Promise<unknown> =>
+        tracer ? this.#forwardTraced(records, tracer) : this.#pipeline.forward(records.map(toOutgoing));
+      // A transaction that has failed lets no batch leave, so it must refuse them.
+      return this.#transactions?.open?.send(submit) ?? submit();
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   /** Keeps what was forwarded out of the next transaction. */

@@ -53,11 +53,11 @@ export class Pipeline {
   }
 
   /** `submit` without a result for each record. */
-  async forward(records: Serialized['records']): Promise<void> {
-    if (records.length === 0) return;
+  forward(records: Serialized['records']): Promise<void> {
+    if (records.length === 0) return Promise.resolve();
     const { promise, resolve, reject } = deferred();
     this.intake.submit({ records }, this.#deliveries.openCounting({ resolve, reject }, records.length));
-    await promise;
+    return promise;
   }
 
   /** `submit` for a call with one record. */

@@ -17,10 +17,12 @@ import { isPromiseLike } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { BatchReader } from '../records/batch-reader.js';
+import type { Columns } from '../records/columns.js';
 import type { FetchedRecord } from '../records/record.js';
 import type { ActiveReader } from './active-reader.js';
 import type { AssignedPartition } from './assignment.js';
 import type { Decision } from './bad-record.js';
+import { mayWait } from './column-batch.js';
 import type { EndOffsets } from './end-offsets.js';
 import type { DeserializationError } from './errors.js';
 import { withinDeadline, type Lifecycle } from './lifecycle.js';
@@ -35,6 +37,7 @@ export interface DeliveryParts {
   readonly cluster: Cluster;
   readonly settings: {
     readonly maxPollRecords: number;
+    readonly onDeserializationError?: unknown;
     /** Undefined when the topic's records are delivered as bytes. */
     readonly serdesOf: (topic: string) => TopicSerdes | undefined;
   };
@@ -75,6 +78,7 @@ export class Delivery {
   #current: ReadyRecords | undefined;
   #longTurn: { readonly partition: AssignedPartition; readonly until: number } | undefined;
   #isNoticeDue = false;
+  #maxDecoded = 0;
 
   constructor(parts: DeliveryParts) {
     this.#parts = parts;
@@ -108,8 +112,12 @@ export class Delivery {
     this.#current = undefined;
   }
 
-  /** The next partition's records. Without `mayThrow` an error is left for the next call, so that records already taken are not lost. */
-  next(mayThrow: boolean): ReadyRecords | undefined {
+  /**
+   * The next partition's records. Without `mayThrow` an error is left for the next call, so that records already taken are
+   * not lost. No more than `max` are decoded: the rest would wait for the other partitions' turns, and outlive collections.
+   */
+  next(mayThrow: boolean, max = this.#parts.settings.maxPollRecords): ReadyRecords | undefined {
+    this.#maxDecoded = max;
     while (this.#queue.oldest) {
       const partition = this.#mustFinishFirst() ?? this.#queue.oldest;
       const found = this.#look(partition, mayThrow);
@@ -207,14 +215,38 @@ export class Delivery {
   }
 
   #decode(partition: AssignedPartition, reader: BatchReader): RecordSlice | undefined {
-    const { cluster, settings } = this.#parts;
+    const { settings, active } = this.#parts;
+    if (active.reader?.readsColumns) return this.#decodeColumns(partition, reader);
     const serdes = settings.serdesOf(partition.topic);
     const { inherited } = partition.tracker;
-    const decoded = reader.read(settings.maxPollRecords, serdes !== undefined);
+    const decoded = reader.read(this.#maxDecoded, serdes !== undefined);
     const records = inherited ? decoded.filter(({ offset }) => !inherited.isFinished(offset)) : decoded;
     if (records.length === 0) return undefined;
-    if (!serdes) return new RecordSlice(records);
-    return new DeserializingSlice(records, {
+    return serdes ? this.#deserializing(partition, serdes, records) : new RecordSlice(records);
+  }
+
+  /** Serdes run on demand, unless they may wait or a policy has to hear of their failures. */
+  #decodeColumns(partition: AssignedPartition, reader: BatchReader): RecordSlice | undefined {
+    const { settings } = this.#parts;
+    const serdes = settings.serdesOf(partition.topic);
+    const { inherited } = partition.tracker;
+    const columns = reader.readColumns(this.#maxDecoded);
+    if (inherited) columns.retain((offset) => !inherited.isFinished(offset));
+    if (columns.length === 0) return undefined;
+    if (!serdes || (settings.onDeserializationError === undefined && !mayWait(serdes)))
+      return new RecordSlice([], columns);
+    const records = Array.from({ length: columns.length }, (_, row) => columns.recordAt(row));
+    return this.#deserializing(partition, serdes, records, columns);
+  }
+
+  #deserializing(
+    partition: AssignedPartition,
+    serdes: TopicSerdes,
+    records: FetchedRecord[],
+    columns?: Columns,
+  ): RecordSlice {
+    const { cluster } = this.#parts;
+    return new DeserializingSlice(records, columns, {
       cluster,
       serdes,
       isCurrent: (slice) => partition.slice === slice,

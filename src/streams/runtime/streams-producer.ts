@@ -13,7 +13,8 @@ import { sendChangelogs, type ChangelogPart, type Ends } from './changelog-write
 import { startTransactions } from './guarantee.js';
 import type { InstanceParts } from './parts.js';
 
-const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
+/** With the producer's spare batches and one record's results, output then takes 16 MiB. */
+const MAX_OUTPUT_BYTES = 12 * 1024 * 1024;
 /** Output goes into the producer's batches this soon, so that its objects die young. */
 const MAX_UNSENT_BYTES = 256 * 1024;
 /** What a record takes in a batch, less what it takes on the heap. */
@@ -96,13 +97,7 @@ export class StreamsProducer {
     const size = bytes.unsent - this.#unsent.length * BATCHED_SAVING_BYTES;
     bytes.sent += size;
     bytes.unsent = 0;
-    const records = this.#unsent;
-    this.#unsent = [];
-    const send = async (): Promise<void> => {
-      if (this.#parts.partitioning.isNeeded && !this.#isExactlyOnce) await this.#verifyPartitioning();
-      if (bytes === this.#bytes) await this.#producer.forward(this.#parts.timestamps.fit(records));
-    };
-    const sent = send().then(
+    const sent = this.#send(this.#unsent.splice(0)).then(
       () => (bytes.sent -= size),
       (error: unknown) =>
         bytes === this.#bytes &&
@@ -141,6 +136,13 @@ export class StreamsProducer {
   async close(): Promise<void> {
     this.#closed.abort(closedError('program'));
     await this.#current?.close({ timeoutMs: 0 });
+  }
+
+  /** A method of its own, so that no closure keeps the records alive beside their batches. */
+  async #send(records: readonly Outgoing[]): Promise<unknown> {
+    const bytes = this.#bytes;
+    if (this.#parts.partitioning.isNeeded && !this.#isExactlyOnce) await this.#verifyPartitioning();
+    return bytes === this.#bytes ? this.#producer.forward(this.#parts.timestamps.fit(records)) : undefined;
   }
 
   async #verifyPartitioning(): Promise<void> {

@@ -3,8 +3,21 @@ import { Fetch } from '../../../src/protocol/apis/fetch.js';
 import { FindCoordinator } from '../../../src/protocol/apis/find-coordinator.js';
 import { ListOffsets } from '../../../src/protocol/apis/list-offsets.js';
 import { OffsetFetch } from '../../../src/protocol/apis/offset-fetch.js';
-import { assigned, counted, inNewGroup, loops, offsetsOf, partitionsOf, pollFor } from '../../support/records.js';
-import { range, readToEnd, resetsOf, throughProxy, topicWith, write } from '../../support/records.js';
+import {
+  assigned,
+  counted,
+  inNewGroup,
+  loops,
+  offsetsOf,
+  partitionsOf,
+  pollFor,
+  range,
+  readToEnd,
+  resetsOf,
+  throughProxy,
+  topicWith,
+  write,
+} from '../../support/records.js';
 
 const twoPartitions = () => topicWith([...counted(4), ...counted(4, { partition: 1 })], 2);
 
@@ -57,7 +70,7 @@ describe('seek', () => {
     }
   });
 
-  test.each(loops.filter(({ mode }) => mode !== 'batches'))(
+  test.each(loops.filter(({ mode }) => mode !== 'batches' && mode !== 'columns'))(
     'under $mode decides the very next record',
     async (loop) => {
       const orders = await topicWith(counted(10));
