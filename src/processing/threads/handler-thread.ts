@@ -30,6 +30,9 @@ import type { Outcome, Task } from './task.js';
 
 /** How long a thread has to answer once a handler's time is up, or to exit when asked, before it is terminated. */
 export const GRACE_MS = 500;
+/** When the run is over, how long a module has to finish its own work, and a handler that was given up on to return. */
+const CLOSE_MS = 2_000;
+const ABORT_MS = 250;
 /** A task that has been queued for this long goes back, since another thread may be free. */
 const MAX_QUEUED_MS = 150;
 /** The most tasks that are queued for a thread, and that it runs at once. */
@@ -60,6 +63,8 @@ export interface ThreadListener {
   /** The thread holds back its queue until this calls `resume`. */
   onHold(resume: () => void): void;
   onExit(exit: Exit): void;
+  /** It has ended with an uncaught error after it was told to close. */
+  onCloseFailed(error: unknown): void;
 }
 
 /** A process that was started with `--input-type` refuses a file as a thread's entry. */
@@ -191,12 +196,13 @@ export class HandlerThread {
 
   /** Resolves once the thread has exited. One that is in a system call cannot be made to, and is not waited for. */
   close(): Promise<void> {
+    const withinMs = this.#state === 'ready' && this.#tasks.size === 0 ? CLOSE_MS : ABORT_MS;
     this.#state = 'closed';
     this.#loaded.resolve();
-    this.#post({ type: 'close' });
+    this.#post({ type: 'close', withinMs });
     this.#deadline.cancel();
     if (this.#worker.threadId < 0) return Promise.resolve();
-    this.#deadline = after(GRACE_MS, () => {
+    this.#deadline = after(withinMs + GRACE_MS, () => {
       void this.#worker.terminate();
       this.#deadline = after(GRACE_MS, this.#exited.resolve);
     });
@@ -326,7 +332,7 @@ export class HandlerThread {
     const hasThrown = 'error' in this.#crash;
     if (this.#state === 'loading')
       return this.#refuse(hasThrown ? messageOf(cause) : `It ended its thread with exit code ${code}.`, cause);
-    if (this.#state === 'closed') return;
+    if (this.#state === 'closed') return hasThrown ? this.#listener.onCloseFailed(cause) : undefined;
     this.#state = 'closed';
     this.busySince = Infinity;
     this.#pingedAt = undefined;

@@ -26,7 +26,8 @@ export type ToThread =
   /** Answers `stop`, and a failed task. Until then the thread starts nothing, since the run may be ending. */
   | { readonly type: 'resume' }
   | { readonly type: 'ping' }
-  | { readonly type: 'close' };
+  /** The thread ends once its module has nothing left to do, or after this time. */
+  | { readonly type: 'close'; readonly withinMs: number };
 
 /** How a task has ended, where its state in the table does not say it all. */
 export type TaskResult =

@@ -65,10 +65,6 @@ export class TaskRunner {
     this.#table = new TaskTable(data.table);
   }
 
-  get isBusy(): boolean {
-    return this.#calls.size > 0;
-  }
-
   get #mayStart(): boolean {
     return this.#holds === 0 && this.#calls.size - this.#overdue.size < this.#data.concurrency;
   }

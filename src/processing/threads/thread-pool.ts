@@ -8,7 +8,7 @@
  * - A thread that ends is replaced, unless that keeps happening with no record to blame.
  */
 import { Alarm, now } from '../../base/clock.js';
-import { KafkaError } from '../../base/errors.js';
+import { KafkaError, messageOf } from '../../base/errors.js';
 import type { FetchedRecord } from '../../records/record.js';
 import { AttemptContext } from '../attempt.js';
 import type { RunControl, RunParts } from '../driver.js';
@@ -160,6 +160,7 @@ export class ThreadPool extends HandlerPool {
             resume();
           }),
         onExit: (exit) => this.#replace(index, exit, exit.hasProgressed ? 0 : fruitless + 1),
+        onCloseFailed: (error) => this.#warn(`A handler's thread failed as it ended: ${messageOf(error)}`, error),
       },
       suspects,
     ));
@@ -177,13 +178,17 @@ export class ThreadPool extends HandlerPool {
     }
     if (!isExplained) {
       const message = `${error.message} No record is known to be the cause, so those that it had run again on a new thread.`;
-      this.#parts.cluster.warnings.warn(message, { error }, 'thread');
+      this.#warn(message, error);
     }
     try {
       this.#startThread(index, suspects, fruitless).loaded.catch(giveUp);
     } catch (reason) {
       giveUp(reason);
     }
+  }
+
+  #warn(message: string, error: unknown): void {
+    this.#parts.cluster.warnings.warn(message, { error }, 'thread');
   }
 
   #checkSoon(): void {

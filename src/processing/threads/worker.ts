@@ -7,9 +7,6 @@ import { MODULE_ID, type FromThread, type ThreadData, type ToThread } from './me
 import { packError } from './packed-error.js';
 import { TaskRunner } from './task-runner.js';
 
-/** When the run is over, handlers that it gave up on get this long to act on their signals. */
-const ABORT_MS = 250;
-
 const data = workerData as ThreadData;
 const post = (message: FromThread): void => data.port.postMessage(message);
 /** The id of the task that set the running code going, through however many timers and promises. */
@@ -22,10 +19,15 @@ process.on('exit', () => post({ type: 'exiting', id: origin.getStore() }));
 data.port.on('message', (message: ToThread) => {
   // What handlers have waited for, and is now due, comes first.
   if (message.type === 'ping') setImmediate(post, { type: 'pong' });
-  // Unlike being terminated, this writes out what was logged, and calls the module's listeners for 'exit'.
-  else if (message.type === 'close') setTimeout(() => process.exit(), runner?.isBusy ? ABORT_MS : 0);
+  else if (message.type === 'close') close(message.withinMs);
   else runner?.receive(message);
 });
+
+/** Ends as a program would, so that the module's last writes go out. An open socket would keep it alive for ever. */
+function close(withinMs: number): void {
+  data.port.unref();
+  setTimeout(() => process.exit(), withinMs).unref();
+}
 
 origin.run(MODULE_ID, loadHandlerModule, data.moduleUrl).then(
   (module) => {

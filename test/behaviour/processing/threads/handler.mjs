@@ -19,6 +19,7 @@ function channelOf(topic) {
   if (!channels.has(topic)) {
     channels.set(topic, new BroadcastChannel(topic));
     channels.get(topic).addEventListener('message', ({ data }) => released.add(data.release));
+    channels.get(topic).unref();
   }
   return channels.get(topic);
 }

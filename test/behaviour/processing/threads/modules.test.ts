@@ -1,9 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { serde } from 'drover-kafka';
 import * as openTelemetry from '@opentelemetry/api';
 import { describe, expect, test } from 'vitest';
 import { newFolder } from '../../../support/folder.js';
-import { brokers, newKafka } from '../../../support/kafka.js';
+import { brokers, newKafka, warningsOf } from '../../../support/kafka.js';
 import { node } from '../../../support/process.js';
 import { assigned, topicWith } from '../../../support/records.js';
 import { eventsOf } from '../../../support/running.js';
@@ -26,6 +27,40 @@ test.each([
 ])('the handler and the serde are found in $name', async ({ name, source }) => {
   const { consumer } = await reading(['text']);
   await expect(consumer.runInThreads(folder.saved(name, source), { threads: 1 })).rejects.toBe('TEXT');
+});
+
+describe('when the run ends', () => {
+  test.each([
+    { how: 'in a timer', source: 'export default ({ value }) => void setTimeout(write, 500, value);' },
+    {
+      how: 'in a timer, beside one that never stops',
+      source: 'setInterval(() => {}, 10); export default ({ value }) => void setTimeout(write, 500, value);',
+    },
+    {
+      how: "on 'beforeExit'",
+      source: "export default ({ value }) => void process.once('beforeExit', () => write(value));",
+    },
+  ])('a module gets to write what it has held back, $how', async ({ source }) => {
+    const { consumer, orders } = await reading(['held back']);
+    const file = folder.saved(`${orders.topic}.txt`, '');
+    const head = `import { writeFile } from 'node:fs/promises'; const write = (text) => writeFile(${JSON.stringify(file)}, text);`;
+
+    await consumer.runInThreads(folder.saved(`${orders.topic}.mjs`, head + source), { threads: 1, untilEnd: true });
+
+    expect(readFileSync(file, 'utf8')).toBe('held back');
+  });
+
+  test("a failure of the module's last work is told", async () => {
+    const [orders, kafka] = [await topicWith(['a']), newKafka()];
+    const source = "process.once('beforeExit', () => { throw new Error('Disk full.') }); export default () => {}";
+
+    await assigned(orders, FROM_THE_START, kafka).runInThreads(`data:text/javascript,${source}`, {
+      threads: 1,
+      untilEnd: true,
+    });
+
+    expect(warningsOf(kafka)).toEqual([expect.stringContaining('Disk full.')]);
+  });
 });
 
 describe('a program ends by itself, having printed all that its handlers logged', () => {
