@@ -25,6 +25,7 @@ import { deferred } from '../../base/wait.js';
 import type { FromThread, ThreadData, ToThread } from './messages.js';
 import { packError, unpackError } from './packed-error.js';
 import { packTasks } from './packed-tasks.js';
+import { printWrites } from './standard-streams.js';
 import { MAX_TASK_ID, TaskTable } from './task-table.js';
 import type { Outcome, Task } from './task.js';
 
@@ -39,7 +40,7 @@ const MAX_QUEUED_MS = 150;
 const MAX_QUEUED = 1_024;
 const MAX_RUNNING = 16_384;
 
-export interface ThreadSettings extends Omit<ThreadData, 'table' | 'port'> {
+export interface ThreadSettings extends Omit<ThreadData, 'table' | 'port' | 'printPort'> {
   readonly timeoutMs: number;
   readonly loadTimeoutMs: number;
   readonly resourceLimits: ResourceLimits | undefined;
@@ -106,6 +107,7 @@ export class HandlerThread {
     const { moduleUrl, hasTransaction, serdeTimeoutMs, loadTimeoutMs, resourceLimits } = settings;
     const concurrency = Math.min(settings.concurrency, MAX_RUNNING);
     const { port1, port2: port } = new MessageChannel();
+    const { port1: printed, port2: printPort } = new MessageChannel();
     this.#settings = { ...settings, concurrency };
     this.#listener = listener;
     this.#suspects = suspects;
@@ -116,11 +118,20 @@ export class HandlerThread {
     // It inherits the process's flags, since the module may need the application's loaders.
     this.#worker = new Worker(entryUrl(), {
       name: 'drover-handler',
-      workerData: { moduleUrl, concurrency, hasTransaction, serdeTimeoutMs, table, port } satisfies ThreadData,
-      transferList: [port],
+      workerData: {
+        moduleUrl,
+        concurrency,
+        hasTransaction,
+        serdeTimeoutMs,
+        table,
+        port,
+        printPort,
+      } satisfies ThreadData,
+      transferList: [port, printPort],
       resourceLimits,
     });
     this.#port = port1.on('message', (message: FromThread) => this.#receive(message));
+    this.#worker.on('exit', printWrites(printed));
     this.#worker.on('error', (error) => (this.#crash.error = error)).on('exit', (code) => this.#onExit(code));
     this.#deadline = after(loadTimeoutMs, () =>
       this.#refuse(`It did not load within defaultApiTimeoutMs (${loadTimeoutMs} ms).`),

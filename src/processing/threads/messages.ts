@@ -16,6 +16,8 @@ export interface ThreadData {
   readonly table: SharedArrayBuffer;
   /** Not `parentPort`, which is the module's to use, and cannot be read without waiting. */
   readonly port: MessagePort;
+  /** For its stdout and stderr. */
+  readonly printPort: MessagePort;
 }
 
 export type ToThread =

@@ -5,6 +5,7 @@ import { messageOf } from '../../base/errors.js';
 import { loadHandlerModule } from './handler-module.js';
 import { MODULE_ID, type FromThread, type ThreadData, type ToThread } from './messages.js';
 import { packError } from './packed-error.js';
+import { sendWrites } from './standard-streams.js';
 import { TaskRunner } from './task-runner.js';
 
 const data = workerData as ThreadData;
@@ -12,6 +13,8 @@ const post = (message: FromThread): void => data.port.postMessage(message);
 /** The id of the task that set the running code going, through however many timers and promises. */
 const origin = new AsyncLocalStorage<number>();
 let runner: TaskRunner | undefined;
+
+sendWrites(data.printPort);
 
 // Node emits this for an uncaught error too, and still in the context of the code that threw.
 process.on('exit', () => post({ type: 'exiting', id: origin.getStore() }));

@@ -64,12 +64,12 @@ describe('when the run ends', () => {
 });
 
 describe('a program ends by itself, having printed all that its handlers logged', () => {
-  const program = (module: string) => `
+  const program = (module: string, options = {}) => `
     import { Kafka } from 'drover-kafka';
     const kafka = new Kafka({ brokers: process.env.BROKERS });
     const consumer = kafka.consumer({ autoOffsetReset: 'earliest' });
     consumer.assign([{ topic: process.env.TOPIC, partition: 0 }]);
-    await consumer.runInThreads(${JSON.stringify(module)}, { threads: 1, untilEnd: true });
+    await consumer.runInThreads(${JSON.stringify(module)}, { threads: 1, untilEnd: true, ...${JSON.stringify(options)} });
     await kafka.close();`;
   const typed = (from: string) =>
     `import { log } from '${from}'; export default ({ value }: { value: unknown }): void => log(value);`;
@@ -93,6 +93,27 @@ describe('a program ends by itself, having printed all that its handlers logged'
     const outcome = await node.run([...flags, '--input-type=module', '--eval', source], { env });
 
     expect(outcome).toMatchObject({ stdout: 'a\nb\nc\n', stderr: '', exitCode: 0 });
+  });
+
+  test('even on a thread that had to be terminated', async () => {
+    const { topic } = await topicWith(['a', 'spin', 'c']);
+    const source = `export default ({ value }) => {
+      console.log('at');
+      process.stdout.write(value);
+      console.log();
+      while (String(value) === 'spin');
+    };`;
+    const main = program(folder.saved('spins.mjs', source), {
+      timeoutMs: 1_000,
+      onFailure: 'skip',
+      orderBy: 'partition',
+    });
+
+    const outcome = await node.run(['--input-type=module', '--eval', main], {
+      env: { BROKERS: brokers.join(), TOPIC: topic },
+    });
+
+    expect(outcome).toMatchObject({ stdout: 'at\na\nat\nspin\nat\nc\n', exitCode: 0 });
   });
 });
 
