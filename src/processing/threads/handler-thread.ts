@@ -200,7 +200,9 @@ export class HandlerThread {
     if (late.length > 0 || stale.length > 0 || this.#overdue.size > 0) this.#ping();
 
     const silentMs = time - (this.#pingedAt ?? time);
-    if (silentMs < GRACE_MS || Math.max(longestMs, silentMs) < timeoutMs + GRACE_MS) return;
+    // Any of them may be the one that computes, so the youngest too gets all its time.
+    const youngestMs = running.findLast(([, ms]) => ms > 0)?.[1] ?? 0;
+    if (silentMs < GRACE_MS || Math.max(youngestMs, silentMs) < timeoutMs + GRACE_MS) return;
     this.#state = 'terminated';
     void this.#worker.terminate();
   }

@@ -35,6 +35,23 @@ describe.each([
   });
 });
 
+test("a handler that computes within its time is not cut short by another's time-out", async () => {
+  const { consumer, seen } = await reading([doing(['heed']), doing(['waitLong']), doing(['computeLong'])]);
+  const skips = eventsOf(consumer, 'skip');
+
+  await consumer.runInThreads(handler, {
+    threads: 1,
+    concurrency: 2,
+    timeoutMs: 3_000,
+    onFailure: 'skip',
+    untilEnd: true,
+  });
+
+  expect(skips).toMatchObject([{ offset: 0n, error: { code: 'TIMEOUT' } }]);
+  await eventually(() => expect(seen.offsets('end')).toContain(2));
+  expect(seen.all('start').map(({ offset }) => offset)).toEqual([0, 1, 2]);
+});
+
 test('a timer that a finished record left behind fails no other', async () => {
   const [orders, kafka] = [await topicWith([doing(['leaveTimer']), doing(['wait', 'wait'])]), newKafka()];
   const seen = watch(orders.topic);

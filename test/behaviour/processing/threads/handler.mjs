@@ -44,6 +44,10 @@ const steps = {
     for (const kept = []; ;) kept.push(Array.from({ length: 10_000 }, () => ({})));
   },
   wait: () => sleep(60),
+  waitLong: () => sleep(2_000),
+  computeLong() {
+    for (const end = performance.now() + 2_000; performance.now() < end;);
+  },
   scribble: (record) => void record.rawValue.fill(0),
   stop: (_, { stop }) => stop(),
   async gate({ topic, offset }) {
