@@ -129,6 +129,7 @@ export class HandlerThread {
       } satisfies ThreadData,
       transferList: [port, printPort],
       resourceLimits,
+      argv: process.argv.slice(2),
     });
     this.#port = port1.on('message', (message: FromThread) => this.#receive(message));
     this.#worker.on('exit', printWrites(printed));

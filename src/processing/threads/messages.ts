@@ -6,6 +6,9 @@ import type { PackedTasks } from './packed-tasks.js';
 /** In place of a task's id, for what the module began while it loaded. */
 export const MODULE_ID = -1;
 
+/** The key of the environment data that marks a handler's thread. */
+export const HANDLER_THREAD = 'drover-kafka/handler-thread';
+
 export interface ThreadData {
   readonly moduleUrl: string;
   /** How many handlers it runs at once. */

@@ -1,9 +1,9 @@
 /** The entry of a handler's thread. */
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { workerData } from 'node:worker_threads';
+import { setEnvironmentData, workerData } from 'node:worker_threads';
 import { messageOf } from '../../base/errors.js';
 import { loadHandlerModule } from './handler-module.js';
-import { MODULE_ID, type FromThread, type ThreadData, type ToThread } from './messages.js';
+import { HANDLER_THREAD, MODULE_ID, type FromThread, type ThreadData, type ToThread } from './messages.js';
 import { packError } from './packed-error.js';
 import { sendWrites } from './standard-streams.js';
 import { TaskRunner } from './task-runner.js';
@@ -14,6 +14,7 @@ const post = (message: FromThread): void => data.port.postMessage(message);
 const origin = new AsyncLocalStorage<number>();
 let runner: TaskRunner | undefined;
 
+setEnvironmentData(HANDLER_THREAD, true);
 sendWrites(data.printPort);
 
 // Node emits this for an uncaught error too, and still in the context of the code that threw.

@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { serde } from 'drover-kafka';
 import * as openTelemetry from '@opentelemetry/api';
 import { describe, expect, test } from 'vitest';
@@ -71,6 +73,9 @@ describe('a program ends by itself, having printed all that its handlers logged'
     consumer.assign([{ topic: process.env.TOPIC, partition: 0 }]);
     await consumer.runInThreads(${JSON.stringify(module)}, { threads: 1, untilEnd: true, ...${JSON.stringify(options)} });
     await kafka.close();`;
+  /** For a file outside the package. */
+  const located = (source: string) =>
+    source.replace('drover-kafka', pathToFileURL(createRequire(import.meta.url).resolve('drover-kafka')).href);
   const typed = (from: string) =>
     `import { log } from '${from}'; export default ({ value }: { value: unknown }): void => log(value);`;
   const log = 'export const log = (value: unknown): void => console.log(String(value));';
@@ -93,6 +98,25 @@ describe('a program ends by itself, having printed all that its handlers logged'
     const outcome = await node.run([...flags, '--input-type=module', '--eval', source], { env });
 
     expect(outcome).toMatchObject({ stdout: 'a\nb\nc\n', stderr: '', exitCode: 0 });
+  });
+
+  test("which see the program's arguments", async () => {
+    const { topic } = await topicWith(['a']);
+    const module = folder.saved('arguments.mjs', 'export default () => console.log(...process.argv.slice(2));');
+    const main = folder.saved('main.mjs', located(program(module)));
+
+    const outcome = await node.run([main, '--dry-run'], { env: { BROKERS: brokers.join(), TOPIC: topic } });
+
+    expect(outcome).toMatchObject({ stdout: '--dry-run\n', exitCode: 0 });
+  });
+
+  test('or with an error, if it is its own handler', async () => {
+    const { topic } = await topicWith(['a']);
+    const main = folder.saved('both.mjs', `${located(program(folder.path('both.mjs')))} export default () => {};`);
+
+    const outcome = await node.run([main], { env: { BROKERS: brokers.join(), TOPIC: topic } });
+
+    expect(outcome).toMatchObject({ stderr: expect.stringContaining("was called on a handler's thread"), exitCode: 1 });
   });
 
   test('even on a thread that had to be terminated', async () => {
