@@ -1,12 +1,11 @@
-import { types } from 'node:util';
-import { InvalidOptionError } from '../base/errors.js';
+import { InvalidOptionError, isRetriable } from '../base/errors.js';
 import type { PartitionOffset } from '../base/partitions.js';
 import { isPromiseLike } from '../base/wait.js';
 import type { Columns } from '../records/columns.js';
 import type { RecordHeaders } from '../records/headers.js';
 import type { ConsumerRecord, FetchedRecord } from '../records/record.js';
-import { fieldReaderOf, schemaTraitsOf, type FieldReader } from '../records/serde.js';
-import { DeserializationError } from './errors.js';
+import { fieldReaderOf, isAsynchronous, type FieldReader } from '../records/serde.js';
+import { DeserializationError, isFatal } from './errors.js';
 import type { TopicSerdes } from './options.js';
 
 /**
@@ -37,8 +36,7 @@ export interface ColumnBatch<R extends ConsumerRecord<unknown, unknown> = Consum
 
 /** Whether one of them may have to be awaited, which `key` and `value` cannot do. */
 export function mayWait({ key, value }: TopicSerdes): boolean {
-  // eslint-disable-next-line @typescript-eslint/unbound-method -- It is only looked at.
-  return [key, value].some((serde) => schemaTraitsOf(serde) ?? types.isAsyncFunction(serde?.deserialize));
+  return isAsynchronous(key) || isAsynchronous(value);
 }
 
 /** What a span says of the records, which takes no serde. */
@@ -142,6 +140,8 @@ export class FetchedColumns implements ColumnBatch<FetchedRecord> {
         ? reader(this.bytes, start, start + length)
         : serde.deserialize(memory.view(start, length), { topic: this.topic, headers: this.headers(index), isKey });
     } catch (error) {
+      // These say nothing about the record, so a loop that skips bad records must not take them for one.
+      if (isRetriable(error) || isFatal(error)) throw error;
       throw new DeserializationError(this.#placeOf(index), part, memory.view(start, length), error);
     }
     if (!isPromiseLike(result)) return result;

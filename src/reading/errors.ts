@@ -1,4 +1,4 @@
-import { KafkaError } from '../base/errors.js';
+import { isError, KafkaError } from '../base/errors.js';
 import { partitionName, type PartitionOffset } from '../base/partitions.js';
 
 /** Ends the message of a `DeserializationError`, for the reader that it stops. */
@@ -33,4 +33,9 @@ export class DeserializationError extends KafkaError {
     // A copy, since a view would keep many records alive.
     Object.defineProperty(this, 'raw', { value: raw && Buffer.from(raw) });
   }
+}
+
+/** Whether a serde has found fault with its set-up, not with the record. */
+export function isFatal(error: unknown): boolean {
+  return isError(error) && 'fatal' in error && error.fatal === true;
 }

@@ -9,7 +9,7 @@ import type { Columns } from '../records/columns.js';
 import type { LazyRecord } from '../records/lazy-record.js';
 import type { FetchedRecord } from '../records/record.js';
 import { fieldReaderOf, type FieldReader } from '../records/serde.js';
-import { DeserializationError } from './errors.js';
+import { DeserializationError, isFatal } from './errors.js';
 import { withinDeadline } from './lifecycle.js';
 import type { TopicSerdes } from './options.js';
 
@@ -77,8 +77,7 @@ export class DeserializingSlice extends RecordSlice {
 
   /** The serde has found fault with its set-up, not with the record, so no policy may pass that record. */
   get isFatal(): boolean {
-    const cause = this.fault?.cause;
-    return cause instanceof Error && 'fatal' in cause && cause.fatal === true;
+    return isFatal(this.fault?.cause);
   }
 
   get stallReason(): string | undefined {

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { InvalidOptionError, KafkaError } from '../base/errors.js';
 import { parseExactJson, stringifyExactJson } from '../base/formats/exact-json.js';
 import { checkValue, withMethods, type Rule } from '../base/options.js';
@@ -32,6 +33,16 @@ const readers = new WeakMap<object, FieldReader>();
 /** The built-in serdes for text have one. */
 export function fieldReaderOf(serde: Serde<unknown> | undefined): FieldReader | undefined {
   return serde && readers.get(serde);
+}
+
+const innerSerdes = new WeakMap<object, Serde<unknown>>();
+
+/** Whether it is known, without a call, that it may read by returning a promise. */
+export function isAsynchronous(serde: Serde<unknown> | undefined): boolean {
+  if (!serde) return false;
+  // eslint-disable-next-line @typescript-eslint/unbound-method -- It is only looked at.
+  if (schemaTraitsOf(serde) ?? types.isAsyncFunction(serde.deserialize)) return true;
+  return isAsynchronous(innerSerdes.get(serde));
 }
 
 /** Whether it is `serde.json()` without a schema, nullable or not. All of those read and write alike. */
@@ -250,6 +261,7 @@ function nullable<T>(inner: Serde<T>): Serde<T | null> {
     serialize: (value, context) => (value === null ? null : inner.serialize(value, context)),
     deserialize: (encoded, context) => inner.deserialize(encoded, context),
   };
+  innerSerdes.set(outer, inner);
   return withReader(withSchemaTraits(outer, schemaTraitsOf(inner)), fieldReaderOf(inner));
 }
 

@@ -3,7 +3,7 @@ import { isError, isRetriable, messageOf } from '../../base/errors.js';
 import { FAILURES_BEFORE_WARNING } from '../../base/logger.js';
 import { partitionName, placeOf } from '../../base/partitions.js';
 import type { Cluster } from '../../cluster/cluster.js';
-import { DeserializationError } from '../../reading/errors.js';
+import { DeserializationError, isFatal } from '../../reading/errors.js';
 import type { FetchedRecord } from '../../records/record.js';
 import type { RunControl } from '../driver.js';
 import type { PendingRecord } from '../pending-record.js';
@@ -28,7 +28,7 @@ export class BadRecords {
   /** Returns the error for the record's policy, or undefined if the record is not at fault, and is to come again. */
   judge(record: FetchedRecord, part: 'key' | 'value', cause: unknown): DeserializationError | undefined {
     if (isRetriable(cause)) this.#backOff(record, cause);
-    else if (isError(cause) && 'fatal' in cause && cause.fatal === true) this.#run.stop({ error: cause });
+    else if (isFatal(cause)) this.#run.stop({ error: cause });
     else {
       const error = new DeserializationError(record, part, part === 'key' ? record.rawKey : record.rawValue, cause);
       this.#faults.add(error);

@@ -134,7 +134,20 @@ test('a policy for bad records applies, and an asynchronous serde is awaited', a
   expect(valuesIn(await toEnd(skipping))).toEqual([1, 3]);
   const slow = { ...serde.string, deserialize: async (bytes) => await Promise.resolve(String(bytes)) };
   expect(valuesIn(await toEnd(assigned([partition], { value: slow })))).toEqual(['1', 'oops', '3']);
+  expect(valuesIn(await toEnd(assigned([partition], { value: serde.nullable(slow) })))).toEqual(['1', 'oops', '3']);
   const hidden = { ...serde.string, deserialize: (bytes) => Promise.resolve(String(bytes)) };
   const [batch] = await toEnd(assigned([partition], { value: hidden }));
   expect(() => batch.value(0)).toThrow("Set onDeserializationError: 'stop'");
+});
+
+test.each(['retriable', 'fatal'])("a serde's %s error is not taken for a bad record", async (mark) => {
+  const error = Object.assign(new Error('The keys are not loaded.'), { [mark]: true });
+  const failing = {
+    ...serde.string,
+    deserialize() {
+      throw error;
+    },
+  };
+  const [batch] = await toEnd(assigned([await topicWith(['1'])], { value: failing }));
+  expect(() => batch.value(0)).toThrow(error);
 });
