@@ -22,6 +22,7 @@ import { KafkaError, messageOf } from '../../base/errors.js';
 import { LinkedList } from '../../base/linked-list.js';
 import { partitionName } from '../../base/partitions.js';
 import { deferred } from '../../base/wait.js';
+import { crashError, culpritOf, type Crash } from './crash.js';
 import type { FromThread, ThreadData, ToThread } from './messages.js';
 import { packError, unpackError } from './packed-error.js';
 import { packTasks } from './packed-tasks.js';
@@ -99,7 +100,8 @@ export class HandlerThread {
   #queueLimit = 0;
   #endedCount = 0;
   #hasProgressed = false;
-  #crash: { error?: unknown; originId?: number } = {};
+  #uncaught: Crash['uncaught'];
+  #originId: Crash['originId'];
   /** When the oldest of its running handlers began, as of the last `check`. */
   busySince = Infinity;
 
@@ -133,7 +135,7 @@ export class HandlerThread {
     });
     this.#port = port1.on('message', (message: FromThread) => this.#receive(message));
     this.#worker.on('exit', printWrites(printed));
-    this.#worker.on('error', (error) => (this.#crash.error = error)).on('exit', (code) => this.#onExit(code));
+    this.#worker.on('error', (error) => (this.#uncaught = { error })).on('exit', (code) => this.#onExit(code));
     this.#deadline = after(loadTimeoutMs, () =>
       this.#refuse(`It did not load within defaultApiTimeoutMs (${loadTimeoutMs} ms).`),
     );
@@ -253,7 +255,7 @@ export class HandlerThread {
         }
         return this.#listener.onRoom();
       case 'exiting':
-        this.#crash.originId = message.id;
+        this.#originId = message.id;
     }
   }
 
@@ -335,32 +337,29 @@ export class HandlerThread {
     this.#loaded.reject(new KafkaError('HANDLER_MODULE_FAILED', message, { cause }));
   }
 
-  #onExit(code: number): void {
+  #onExit(exitCode: number): void {
     this.#deadline.cancel();
     this.#exited.resolve();
     const wasTerminated = this.#state === 'terminated';
     // Its last messages may include the one that it has loaded.
     this.#collect();
     this.#port.close();
-    const { error: cause, originId } = this.#crash;
-    const hasThrown = 'error' in this.#crash;
-    if (this.#state === 'loading')
-      return this.#refuse(hasThrown ? messageOf(cause) : `It ended its thread with exit code ${code}.`, cause);
-    if (this.#state === 'closed') return hasThrown ? this.#listener.onCloseFailed(cause) : undefined;
+    const uncaught = this.#uncaught;
+    if (this.#state === 'loading') {
+      const why = uncaught ? messageOf(uncaught.error) : `It ended its thread with exit code ${exitCode}.`;
+      this.#refuse(why, uncaught?.error);
+    } else if (this.#state !== 'closed')
+      this.#handOver({ exitCode, wasTerminated, uncaught, originId: this.#originId });
+    else if (uncaught) this.#listener.onCloseFailed(uncaught.error);
+  }
+
+  /** Fails the culprit, or else passes the suspects on to the next thread. All other tasks go back to the scheduler. */
+  #handOver(crash: Crash): void {
     this.#state = 'closed';
     this.busySince = Infinity;
     this.#pingedAt = undefined;
-
-    const isOutOfMemory = (cause as { code?: unknown } | null | undefined)?.code === 'ERR_WORKER_OUT_OF_MEMORY';
-    const thrown = isOutOfMemory ? 'ran out of memory' : 'ended with an uncaught error';
-    const what = hasThrown ? thrown : wasTerminated ? 'was blocked past the time-out' : `exited with code ${code}`;
     const running = [...this.#tasks].filter((task) => this.#isRunning(task));
-    const only = running.length === 1 && (isOutOfMemory || running[0]?.isSuspect) ? running[0] : undefined;
-    const culprit = wasTerminated
-      ? undefined
-      : originId === undefined
-        ? only
-        : running.find(({ id }) => id === originId);
+    const culprit = culpritOf(crash, running);
     const suspects = running.filter((task) => !culprit && task.call.state === 'running');
     const waiting = this.#suspects.filter((task) => !running.includes(task));
     const isExplained = culprit !== undefined || this.#overdue.size > 0;
@@ -368,14 +367,14 @@ export class HandlerThread {
     for (const task of [...this.#tasks]) {
       if (task === culprit) {
         const subject = `The thread of the handler at offset ${task.record.offset} of ${partitionName(task.record)}`;
-        this.#end(task, { type: 'crashed', error: new KafkaError('THREAD_CRASHED', `${subject} ${what}.`, { cause }) });
+        this.#end(task, { type: 'crashed', error: crashError(subject, crash) });
       } else if (!suspects.includes(task) && !waiting.includes(task)) this.#end(task, { type: 'withdrawn' });
     }
     // They move to the next thread's list.
     for (const task of [...this.#tasks]) this.#tasks.remove(task);
     for (const task of suspects) task.isSuspect = true;
     this.#listener.onExit({
-      error: new KafkaError('THREAD_CRASHED', `A handler's thread ${what}.`, { cause }),
+      error: crashError("A handler's thread", crash),
       suspects: [...suspects, ...waiting],
       hasProgressed: this.#hasProgressed,
       isExplained,
