@@ -118,9 +118,10 @@ export class Consumer<R extends ConsumerRecord<unknown, unknown> = ConsumerRecor
   }
 
   /** As `batches`, with one partition's records as bytes and typed arrays. The fastest way to read. */
-  columns(options: ReadOptions = {}): AsyncGenerator<ColumnBatch<R>, undefined, undefined> {
+  columns(options: ReadOptions = {}): AsyncGenerator<R extends unknown ? ColumnBatch<R> : never, undefined, undefined> {
     checkOptions('columns', options, readRules);
-    return this.#core.columns(options);
+    // The type has a batch for each topic, so that it narrows on `topic` as a record does.
+    return this.#core.columns(options) as never;
   }
 
   /** Up to `maxPollRecords` records, or none when the time is up. They are finished by the next call. */

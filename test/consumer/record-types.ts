@@ -37,6 +37,11 @@ await kafka.consumer({ groupId: 'g', key: serde.string, topics }).run(({ topic, 
   if (topic === 'audit') expectTypeOf(value).toEqualTypeOf<Buffer | null>();
 });
 
+for await (const batch of kafka.consumer({ groupId: 'g', topics }).columns()) {
+  if (batch.topic === 'orders') expectTypeOf(batch.value(0)).toEqualTypeOf<Order>();
+  if (batch.topic === 'refunds') expectTypeOf(batch.key(0)).toEqualTypeOf<number | null>();
+}
+
 kafka.consumer().on('offsetReset', ({ previousOffset }) => expectTypeOf(previousOffset).toEqualTypeOf<bigint | null>());
 
 // @ts-expect-error -- An option is misspelt.
