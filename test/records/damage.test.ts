@@ -38,6 +38,11 @@ test.each([
     expect(error).toMatchObject({ code: 'CORRUPT_BATCH', topic: 'orders', partition: 3, offset: 2n, nextOffset: 5n });
     expect(String(error)).toMatch(new RegExp(`offset 2 of orders-3 .*${says}.*seek to offset 5`));
     expect([thrownBy(() => reader.read(max)), reader.position, reader.done]).toEqual([error, 2n, false]);
+
+    const columnReader = readerOf(log);
+    const columns = columnReader.readColumns(max);
+    expect([columns.length, columns.offsetAt(1), columnReader.position]).toEqual([2, 1n, 2n]);
+    expect(thrownBy(() => columnReader.readColumns(max))).toEqual(error);
   }
   expect(offsetsOf(drain(readerOf(log, { offset: 5n })))).toEqual([5]);
 });
