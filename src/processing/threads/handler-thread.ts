@@ -41,7 +41,7 @@ const MAX_QUEUED_MS = 150;
 const MAX_QUEUED = 1_024;
 const MAX_RUNNING = 16_384;
 
-export interface ThreadSettings extends Omit<ThreadData, 'table' | 'port' | 'printPort'> {
+export interface ThreadSettings extends Omit<ThreadData, 'argv' | 'table' | 'port' | 'printPort'> {
   readonly timeoutMs: number;
   readonly loadTimeoutMs: number;
   readonly resourceLimits: ResourceLimits | undefined;
@@ -128,10 +128,10 @@ export class HandlerThread {
         table,
         port,
         printPort,
+        argv: process.argv,
       } satisfies ThreadData,
       transferList: [port, printPort],
       resourceLimits,
-      argv: process.argv.slice(2),
     });
     this.#port = port1.on('message', (message: FromThread) => this.#receive(message));
     this.#worker.on('exit', printWrites(printed));

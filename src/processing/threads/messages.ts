@@ -11,6 +11,8 @@ export const HANDLER_THREAD = 'drover-kafka/handler-thread';
 
 export interface ThreadData {
   readonly moduleUrl: string;
+  /** The program's. A thread's own has no script in it, so the module would miscount its arguments. */
+  readonly argv: string[];
   /** How many handlers it runs at once. */
   readonly concurrency: number;
   readonly hasTransaction: boolean;

@@ -14,6 +14,7 @@ const post = (message: FromThread): void => data.port.postMessage(message);
 const origin = new AsyncLocalStorage<number>();
 let runner: TaskRunner | undefined;
 
+process.argv = data.argv;
 setEnvironmentData(HANDLER_THREAD, true);
 sendWrites(data.printPort);
 
