@@ -18,7 +18,8 @@ const each = (batches, of) => batches.flatMap((batch) => range(0, batch.length).
 const recordsIn = (batches) => each(batches, (batch, index) => batch.record(index));
 const offsetsIn = (batches) => each(batches, (batch, index) => Number(batch.offset(index)));
 const valuesIn = (batches) => each(batches, (batch, index) => batch.value(index));
-const inOrder = (records) => records.toSorted((a, b) => a.partition - b.partition || Number(a.offset - b.offset));
+const inOrder = (records) =>
+  records.toSorted((a, b) => a.partition - b.partition || Number(a.offset) - Number(b.offset));
 const fieldOf = (bytes, start, length) => (length < 0 ? null : bytes.subarray(start, start + length));
 const toEnd = (consumer) => collect(consumer.columns({ untilEnd: true }));
 
@@ -89,7 +90,10 @@ test('leaves out what a parallel run had finished beyond its committed offset', 
   let done = 0;
   const running = first.run(
     async ({ offset }) => {
-      if (offset !== 1n && offset !== 4n) return ++done === 4 && resolve();
+      if (offset !== 1n && offset !== 4n) {
+        if (++done === 4) resolve();
+        return;
+      }
       await othersDone;
       throw new Error('Not now.');
     },
