@@ -22,21 +22,26 @@ import { KafkaError, messageOf } from '../../base/errors.js';
 import { LinkedList } from '../../base/linked-list.js';
 import { partitionName } from '../../base/partitions.js';
 import { deferred } from '../../base/wait.js';
+import { crashError, culpritOf, type Crash } from './crash.js';
 import type { FromThread, ThreadData, ToThread } from './messages.js';
 import { packError, unpackError } from './packed-error.js';
 import { packTasks } from './packed-tasks.js';
+import { printWrites } from './standard-streams.js';
 import { MAX_TASK_ID, TaskTable } from './task-table.js';
 import type { Outcome, Task } from './task.js';
 
 /** How long a thread has to answer once a handler's time is up, or to exit when asked, before it is terminated. */
 export const GRACE_MS = 500;
+/** When the run is over, how long a module has to finish its own work, and a handler that was given up on to return. */
+const CLOSE_MS = 2_000;
+const ABORT_MS = 250;
 /** A task that has been queued for this long goes back, since another thread may be free. */
 const MAX_QUEUED_MS = 150;
 /** The most tasks that are queued for a thread, and that it runs at once. */
 const MAX_QUEUED = 1_024;
 const MAX_RUNNING = 16_384;
 
-export interface ThreadSettings extends Omit<ThreadData, 'table' | 'port'> {
+export interface ThreadSettings extends Omit<ThreadData, 'argv' | 'table' | 'port' | 'printPort'> {
   readonly timeoutMs: number;
   readonly loadTimeoutMs: number;
   readonly resourceLimits: ResourceLimits | undefined;
@@ -60,6 +65,8 @@ export interface ThreadListener {
   /** The thread holds back its queue until this calls `resume`. */
   onHold(resume: () => void): void;
   onExit(exit: Exit): void;
+  /** It has ended with an uncaught error after it was told to close. */
+  onCloseFailed(error: unknown): void;
 }
 
 /** A process that was started with `--input-type` refuses a file as a thread's entry. */
@@ -93,7 +100,8 @@ export class HandlerThread {
   #queueLimit = 0;
   #endedCount = 0;
   #hasProgressed = false;
-  #crash: { error?: unknown; originId?: number } = {};
+  #uncaught: Crash['uncaught'];
+  #originId: Crash['originId'];
   /** When the oldest of its running handlers began, as of the last `check`. */
   busySince = Infinity;
 
@@ -101,6 +109,7 @@ export class HandlerThread {
     const { moduleUrl, hasTransaction, serdeTimeoutMs, loadTimeoutMs, resourceLimits } = settings;
     const concurrency = Math.min(settings.concurrency, MAX_RUNNING);
     const { port1, port2: port } = new MessageChannel();
+    const { port1: printed, port2: printPort } = new MessageChannel();
     this.#settings = { ...settings, concurrency };
     this.#listener = listener;
     this.#suspects = suspects;
@@ -111,12 +120,22 @@ export class HandlerThread {
     // It inherits the process's flags, since the module may need the application's loaders.
     this.#worker = new Worker(entryUrl(), {
       name: 'drover-handler',
-      workerData: { moduleUrl, concurrency, hasTransaction, serdeTimeoutMs, table, port } satisfies ThreadData,
-      transferList: [port],
+      workerData: {
+        moduleUrl,
+        concurrency,
+        hasTransaction,
+        serdeTimeoutMs,
+        table,
+        port,
+        printPort,
+        argv: process.argv,
+      } satisfies ThreadData,
+      transferList: [port, printPort],
       resourceLimits,
     });
     this.#port = port1.on('message', (message: FromThread) => this.#receive(message));
-    this.#worker.on('error', (error) => (this.#crash.error = error)).on('exit', (code) => this.#onExit(code));
+    this.#worker.on('exit', printWrites(printed));
+    this.#worker.on('error', (error) => (this.#uncaught = { error })).on('exit', (code) => this.#onExit(code));
     this.#deadline = after(loadTimeoutMs, () =>
       this.#refuse(`It did not load within defaultApiTimeoutMs (${loadTimeoutMs} ms).`),
     );
@@ -184,19 +203,22 @@ export class HandlerThread {
     if (late.length > 0 || stale.length > 0 || this.#overdue.size > 0) this.#ping();
 
     const silentMs = time - (this.#pingedAt ?? time);
-    if (silentMs < GRACE_MS || Math.max(longestMs, silentMs) < timeoutMs + GRACE_MS) return;
+    // Any of them may be the one that computes, so the youngest too gets all its time.
+    const youngestMs = running.findLast(([, ms]) => ms > 0)?.[1] ?? 0;
+    if (silentMs < GRACE_MS || Math.max(youngestMs, silentMs) < timeoutMs + GRACE_MS) return;
     this.#state = 'terminated';
     void this.#worker.terminate();
   }
 
   /** Resolves once the thread has exited. One that is in a system call cannot be made to, and is not waited for. */
   close(): Promise<void> {
+    const withinMs = this.#state === 'ready' && this.#tasks.size === 0 ? CLOSE_MS : ABORT_MS;
     this.#state = 'closed';
     this.#loaded.resolve();
-    this.#post({ type: 'close' });
+    this.#post({ type: 'close', withinMs });
     this.#deadline.cancel();
     if (this.#worker.threadId < 0) return Promise.resolve();
-    this.#deadline = after(GRACE_MS, () => {
+    this.#deadline = after(withinMs + GRACE_MS, () => {
       void this.#worker.terminate();
       this.#deadline = after(GRACE_MS, this.#exited.resolve);
     });
@@ -233,7 +255,7 @@ export class HandlerThread {
         }
         return this.#listener.onRoom();
       case 'exiting':
-        this.#crash.originId = message.id;
+        this.#originId = message.id;
     }
   }
 
@@ -315,32 +337,29 @@ export class HandlerThread {
     this.#loaded.reject(new KafkaError('HANDLER_MODULE_FAILED', message, { cause }));
   }
 
-  #onExit(code: number): void {
+  #onExit(exitCode: number): void {
     this.#deadline.cancel();
     this.#exited.resolve();
     const wasTerminated = this.#state === 'terminated';
     // Its last messages may include the one that it has loaded.
     this.#collect();
     this.#port.close();
-    const { error: cause, originId } = this.#crash;
-    const hasThrown = 'error' in this.#crash;
-    if (this.#state === 'loading')
-      return this.#refuse(hasThrown ? messageOf(cause) : `It ended its thread with exit code ${code}.`, cause);
-    if (this.#state === 'closed') return;
+    const uncaught = this.#uncaught;
+    if (this.#state === 'loading') {
+      const why = uncaught ? messageOf(uncaught.error) : `It ended its thread with exit code ${exitCode}.`;
+      this.#refuse(why, uncaught?.error);
+    } else if (this.#state !== 'closed')
+      this.#handOver({ exitCode, wasTerminated, uncaught, originId: this.#originId });
+    else if (uncaught) this.#listener.onCloseFailed(uncaught.error);
+  }
+
+  /** Fails the culprit, or else passes the suspects on to the next thread. All other tasks go back to the scheduler. */
+  #handOver(crash: Crash): void {
     this.#state = 'closed';
     this.busySince = Infinity;
     this.#pingedAt = undefined;
-
-    const isOutOfMemory = (cause as { code?: unknown } | null | undefined)?.code === 'ERR_WORKER_OUT_OF_MEMORY';
-    const thrown = isOutOfMemory ? 'ran out of memory' : 'ended with an uncaught error';
-    const what = hasThrown ? thrown : wasTerminated ? 'was blocked past the time-out' : `exited with code ${code}`;
     const running = [...this.#tasks].filter((task) => this.#isRunning(task));
-    const only = running.length === 1 && (isOutOfMemory || running[0]?.isSuspect) ? running[0] : undefined;
-    const culprit = wasTerminated
-      ? undefined
-      : originId === undefined
-        ? only
-        : running.find(({ id }) => id === originId);
+    const culprit = culpritOf(crash, running);
     const suspects = running.filter((task) => !culprit && task.call.state === 'running');
     const waiting = this.#suspects.filter((task) => !running.includes(task));
     const isExplained = culprit !== undefined || this.#overdue.size > 0;
@@ -348,14 +367,14 @@ export class HandlerThread {
     for (const task of [...this.#tasks]) {
       if (task === culprit) {
         const subject = `The thread of the handler at offset ${task.record.offset} of ${partitionName(task.record)}`;
-        this.#end(task, { type: 'crashed', error: new KafkaError('THREAD_CRASHED', `${subject} ${what}.`, { cause }) });
+        this.#end(task, { type: 'crashed', error: crashError(subject, crash) });
       } else if (!suspects.includes(task) && !waiting.includes(task)) this.#end(task, { type: 'withdrawn' });
     }
     // They move to the next thread's list.
     for (const task of [...this.#tasks]) this.#tasks.remove(task);
     for (const task of suspects) task.isSuspect = true;
     this.#listener.onExit({
-      error: new KafkaError('THREAD_CRASHED', `A handler's thread ${what}.`, { cause }),
+      error: crashError("A handler's thread", crash),
       suspects: [...suspects, ...waiting],
       hasProgressed: this.#hasProgressed,
       isExplained,

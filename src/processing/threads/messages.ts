@@ -6,8 +6,13 @@ import type { PackedTasks } from './packed-tasks.js';
 /** In place of a task's id, for what the module began while it loaded. */
 export const MODULE_ID = -1;
 
+/** The key of the environment data that marks a handler's thread. */
+export const HANDLER_THREAD = 'drover-kafka/handler-thread';
+
 export interface ThreadData {
   readonly moduleUrl: string;
+  /** The program's. A thread's own has no script in it, so the module would miscount its arguments. */
+  readonly argv: string[];
   /** How many handlers it runs at once. */
   readonly concurrency: number;
   readonly hasTransaction: boolean;
@@ -16,6 +21,8 @@ export interface ThreadData {
   readonly table: SharedArrayBuffer;
   /** Not `parentPort`, which is the module's to use, and cannot be read without waiting. */
   readonly port: MessagePort;
+  /** For its stdout and stderr. */
+  readonly printPort: MessagePort;
 }
 
 export type ToThread =
@@ -26,7 +33,8 @@ export type ToThread =
   /** Answers `stop`, and a failed task. Until then the thread starts nothing, since the run may be ending. */
   | { readonly type: 'resume' }
   | { readonly type: 'ping' }
-  | { readonly type: 'close' };
+  /** The thread ends once its module has nothing left to do, or after this time. */
+  | { readonly type: 'close'; readonly withinMs: number };
 
 /** How a task has ended, where its state in the table does not say it all. */
 export type TaskResult =

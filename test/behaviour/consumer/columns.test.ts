@@ -18,7 +18,8 @@ const each = (batches, of) => batches.flatMap((batch) => range(0, batch.length).
 const recordsIn = (batches) => each(batches, (batch, index) => batch.record(index));
 const offsetsIn = (batches) => each(batches, (batch, index) => Number(batch.offset(index)));
 const valuesIn = (batches) => each(batches, (batch, index) => batch.value(index));
-const inOrder = (records) => records.toSorted((a, b) => a.partition - b.partition || Number(a.offset - b.offset));
+const inOrder = (records) =>
+  records.toSorted((a, b) => a.partition - b.partition || Number(a.offset) - Number(b.offset));
 const fieldOf = (bytes, start, length) => (length < 0 ? null : bytes.subarray(start, start + length));
 const toEnd = (consumer) => collect(consumer.columns({ untilEnd: true }));
 
@@ -89,7 +90,10 @@ test('leaves out what a parallel run had finished beyond its committed offset', 
   let done = 0;
   const running = first.run(
     async ({ offset }) => {
-      if (offset !== 1n && offset !== 4n) return ++done === 4 && resolve();
+      if (offset !== 1n && offset !== 4n) {
+        if (++done === 4) resolve();
+        return;
+      }
       await othersDone;
       throw new Error('Not now.');
     },
@@ -134,7 +138,20 @@ test('a policy for bad records applies, and an asynchronous serde is awaited', a
   expect(valuesIn(await toEnd(skipping))).toEqual([1, 3]);
   const slow = { ...serde.string, deserialize: async (bytes) => await Promise.resolve(String(bytes)) };
   expect(valuesIn(await toEnd(assigned([partition], { value: slow })))).toEqual(['1', 'oops', '3']);
+  expect(valuesIn(await toEnd(assigned([partition], { value: serde.nullable(slow) })))).toEqual(['1', 'oops', '3']);
   const hidden = { ...serde.string, deserialize: (bytes) => Promise.resolve(String(bytes)) };
   const [batch] = await toEnd(assigned([partition], { value: hidden }));
   expect(() => batch.value(0)).toThrow("Set onDeserializationError: 'stop'");
+});
+
+test.each(['retriable', 'fatal'])("a serde's %s error is not taken for a bad record", async (mark) => {
+  const error = Object.assign(new Error('The keys are not loaded.'), { [mark]: true });
+  const failing = {
+    ...serde.string,
+    deserialize() {
+      throw error;
+    },
+  };
+  const [batch] = await toEnd(assigned([await topicWith(['1'])], { value: failing }));
+  expect(() => batch.value(0)).toThrow(error);
 });

@@ -1,9 +1,12 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { serde } from 'drover-kafka';
 import * as openTelemetry from '@opentelemetry/api';
 import { describe, expect, test } from 'vitest';
 import { newFolder } from '../../../support/folder.js';
-import { brokers, newKafka } from '../../../support/kafka.js';
+import { brokers, newKafka, warningsOf } from '../../../support/kafka.js';
 import { node } from '../../../support/process.js';
 import { assigned, topicWith } from '../../../support/records.js';
 import { eventsOf } from '../../../support/running.js';
@@ -28,14 +31,51 @@ test.each([
   await expect(consumer.runInThreads(folder.saved(name, source), { threads: 1 })).rejects.toBe('TEXT');
 });
 
+describe('when the run ends', () => {
+  test.each([
+    { how: 'in a timer', source: 'export default ({ value }) => void setTimeout(write, 500, value);' },
+    {
+      how: 'in a timer, beside one that never stops',
+      source: 'setInterval(() => {}, 10); export default ({ value }) => void setTimeout(write, 500, value);',
+    },
+    {
+      how: "on 'beforeExit'",
+      source: "export default ({ value }) => void process.once('beforeExit', () => write(value));",
+    },
+  ])('a module gets to write what it has held back, $how', async ({ source }) => {
+    const { consumer, orders } = await reading(['held back']);
+    const file = folder.saved(`${orders.topic}.txt`, '');
+    const head = `import { writeFile } from 'node:fs/promises'; const write = (text) => writeFile(${JSON.stringify(file)}, text);`;
+
+    await consumer.runInThreads(folder.saved(`${orders.topic}.mjs`, head + source), { threads: 1, untilEnd: true });
+
+    expect(readFileSync(file, 'utf8')).toBe('held back');
+  });
+
+  test("a failure of the module's last work is told", async () => {
+    const [orders, kafka] = [await topicWith(['a']), newKafka()];
+    const source = "process.once('beforeExit', () => { throw new Error('Disk full.') }); export default () => {}";
+
+    await assigned(orders, FROM_THE_START, kafka).runInThreads(`data:text/javascript,${source}`, {
+      threads: 1,
+      untilEnd: true,
+    });
+
+    expect(warningsOf(kafka)).toEqual([expect.stringContaining('Disk full.')]);
+  });
+});
+
 describe('a program ends by itself, having printed all that its handlers logged', () => {
-  const program = (module: string) => `
+  const program = (module: string, options = {}) => `
     import { Kafka } from 'drover-kafka';
     const kafka = new Kafka({ brokers: process.env.BROKERS });
     const consumer = kafka.consumer({ autoOffsetReset: 'earliest' });
     consumer.assign([{ topic: process.env.TOPIC, partition: 0 }]);
-    await consumer.runInThreads(${JSON.stringify(module)}, { threads: 1, untilEnd: true });
+    await consumer.runInThreads(${JSON.stringify(module)}, { threads: 1, untilEnd: true, ...${JSON.stringify(options)} });
     await kafka.close();`;
+  /** For a file outside the package. */
+  const located = (source: string) =>
+    source.replace('drover-kafka', pathToFileURL(createRequire(import.meta.url).resolve('drover-kafka')).href);
   const typed = (from: string) =>
     `import { log } from '${from}'; export default ({ value }: { value: unknown }): void => log(value);`;
   const log = 'export const log = (value: unknown): void => console.log(String(value));';
@@ -58,6 +98,46 @@ describe('a program ends by itself, having printed all that its handlers logged'
     const outcome = await node.run([...flags, '--input-type=module', '--eval', source], { env });
 
     expect(outcome).toMatchObject({ stdout: 'a\nb\nc\n', stderr: '', exitCode: 0 });
+  });
+
+  test("which see the program's arguments", async () => {
+    const { topic } = await topicWith(['a']);
+    const module = folder.saved('arguments.mjs', 'export default () => console.log(...process.argv.slice(2));');
+    const main = folder.saved('main.mjs', located(program(module)));
+
+    const outcome = await node.run([main, '--dry-run'], { env: { BROKERS: brokers.join(), TOPIC: topic } });
+
+    expect(outcome).toMatchObject({ stdout: '--dry-run\n', exitCode: 0 });
+  });
+
+  test('or with an error, if it is its own handler', async () => {
+    const { topic } = await topicWith(['a']);
+    const main = folder.saved('both.mjs', `${located(program(folder.path('both.mjs')))} export default () => {};`);
+
+    const outcome = await node.run([main], { env: { BROKERS: brokers.join(), TOPIC: topic } });
+
+    expect(outcome).toMatchObject({ stderr: expect.stringContaining("was called on a handler's thread"), exitCode: 1 });
+  });
+
+  test('even on a thread that had to be terminated', async () => {
+    const { topic } = await topicWith(['a', 'spin', 'c']);
+    const source = `export default ({ value }) => {
+      console.log('at');
+      process.stdout.write(value);
+      console.log();
+      while (String(value) === 'spin');
+    };`;
+    const main = program(folder.saved('spins.mjs', source), {
+      timeoutMs: 1_000,
+      onFailure: 'skip',
+      orderBy: 'partition',
+    });
+
+    const outcome = await node.run(['--input-type=module', '--eval', main], {
+      env: { BROKERS: brokers.join(), TOPIC: topic },
+    });
+
+    expect(outcome).toMatchObject({ stdout: 'at\na\nat\nspin\nat\nc\n', exitCode: 0 });
   });
 });
 
