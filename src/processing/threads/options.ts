@@ -47,8 +47,22 @@ export function threadSettings(
     );
   }
   // With tasks queued ahead, even one thread has several records at a time.
-  const settings = runSettings('run', { ...options, concurrency }, consumer, { takesAhead: true });
+  const settings = runSettings('run', { ...options, concurrency, orderBy: onBytes(options.orderBy) }, consumer, {
+    takesAhead: true,
+  });
   return [{ moduleUrl, threads, resourceLimits }, settings];
+}
+
+/** A function that reads a field of the value finds none in bytes, which would pass for a record without an order. */
+function onBytes(orderBy: AnyRunOptions['orderBy']): AnyRunOptions['orderBy'] {
+  if (typeof orderBy !== 'function') return orderBy;
+  return (record) => {
+    const lane = orderBy(record);
+    if (lane !== undefined) return lane;
+    throw new InvalidOptionError(
+      'The orderBy function returned undefined. Under runInThreads() it sees keys and values as bytes. For no order, return null.',
+    );
+  };
 }
 
 function urlOf(module: unknown): string {

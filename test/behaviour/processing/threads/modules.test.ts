@@ -174,6 +174,12 @@ test.each([
   });
 });
 
+test('an orderBy function that looks for a field in bytes stops the run, and does not drop the order', async () => {
+  const { consumer } = await reading(['{"customer":"a"}']);
+  const running = consumer.runInThreads(handler, { threads: 1, orderBy: ({ value }) => value.customer });
+  await expect(running).rejects.toThrow('sees keys and values as bytes');
+});
+
 describe("a serde's error that is not about the record", () => {
   const failing = (mark: string) => `
     let calls = 0;
