@@ -26,21 +26,46 @@ export function writeHeaders(target: Buffer, start: number, headers: HeadersToWr
 
 /** Values are views of `encoded`. */
 export function readHeaders(encoded: Buffer): [name: string, value: Buffer | null][] {
+  const headers: [string, Buffer | null][] = [];
+  forEachHeader(encoded, (nameAt, nameEnd, valueAt, length) => {
+    headers.push([encoded.toString('utf8', nameAt, nameEnd), valueOf(encoded, valueAt, length)]);
+  });
+  return headers;
+}
+
+/** The last value of that name. It decodes no other name, and makes no other value. */
+export function findHeader(encoded: Buffer, name: string): Buffer | null | undefined {
+  const nameLength = fieldLength(name);
+  let found: Buffer | null | undefined;
+  forEachHeader(encoded, (nameAt, nameEnd, valueAt, length) => {
+    if (nameEnd - nameAt === nameLength && encoded.toString('utf8', nameAt, nameEnd) === name)
+      found = valueOf(encoded, valueAt, length);
+  });
+  return found;
+}
+
+function forEachHeader(
+  encoded: Buffer,
+  visit: (nameAt: number, nameEnd: number, valueAt: number, length: number) => void,
+): void {
   const varints = new VarintReader(encoded, 0);
   const pass = (length: number): number => {
     if (length < 0 || varints.at + length > encoded.length) throw damaged();
     varints.at += length;
     return varints.at - length;
   };
-  const headers: [string, Buffer | null][] = [];
   const count = varints.read();
-  while (headers.length < count) {
-    const name = encoded.toString('utf8', pass(varints.read()), varints.at);
+  for (let index = 0; index < count; index++) {
+    const nameAt = pass(varints.read());
+    const nameEnd = varints.at;
     const length = varints.read();
-    headers.push([name, length === NULL_LENGTH ? null : encoded.subarray(pass(length), varints.at)]);
+    visit(nameAt, nameEnd, pass(length === NULL_LENGTH ? 0 : length), length);
   }
   if (count < 0 || varints.at !== encoded.length) throw damaged();
-  return headers;
+}
+
+function valueOf(encoded: Buffer, at: number, length: number): Buffer | null {
+  return length === NULL_LENGTH ? null : encoded.subarray(at, at + length);
 }
 
 function damaged(): Error {

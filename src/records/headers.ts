@@ -1,7 +1,7 @@
 import type { inspect as nodeInspect, InspectOptions } from 'node:util';
 import { InvalidOptionError } from '../base/errors.js';
 import { isObject } from '../base/options.js';
-import { headersSize, readHeaders, writeHeaders } from './header-codec.js';
+import { findHeader, headersSize, readHeaders, writeHeaders } from './header-codec.js';
 
 /** Headers to send. Pairs can repeat a name; strings are written as UTF-8. One whose value is undefined is left out. */
 export type HeadersInit =
@@ -38,7 +38,7 @@ export class RecordHeaders implements Iterable<readonly [name: string, value: Bu
 
   /** The last value of that name, or undefined when there is none. */
   get(name: string): Buffer | null | undefined {
-    return this.#pairs.findLast((pair) => pair[0] === name)?.[1];
+    return findHeader(this.encoded, name);
   }
 
   getAll(name: string): (Buffer | null)[] {
