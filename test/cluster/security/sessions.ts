@@ -3,8 +3,8 @@ import { pathToFileURL } from 'node:url';
 import { describe, expect, test, vi } from 'vitest';
 import { sleep } from '../../../src/base/wait.js';
 import { Connection } from '../../../src/network/connection.js';
-import { oauthBearerLogin } from '../../../src/network/sasl/oauth-bearer.js';
-import { scramLogin } from '../../../src/network/sasl/scram.js';
+import * as oauthBearerModule from '../../../src/network/sasl/oauth-bearer.js';
+import * as scramModule from '../../../src/network/sasl/scram.js';
 import { balanced, fill, handledOnce, Member, placeOf } from '../../support/group.js';
 import { newKafka, uniqueName, warningsOf } from '../../support/kafka.js';
 import { nodeScript } from '../../support/process.js';
@@ -26,10 +26,20 @@ describe('sessions are renewed', () => {
     return () => mock.settledResults.filter(({ type }) => type === 'rejected');
   }
 
+  /** Sees each `authenticate` of the logins that this function of the module makes from now on. */
+  function watchLogins(module, name) {
+    const [make, calls] = [module[name], vi.fn((login, exchange) => login.authenticate(exchange))];
+    vi.spyOn(module, name).mockImplementation((...given) => {
+      const login = make(...given);
+      return { ...login, authenticate: (exchange) => calls(login, exchange) };
+    });
+    return calls;
+  }
+
   test('under load, and behind long polls and a join that outlast them, and no request fails', async () => {
+    const logins = watchLogins(scramModule, 'scramLogin');
     const [kafka, topic, quiet] = [newKafka(using(scram)), await newTopic(2), await newTopic()];
     const failures = watchRequests();
-    const logins = vi.spyOn(scramLogin.prototype, 'authenticate');
     const holdMs = 1.5 * REAUTH_MS;
     const group = {
       kafka,
@@ -78,10 +88,10 @@ describe('sessions are renewed', () => {
   test('on a new connection when the principal has changed, and no request fails or is repeated', async () => {
     // As with AWS's signer, whose role session gets a new name.
     const names = [...ALIASES];
+    const { mock: logins } = watchLogins(oauthBearerModule, 'oauthBearerLogin');
     const token = () => issuer.token(3, { sub: names.shift() });
     const [kafka, topic] = [newKafka(using({ mechanism: 'oauthbearer', token })), await newTopic(2)];
     const failures = watchRequests();
-    const { mock: logins } = vi.spyOn(oauthBearerLogin.prototype, 'authenticate');
     const refusals = () => logins.settledResults.filter(({ value }) => /Cannot change principals/.test(String(value)));
     const member = new Member({ kafka, groupId: uniqueName('group'), topics: [topic] });
     const producers = [
