@@ -3,7 +3,9 @@ import { pathToFileURL } from 'node:url';
 import { describe, expect, test, vi } from 'vitest';
 import { sleep } from '../../../src/base/wait.js';
 import { Connection } from '../../../src/network/connection.js';
+import type { Login } from '../../../src/network/sasl/login.js';
 import * as oauthBearerModule from '../../../src/network/sasl/oauth-bearer.js';
+import type { SaslExchange } from '../../../src/network/sasl/options.js';
 import * as scramModule from '../../../src/network/sasl/scram.js';
 import { balanced, fill, handledOnce, Member, placeOf } from '../../support/group.js';
 import { newKafka, uniqueName, warningsOf } from '../../support/kafka.js';
@@ -27,9 +29,11 @@ describe('sessions are renewed', () => {
   }
 
   /** Sees each `authenticate` of the logins that this function of the module makes from now on. */
-  function watchLogins(module, name) {
-    const [make, calls] = [module[name], vi.fn((login, exchange) => login.authenticate(exchange))];
-    vi.spyOn(module, name).mockImplementation((...given) => {
+  function watchLogins(module: object, name: string) {
+    const makers = module as Record<string, (...given: unknown[]) => Login>;
+    const make = makers[name];
+    const calls = vi.fn((login: Login, exchange: SaslExchange) => login.authenticate(exchange));
+    vi.spyOn(makers, name).mockImplementation((...given) => {
       const login = make(...given);
       return { ...login, authenticate: (exchange) => calls(login, exchange) };
     });
