@@ -1,0 +1,3 @@
+const Kafka = require('./src/index.js');
+
+module.exports = { ...require('./dist/lib/index.js'), Kafka };

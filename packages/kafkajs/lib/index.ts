@@ -1,0 +1,3 @@
+export { Kafka } from './kafka.js';
+export { logLevel } from './client/logger.js';
+export * from './errors/classes.js';
