@@ -1,3 +1,5 @@
+import type { Untyped } from './helpers.js';
+
 export enum logLevel {
   NOTHING = 0,
   ERROR = 1,
@@ -9,7 +11,7 @@ export enum logLevel {
 export interface LoggerEntryContent {
   readonly timestamp: string;
   readonly message: string;
-  [field: string]: unknown;
+  [field: string]: Untyped;
 }
 
 export interface LogEntry {
@@ -29,3 +31,5 @@ export type Logger = Record<'error' | 'warn' | 'info' | 'debug', LogMethod> & {
   namespace: (name: string, level?: logLevel) => Logger;
   setLogLevel: (level: logLevel) => void;
 };
+
+export {};
