@@ -10,10 +10,10 @@ const Cell = { isWithThread: 0, reached: 1, count: 2, batches: 4 } as const;
 const BatchCell = { inputStart: 0, inputEnd: 1, outputStart: 2, outputEnd: 3 } as const;
 const CELLS_PER_BATCH = 4;
 const CELLS = Cell.batches + MAX_BATCHES * CELLS_PER_BATCH;
-/** V8 copies shared memory a byte at a time, unless both ends lie on a word. */
+/** V8 copies shared memory a byte at a time, unless both ends lie at the same place within a word. */
 const WORD_BYTES = 8;
 const INPUT_AT = CELLS * Int32Array.BYTES_PER_ELEMENT;
-const OUTPUT_AT = INPUT_AT + MAX_INPUT_BYTES;
+const OUTPUT_AT = INPUT_AT + MAX_INPUT_BYTES + MAX_BATCHES * WORD_BYTES;
 
 /**
  * A few compressed batches, in memory that two threads share. The thread works from the last batch back, and the
@@ -40,6 +40,7 @@ export class Slot {
   fill(compressed: readonly Buffer[]): void {
     let at = INPUT_AT;
     compressed.forEach((bytes, index) => {
+      at += (bytes.byteOffset - at) & (WORD_BYTES - 1);
       bytes.copy(this.#bytes, at);
       this.#store(index, BatchCell.inputStart, at);
       this.#store(index, BatchCell.inputEnd, (at += bytes.length));
