@@ -27,6 +27,8 @@ export const contenders = {
   'drover-run': { title: 'Drover, run(), one at a time', side: 'drover' },
   'drover-keyed': { title: 'Drover, run(), 256 in key order', side: 'drover' },
   'drover-threads': { title: 'Drover, runInThreads(), 2 threads', side: 'drover' },
+  'drop-in': { title: 'drover-kafkajs, eachBatch', side: 'drover' },
+  'drop-in-each': { title: 'drover-kafkajs, eachMessage', side: 'drover' },
   java: { title: `Java KafkaConsumer ${NEWEST}`, side: 'java' },
   platformatic: peer('@platformatic/kafka'),
   kafkajs: peer('kafkajs', 'eachBatch'),

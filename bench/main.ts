@@ -10,6 +10,7 @@ import { assignors } from './scenarios/assignors.js';
 import { consoleConsumer } from './scenarios/console.js';
 import { compressed, consume, json, partitions, tls } from './scenarios/consume.js';
 import { groups } from './scenarios/groups.js';
+import { kafkajs } from './scenarios/kafkajs.js';
 import { lag } from './scenarios/lag.js';
 import { latency } from './scenarios/latency.js';
 import { manyKeys } from './scenarios/many-keys.js';
@@ -37,6 +38,7 @@ const comparisons: Record<string, Comparison> = {
 };
 
 const scenarios: Record<string, Scenario> = {
+  kafkajs,
   'slow-handlers': slowHandlers,
   'stuck-record': stuckRecord,
   console: consoleConsumer,

@@ -7,6 +7,8 @@ interface Target {
   readonly section: string;
   /** Default: drover. */
   readonly reader?: ContenderName;
+  /** Default: the best on each side. */
+  readonly rival?: ContenderName;
   /** Default: records/s. */
   readonly figure?: Figure;
   /** Drover's figure over that of the best on each side: at least this for speed, at most this for the rest. */
@@ -30,7 +32,18 @@ const targets: readonly Target[] = [
   { work: 'Peak memory on `small`', section: 'consume', figure: 'peakMb', node: 1, java: 1 / 3 },
   { work: 'Time to the first record', section: 'consume', figure: 'firstRecordMs', node: 1, java: 1 },
   { work: 'p99 latency', section: 'latency', figure: 'p99Ms', node: 1, java: 1 },
+  ...besideKafkaJS('`eachBatch`', 'drop-in', 'kafkajs'),
+  ...besideKafkaJS('`eachMessage`', 'drop-in-each', 'kafkajs-each'),
+  { work: '`send`', section: 'kafkajs-send', reader: 'drop-in', node: 3 },
 ];
+
+function besideKafkaJS(work: string, reader: ContenderName, rival: ContenderName): Target[] {
+  const pair = { section: 'kafkajs-read', reader, rival };
+  return [
+    { ...pair, work, node: 2.5 },
+    { ...pair, work: `Peak memory of ${work}`, figure: 'peakMb', node: 1 / 2 },
+  ];
+}
 
 export interface Verdict {
   readonly work: string;
@@ -45,28 +58,30 @@ export interface Verdict {
 
 /** Every target whose scenario was run, from the medians of that one run. */
 export function verdicts(sections: readonly Section[]): Verdict[] {
-  return targets.flatMap(({ work, section, reader = 'drover', figure = 'recordsPerSecond', ...bySide }) => {
-    const all = sections.find(({ name }) => name === section)?.rows;
-    if (!all) return [];
-    const rows = all.filter(({ runs }) => runs.length > 0);
-    const isFloor = figure === 'recordsPerSecond';
-    const ours = rows.find((row) => row.reader === reader);
-    return (['node', 'java', 'drover'] as const).flatMap((side): Verdict[] => {
-      const target = bySide[side];
-      if (target === undefined) return [];
-      const rival = best(
-        rows.filter((row) => row !== ours),
-        side,
-        figure,
-        isFloor,
-      );
-      const absent = all.filter((row) => row.side === side && row.runs.length === 0).map(({ title }) => title);
-      if (!ours || !rival) return [{ work, side, target, isFloor, absent }];
-      const ratio = medianOf(ours, figure) / medianOf(rival, figure);
-      const isMet = ours.failures.length === 0 && (isFloor ? ratio >= target : ratio <= target);
-      return [{ work, side, target, isFloor, absent, outcome: { rival: rival.title, ratio, isMet } }];
-    });
-  });
+  return targets.flatMap(
+    ({ work, section, reader = 'drover', rival: only, figure = 'recordsPerSecond', ...bySide }) => {
+      const all = sections.find(({ name }) => name === section)?.rows;
+      if (!all) return [];
+      const rows = all.filter(({ runs }) => runs.length > 0);
+      const isFloor = figure === 'recordsPerSecond';
+      const ours = rows.find((row) => row.reader === reader);
+      return (['node', 'java', 'drover'] as const).flatMap((side): Verdict[] => {
+        const target = bySide[side];
+        if (target === undefined) return [];
+        const rival = best(
+          rows.filter((row) => row !== ours && (only === undefined || row.reader === only)),
+          side,
+          figure,
+          isFloor,
+        );
+        const absent = all.filter((row) => row.side === side && row.runs.length === 0).map(({ title }) => title);
+        if (!ours || !rival) return [{ work, side, target, isFloor, absent }];
+        const ratio = medianOf(ours, figure) / medianOf(rival, figure);
+        const isMet = ours.failures.length === 0 && (isFloor ? ratio >= target : ratio <= target);
+        return [{ work, side, target, isFloor, absent, outcome: { rival: rival.title, ratio, isMet } }];
+      });
+    },
+  );
 }
 
 function best(rows: readonly Row[], side: Side, figure: Figure, isMoreBetter: boolean): Row | undefined {

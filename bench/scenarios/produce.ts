@@ -37,7 +37,12 @@ export const produce: Comparison = async ({ brokers }, settings) => {
 };
 
 /** Writes to a fresh topic, which must then hold exactly what was acknowledged. */
-async function checkedWrite(writer: ContenderName, brokers: string[], most: number, seconds: number): Promise<Figures> {
+export async function checkedWrite(
+  writer: ContenderName,
+  brokers: string[],
+  most: number,
+  seconds: number,
+): Promise<Figures> {
   await using scratch = await scratchTopic(brokers, partitions);
   const topic = scratch.name;
   const job = { brokers, topic, partitions, groupId: '', records: most, seconds };

@@ -4,6 +4,8 @@ import manifest from '../../package.json' with { type: 'json' };
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const DIST = join(ROOT, 'dist');
+/** The second package, which has a copy of Drover's core, so that it installs alone. */
+export const KAFKAJS = join(ROOT, 'packages/kafkajs');
 
 /** The names of the files in src/ that the manifest exports. */
 export const ENTRY_POINTS = Object.keys(manifest.exports)

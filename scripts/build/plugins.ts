@@ -2,14 +2,14 @@ import { join } from 'node:path';
 import { build, transform } from 'esbuild';
 import type { Plugin } from 'rollup';
 import { EMBEDDED_WORKERS } from '../../src/base/bundle/embedded-workers.js';
-import { ROOT } from './layout.js';
+import { KAFKAJS, ROOT } from './layout.js';
 
 const SOURCE = join(ROOT, 'src');
 
 export const typeScript: Plugin = {
   name: 'typescript',
   resolveId(path, importer) {
-    if (!importer?.startsWith(SOURCE) || !path.startsWith('.')) return null;
+    if (!importer || !path.startsWith('.') || ![SOURCE, KAFKAJS].some((own) => importer.startsWith(own))) return null;
     return join(importer, '..', path.replace(/\.js$/, '.ts'));
   },
   transform: (code, id) =>

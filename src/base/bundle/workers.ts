@@ -12,7 +12,7 @@ export const WORKERS = [
   'processing/threads',
 ] as const;
 
-type WorkerFolder = (typeof WORKERS)[number];
+export type WorkerFolder = (typeof WORKERS)[number];
 
 /** A name that no file of an application has, since a bundled Drover looks for it too. */
 export function workerName(folder: WorkerFolder): string {
