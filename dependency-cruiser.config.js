@@ -75,7 +75,7 @@ const rules = [
   },
   { name: 'cycle', from: {}, to: { circular: true } },
   { name: 'unresolved', from: {}, to: { couldNotResolve: true } },
-  { name: 'not-published', from: { path: '^src/' }, to: { path: '^(test|scripts|bench|examples|dist)/' } },
+  { name: 'not-published', from: { path: '^src/' }, to: { path: '^(test|scripts|bench|examples|packages|dist)/' } },
   {
     name: 'not-a-dependency',
     from: { path: '^src/' },
