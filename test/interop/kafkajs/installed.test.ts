@@ -16,7 +16,7 @@ const dependencies = {
   '@nestjs/core': '12.6.3',
   '@nestjs/microservices': '12.6.3',
   '@opentelemetry/api': '^1.9.1',
-  '@opentelemetry/instrumentation-kafkajs': '0.33.0',
+  '@opentelemetry/instrumentation-kafkajs': '0.32.0',
   '@opentelemetry/sdk-metrics': '^2.12.2',
   '@opentelemetry/sdk-trace-node': '^2.12.2',
   jest: '30.5.2',

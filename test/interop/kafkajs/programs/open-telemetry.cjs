@@ -1,4 +1,3 @@
-const { registerInstrumentations } = require('@opentelemetry/instrumentation');
 const { KafkaJsInstrumentation } = require('@opentelemetry/instrumentation-kafkajs');
 const { MeterProvider, InMemoryMetricExporter, PeriodicExportingMetricReader } = require('@opentelemetry/sdk-metrics');
 const { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } = require('@opentelemetry/sdk-trace-node');
@@ -6,10 +5,7 @@ const { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } = requir
 const spans = new InMemorySpanExporter();
 const metrics = new PeriodicExportingMetricReader({ exporter: new InMemoryMetricExporter(1) });
 new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(spans)] }).register();
-registerInstrumentations({
-  instrumentations: [new KafkaJsInstrumentation()],
-  meterProvider: new MeterProvider({ readers: [metrics] }),
-});
+new KafkaJsInstrumentation().setMeterProvider(new MeterProvider({ readers: [metrics] }));
 
 const { newKafka, prefix, roundTrip } = require('./setting.cjs');
 
