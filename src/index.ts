@@ -72,17 +72,41 @@ export type { Transaction, TransactionOptions } from './producer/transactions/tr
 
 export type { Admin } from './admin/admin.js';
 export type { ClusterDescription, ListTopicsOptions, TopicDescription } from './admin/descriptions.js';
-export { GroupChangeError, type GroupChangeFailure, type NewOffset } from './admin/group-changes.js';
-export type { GroupCoordinator, GroupFailure, GroupResult } from './admin/group-coordinators.js';
-export type { GroupDescription, MemberDescription } from './admin/group-descriptions.js';
-export type { GroupListing, GroupState, GroupType, ListGroupsOptions } from './admin/group-listing.js';
-export type { GroupOffsets, ListConsumerGroupOffsetsOptions } from './admin/group-offsets.js';
+export { GroupChangeError, type GroupChangeFailure, type NewOffset } from './admin/groups/changes.js';
+export type { GroupCoordinator, GroupFailure, GroupResult } from './admin/groups/coordinators.js';
+export type { GroupDescription, MemberDescription } from './admin/groups/descriptions.js';
+export type { GroupListing, GroupState, GroupType, ListGroupsOptions } from './admin/groups/listing.js';
+export type { GroupOffsets, ListConsumerGroupOffsetsOptions } from './admin/groups/offsets.js';
 export type { ListOffsetsOptions, ListOffsetsResult, OffsetSpec } from './admin/log-offsets.js';
 export type { AdminOptions } from './admin/admin.js';
-export type { NewPartitions, NewTopic } from './admin/topic-changes.js';
-export type { ConfigChanges } from './admin/config-changes.js';
-export type { ConfigEntry, ConfigSource, TopicConfigs } from './admin/topic-configs.js';
-export type { EligibleLeaders, PartitionReassignment } from './admin/replicas.js';
+export type { CreateTopicsOptions, NewPartitions, NewTopic, ValidateOptions } from './admin/topic-changes.js';
+export type { AclBinding, AclFilter, AclOperation, AclResourceType, NewAcl } from './admin/acls/bindings.js';
+export type { ConfigChanges } from './admin/configs/changes.js';
+export type {
+  ConfigEntry,
+  ConfigQuery,
+  ConfigSource,
+  ConfigSynonym,
+  DescribeConfigsOptions,
+  ResourceConfigs,
+  TopicConfigs,
+} from './admin/configs/descriptions.js';
+export type { ConfigResource, ConfigResourceType } from './admin/configs/resources.js';
+export type {
+  AlterPartitionReassignmentsOptions,
+  ElectionResult,
+  ElectLeadersOptions,
+  NewPartitionReassignment,
+} from './admin/leadership.js';
+export type {
+  ListTransactionsOptions,
+  PartitionProducers,
+  ProducerState,
+  TransactionDescription,
+  TransactionListing,
+  TransactionState,
+} from './admin/transactions.js';
+export type { EligibleLeaders, ListPartitionReassignmentsOptions, PartitionReassignment } from './admin/replicas.js';
 
 export { ErrorCode, type BrokerErrorName, type KafkaErrorCode } from './base/error-codes.js';
 export { InvalidOptionError, KafkaError, TimeoutError, type KafkaErrorOptions } from './base/errors.js';

@@ -5,7 +5,20 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { CommittedOffset } from '../cluster/committed-offsets.js';
 import { ISOLATION_LEVELS } from '../cluster/list-offsets.js';
 import type { ConnectionOptions } from '../cluster/options.js';
-import { incrementalAlterConfigs, type ConfigChanges } from './config-changes.js';
+import { ElectionType } from '../protocol/apis/admin/elect-leaders.js';
+import type { AclBinding, AclFilter, NewAcl } from './acls/bindings.js';
+import { createAcls, deleteAcls, describeAcls } from './acls/calls.js';
+import { incrementalAlterConfigs, type ConfigChanges } from './configs/changes.js';
+import {
+  describeConfigs,
+  describeTopicConfigs,
+  type ConfigQuery,
+  type DescribeConfigsOptions,
+  type ResourceConfigs,
+  type TopicConfigs,
+} from './configs/descriptions.js';
+import { listConfigResources, type ConfigResource, type ConfigResourceType } from './configs/resources.js';
+import { throwRefusals } from './controller.js';
 import {
   describeCluster,
   describeTopics,
@@ -20,16 +33,24 @@ import {
   deleteGroups,
   type AdvanceMetadata,
   type NewOffset,
-} from './group-changes.js';
-import type { GroupResult } from './group-coordinators.js';
-import { describeGroups, type GroupDescription } from './group-descriptions.js';
-import { listGroups, type GroupListing, type ListGroupsOptions } from './group-listing.js';
+} from './groups/changes.js';
+import type { GroupResult } from './groups/coordinators.js';
+import { describeGroups, type GroupDescription } from './groups/descriptions.js';
+import { listGroups, type GroupListing, type ListGroupsOptions } from './groups/listing.js';
 import {
   listConsumerGroupOffsets,
   listOffsetsOfGroups,
   type GroupOffsets,
   type ListConsumerGroupOffsetsOptions,
-} from './group-offsets.js';
+} from './groups/offsets.js';
+import {
+  electLeaders,
+  reassignPartitions,
+  type AlterPartitionReassignmentsOptions,
+  type ElectionResult,
+  type ElectLeadersOptions,
+  type NewPartitionReassignment,
+} from './leadership.js';
 import {
   deleteRecords,
   listOffsets,
@@ -41,10 +62,28 @@ import {
   listEligibleLeaders,
   listPartitionReassignments,
   type EligibleLeaders,
+  type ListPartitionReassignmentsOptions,
   type PartitionReassignment,
 } from './replicas.js';
-import { createPartitions, createTopics, deleteTopics, type NewPartitions, type NewTopic } from './topic-changes.js';
-import { describeTopicConfigs, type TopicConfigs } from './topic-configs.js';
+import {
+  createPartitions,
+  createTopics,
+  deleteTopics,
+  type CreateTopicsOptions,
+  type NewPartitions,
+  type NewTopic,
+  type ValidateOptions,
+} from './topic-changes.js';
+import {
+  describeProducers,
+  describeTransactions,
+  listTransactions,
+  listTransactionsRules,
+  type ListTransactionsOptions,
+  type PartitionProducers,
+  type TransactionDescription,
+  type TransactionListing,
+} from './transactions.js';
 
 /** Options of `kafka.admin()`. A call may take `defaultApiTimeoutMs`, with its retries. */
 export type AdminOptions = ConnectionOptions;
@@ -53,7 +92,7 @@ export type AdminOptions = ConnectionOptions;
 export let newAdmin: (cluster: Cluster, advanceMetadata: AdvanceMetadata) => Admin;
 
 /**
- * Manages topics and groups, and looks at the cluster. Make one with `kafka.admin()`.
+ * Manages topics, groups, configs and ACLs, and looks at the cluster. Make one with `kafka.admin()`.
  * A change to several topics or partitions is not atomic: when one is refused, the others may have been made.
  */
 export class Admin {
@@ -70,8 +109,12 @@ export class Admin {
   }
 
   /** Resolves once every new partition has a leader that serves it. */
-  async createTopics(topics: readonly NewTopic[], options: WaitOptions = {}): Promise<void> {
-    return createTopics(this.#clusterFor('createTopics', options), topics, options);
+  async createTopics(topics: readonly NewTopic[], options: CreateTopicsOptions = {}): Promise<void> {
+    return createTopics(
+      this.#clusterFor('createTopics', options, { validateOnly: boolean, ifNotExists: boolean }),
+      topics,
+      options,
+    );
   }
 
   /** Also waits, for some seconds at most, until the topics are no longer listed and their names are free. */
@@ -80,8 +123,8 @@ export class Admin {
   }
 
   /** Resolves once the new partitions are served. Keys then map to other partitions than before. */
-  async createPartitions(topics: readonly NewPartitions[], options: WaitOptions = {}): Promise<void> {
-    return createPartitions(this.#clusterFor('createPartitions', options), topics, options);
+  async createPartitions(topics: readonly NewPartitions[], options: ValidateOptions = {}): Promise<void> {
+    return createPartitions(this.#clusterFor('createPartitions', options, { validateOnly: boolean }), topics, options);
   }
 
   /** The topics' names, sorted. */
@@ -99,9 +142,81 @@ export class Admin {
     return describeTopicConfigs(this.#clusterFor('describeTopicConfigs', options), topics, options);
   }
 
-  /** Sets and deletes settings of topics. A broker may go on to describe the former ones for a moment. */
-  async incrementalAlterConfigs(changes: readonly ConfigChanges[], options: WaitOptions = {}): Promise<void> {
-    return incrementalAlterConfigs(this.#clusterFor('incrementalAlterConfigs', options), changes, options);
+  /** The settings of topics, brokers, loggers and groups, and where their values come from. In the order asked for. */
+  async describeConfigs(
+    resources: readonly ConfigQuery[],
+    options: DescribeConfigsOptions = {},
+  ): Promise<ResourceConfigs[]> {
+    return describeConfigs(
+      this.#clusterFor('describeConfigs', options, { includeSynonyms: boolean }),
+      resources,
+      options,
+    );
+  }
+
+  /** The resources of a type, sorted. Of groups, it lists those with settings of their own. It needs Kafka 4.1. */
+  async listConfigResources(type: ConfigResourceType, options: WaitOptions = {}): Promise<ConfigResource[]> {
+    return listConfigResources(this.#clusterFor('listConfigResources', options), type, options);
+  }
+
+  /** Changes the settings that it names. Also waits, for two seconds at most, until every broker shows them. */
+  async incrementalAlterConfigs(changes: readonly ConfigChanges[], options: ValidateOptions = {}): Promise<void> {
+    return incrementalAlterConfigs(
+      this.#clusterFor('incrementalAlterConfigs', options, { validateOnly: boolean }),
+      changes,
+      options,
+    );
+  }
+
+  /** One that exists is no error. Also waits, for two seconds at most, until every broker has them. */
+  async createAcls(acls: readonly NewAcl[], options: WaitOptions = {}): Promise<void> {
+    return createAcls(this.#clusterFor('createAcls', options), acls, options);
+  }
+
+  /** Sorted. Rejects with `SECURITY_DISABLED` if the cluster has no authorizer. */
+  async describeAcls(filter: AclFilter = {}, options: WaitOptions = {}): Promise<AclBinding[]> {
+    return describeAcls(this.#clusterFor('describeAcls', options), filter, options);
+  }
+
+  /** Resolves to the ACLs that each filter deleted, and waits as `createAcls` does. It refuses an empty filter. */
+  async deleteAcls(filters: readonly AclFilter[], options: WaitOptions = {}): Promise<AclBinding[][]> {
+    return deleteAcls(this.#clusterFor('deleteAcls', options), filters, options);
+  }
+
+  /** Starts or cancels moves of partitions. `listPartitionReassignments` lists each until it is complete. */
+  async alterPartitionReassignments(
+    reassignments: readonly NewPartitionReassignment[],
+    options: AlterPartitionReassignmentsOptions = {},
+  ): Promise<void> {
+    const cluster = this.#clusterFor('alterPartitionReassignments', options, { allowReplicationFactorChange: boolean });
+    throwRefusals(await reassignPartitions(cluster, reassignments, options));
+  }
+
+  /** Hands partitions to their preferred leaders. Sorted. A partition that fails has an `error`. */
+  async electLeaders(options: ElectLeadersOptions = {}): Promise<ElectionResult[]> {
+    const rules = { electionType: oneOf(...Object.keys(ElectionType)), partitions: list };
+    return electLeaders(this.#clusterFor('electLeaders', options, rules), options);
+  }
+
+  /** The transactional ids of every broker, sorted. It needs Kafka 3.0. */
+  async listTransactions(options: ListTransactionsOptions = {}): Promise<TransactionListing[]> {
+    return listTransactions(this.#clusterFor('listTransactions', options, listTransactionsRules), options);
+  }
+
+  /** In the order asked for. Rejects with `TRANSACTIONAL_ID_NOT_FOUND` if one does not exist. It needs Kafka 3.0. */
+  async describeTransactions(
+    transactionalIds: readonly string[],
+    options: WaitOptions = {},
+  ): Promise<TransactionDescription[]> {
+    return describeTransactions(this.#clusterFor('describeTransactions', options), transactionalIds, options);
+  }
+
+  /** Who writes to each partition, and where their open transactions begin. In the order asked for. It needs Kafka 2.8. */
+  async describeProducers(
+    partitions: readonly TopicPartition[],
+    options: WaitOptions = {},
+  ): Promise<PartitionProducers[]> {
+    return describeProducers(this.#clusterFor('describeProducers', options), partitions, options);
   }
 
   /** For each partition of these topics, sorted. Rejects with `UNSUPPORTED_VERSION` before Kafka 3.8, or under ZooKeeper. */
@@ -110,8 +225,11 @@ export class Admin {
   }
 
   /** The partitions that are moving between brokers, sorted. */
-  async listPartitionReassignments(options: WaitOptions = {}): Promise<PartitionReassignment[]> {
-    return listPartitionReassignments(this.#clusterFor('listPartitionReassignments', options), options);
+  async listPartitionReassignments(options: ListPartitionReassignmentsOptions = {}): Promise<PartitionReassignment[]> {
+    return listPartitionReassignments(
+      this.#clusterFor('listPartitionReassignments', options, { partitions: list }),
+      options,
+    );
   }
 
   async describeCluster(options: WaitOptions = {}): Promise<ClusterDescription> {

@@ -1,10 +1,10 @@
+import { KafkaError } from '../base/errors.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { BrokerNode, PartitionInfo } from '../cluster/metadata.js';
-import { ErrorCode } from '../protocol/error-codes.js';
+import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
 import { ZERO_UUID } from '../protocol/schema.js';
 import { checkEach } from './arguments.js';
-import { topicRefusal } from './topic-configs.js';
 
 /** Options of `admin.listTopics()`. */
 export interface ListTopicsOptions extends WaitOptions {
@@ -66,4 +66,17 @@ export function describeCluster(cluster: Cluster, limits: WaitOptions): Promise<
       nodes: nodes.map((node) => ({ ...node })).sort((a, b) => a.nodeId - b.nodeId),
     };
   });
+}
+
+/** Whoever asks about a missing topic wants to hear so, not to wait for it. */
+export function topicRefusal(
+  action: string,
+  answer: { readonly errorCode: number; readonly errorMessage?: string | null } | undefined,
+): KafkaError {
+  const error = new BrokerError(
+    answer?.errorCode ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
+    action,
+    answer?.errorMessage,
+  );
+  return error.code === 'UNKNOWN_TOPIC_OR_PARTITION' ? new KafkaError(error.code, error.message) : error;
 }

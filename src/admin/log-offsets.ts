@@ -4,7 +4,7 @@ import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { askLeaders } from '../cluster/leaders.js';
 import { EARLIEST, LATEST, listOffsets as askForOffsets, type IsolationLevel } from '../cluster/list-offsets.js';
-import { DeleteRecords } from '../protocol/apis/delete-records.js';
+import { DeleteRecords } from '../protocol/apis/admin/delete-records.js';
 import { checkPartitions } from './arguments.js';
 
 /** Which offset of a partition to look up. */

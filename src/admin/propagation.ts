@@ -6,7 +6,7 @@ import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { LATEST, listOffsetsAt } from '../cluster/list-offsets.js';
 import { isOtherTopic, type PartitionInfo } from '../cluster/metadata.js';
-import { CreateTopics } from '../protocol/apis/create-topics.js';
+import { CreateTopics } from '../protocol/apis/admin/create-topics.js';
 import { ErrorCode, throwIfError } from '../protocol/error-codes.js';
 import { ZERO_UUID } from '../protocol/schema.js';
 import { topicNames } from './controller.js';
@@ -16,6 +16,9 @@ import { topicNames } from './controller.js';
  * looks like one that never left. The controller has agreed to the deletion either way.
  */
 const TRIES_FOR_DELETION = 13;
+
+/** Brokers usually hear of a change within milliseconds. One that is down must not hold up a call that has succeeded. */
+const PATIENCE_FOR_BROKERS_MS = 2_000;
 
 interface ChangedTopic {
   readonly topic: string;
@@ -54,6 +57,22 @@ export async function untilGone(cluster: Cluster, topics: readonly ChangedTopic[
     const withoutId = topics.filter(({ topicId }) => topicId === ZERO_UUID);
     if (withoutId.length > 0) await checkNamesAreFree(cluster, withoutId, signal);
   });
+}
+
+/** Waits a short while until every broker shows a change. The change is made either way, so only an abort is an error. */
+export async function untilBrokersShow(
+  cluster: Cluster,
+  { signal }: WaitOptions,
+  isShownBy: (nodeId: number, signal: AbortSignal) => Promise<boolean>,
+): Promise<void> {
+  const limits = { signal, timeoutMs: PATIENCE_FOR_BROKERS_MS };
+  const waits = cluster.metadata.nodes.map(({ nodeId }) =>
+    cluster.retry('see the change', limits, async (signal) => {
+      if (!(await isShownBy(nodeId, signal))) throw notYet(`Broker ${nodeId} does not show it yet.`);
+    }),
+  );
+  await Promise.allSettled(waits);
+  signal?.throwIfAborted();
 }
 
 /** With ZooKeeper, a name stays taken for a while after its topic has left the metadata. Only a dry run shows that. */

@@ -3,13 +3,14 @@ import { codeOf, KafkaError } from '../base/errors.js';
 import { comparePartitions, fromTopics, type TopicPartition } from '../base/partitions.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { wantedTopics } from '../cluster/committed-offsets.js';
 import type { RequestOf } from '../protocol/api.js';
-import { DescribeTopicPartitions } from '../protocol/apis/describe-topic-partitions.js';
-import { ListPartitionReassignments } from '../protocol/apis/list-partition-reassignments.js';
+import { DescribeTopicPartitions } from '../protocol/apis/admin/describe-topic-partitions.js';
+import { ListPartitionReassignments } from '../protocol/apis/admin/list-partition-reassignments.js';
 import { ErrorCode, throwIfError } from '../protocol/error-codes.js';
-import { checkEach } from './arguments.js';
+import { checkEach, checkPartitions } from './arguments.js';
 import { findController } from './controller.js';
-import { topicRefusal } from './topic-configs.js';
+import { topicRefusal } from './descriptions.js';
 
 /** A partition that is moving between brokers, which are given by node id. */
 export interface PartitionReassignment extends TopicPartition {
@@ -25,11 +26,24 @@ export interface EligibleLeaders extends TopicPartition {
   readonly lastKnownElr: readonly number[];
 }
 
-export function listPartitionReassignments(cluster: Cluster, limits: WaitOptions): Promise<PartitionReassignment[]> {
+/** Options of `admin.listPartitionReassignments()`. */
+export interface ListPartitionReassignmentsOptions extends WaitOptions {
+  /** Only those among these. Default: all. */
+  readonly partitions?: readonly TopicPartition[];
+}
+
+export async function listPartitionReassignments(
+  cluster: Cluster,
+  { partitions, ...limits }: ListPartitionReassignmentsOptions,
+): Promise<PartitionReassignment[]> {
+  if (partitions) checkPartitions('listPartitionReassignments', partitions);
   const action = 'list the reassignments';
   return cluster.retry(action, limits, async (signal, failures) => {
     const controller = await findController(cluster, failures > 0, signal);
-    const request = { timeoutMs: cluster.settings.requestTimeoutMs };
+    const request = {
+      timeoutMs: cluster.settings.requestTimeoutMs,
+      topics: partitions ? wantedTopics(partitions) : null,
+    };
     const { errorCode, topics } = await cluster.send(controller, ListPartitionReassignments, request, { signal });
     throwIfError(errorCode, action);
     return fromTopics(topics).sort(comparePartitions);

@@ -1,12 +1,13 @@
+import type { KafkaError } from '../base/errors.js';
 import { arrayOf, integer, isObject, text, type Rule, type Rules } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { CreatePartitions } from '../protocol/apis/create-partitions.js';
-import { CreateTopics } from '../protocol/apis/create-topics.js';
-import { DeleteTopics } from '../protocol/apis/delete-topics.js';
+import { CreatePartitions } from '../protocol/apis/admin/create-partitions.js';
+import { CreateTopics } from '../protocol/apis/admin/create-topics.js';
+import { DeleteTopics } from '../protocol/apis/admin/delete-topics.js';
 import { ZERO_UUID } from '../protocol/schema.js';
 import { checkEach, checkEntries } from './arguments.js';
-import { askController } from './controller.js';
+import { askAboutTopics, throwRefusals } from './controller.js';
 import { untilGone, untilServed } from './propagation.js';
 
 /** A topic to create. */
@@ -31,6 +32,18 @@ export interface NewPartitions {
   readonly assignments?: readonly (readonly number[])[];
 }
 
+/** Options of a change that can be tried out. */
+export interface ValidateOptions extends WaitOptions {
+  /** Have the cluster check the change, and make none. Default: false. */
+  readonly validateOnly?: boolean;
+}
+
+/** Options of `admin.createTopics()`. */
+export interface CreateTopicsOptions extends ValidateOptions {
+  /** Leave a topic that exists as it is, whatever its partitions and configs. Default: false. */
+  readonly ifNotExists?: boolean;
+}
+
 const BROKER_DEFAULT = -1;
 
 export const configsRule: Rule = {
@@ -53,11 +66,28 @@ const newPartitionsRules: Rules<NewPartitions> = { topic: text, totalCount: inte
 export async function createTopics(
   cluster: Cluster,
   entries: readonly NewTopic[],
-  { signal }: WaitOptions,
+  { ifNotExists = false, ...options }: CreateTopicsOptions,
 ): Promise<void> {
   checkEntries('createTopics', 'topic', entries, newTopicRules, ['topic']);
+  const refused = await tryCreateTopics(cluster, entries, options);
+  const existing = [...refused].flatMap(([entry, { code }]) =>
+    ifNotExists && code === 'TOPIC_ALREADY_EXISTS' ? entry : [],
+  );
+  for (const entry of existing) refused.delete(entry);
+  throwRefusals(refused);
+  // Another client may have made them a moment ago.
+  const expected = existing.map(({ topic }) => ({ topic, topicId: ZERO_UUID, partitions: 1 }));
+  if (!options.validateOnly) await untilServed(cluster, expected, { signal: options.signal });
+}
+
+/** Leaves all checks to the controller. Resolves, once the others are served, to the topics that it refused. */
+export async function tryCreateTopics(
+  cluster: Cluster,
+  entries: readonly NewTopic[],
+  { validateOnly = false, signal }: ValidateOptions,
+): Promise<Map<NewTopic, KafkaError>> {
   const question = { verb: 'create', entries, signal };
-  const created = await askController(cluster, question, async (controller, open, signal) => {
+  const { done, refused } = await askAboutTopics(cluster, question, async (controller, open, signal) => {
     const topics = open.map(({ topic, partitions, replicationFactor, assignments = [], configs = {} }) => ({
       name: topic,
       numPartitions: partitions ?? BROKER_DEFAULT,
@@ -65,32 +95,36 @@ export async function createTopics(
       assignments: assignments.map((brokerIds, partitionIndex) => ({ partitionIndex, brokerIds })),
       configs: Object.entries(configs).map(([name, value]) => ({ name, value: String(value) })),
     }));
-    const request = { topics, timeoutMs: cluster.settings.requestTimeoutMs, validateOnly: false };
+    const request = { topics, timeoutMs: cluster.settings.requestTimeoutMs, validateOnly };
     return (await cluster.send(controller, CreateTopics, request, { signal })).topics;
   });
-  const expected = entries.map(({ topic, partitions, assignments }) => ({
+  const expected = Array.from(done, ([{ topic, partitions, assignments }, { topicId, numPartitions }]) => ({
     topic,
-    topicId: created.get(topic)?.topicId ?? ZERO_UUID,
-    partitions: partitions ?? assignments?.length ?? Math.max(created.get(topic)?.numPartitions ?? 1, 1),
+    topicId,
+    partitions: Math.max(partitions ?? 1, assignments?.length ?? 1, numPartitions),
   }));
-  await untilServed(cluster, expected, { signal });
+  if (!validateOnly) await untilServed(cluster, expected, { signal });
+  return refused;
 }
 
 export async function createPartitions(
   cluster: Cluster,
   entries: readonly NewPartitions[],
-  { signal }: WaitOptions,
+  { validateOnly = false, signal }: ValidateOptions,
 ): Promise<void> {
   checkEntries('createPartitions', 'topic', entries, newPartitionsRules, ['topic', 'totalCount']);
-  await askController(cluster, { verb: 'add partitions to', entries, signal }, async (controller, open, signal) => {
+  const question = { verb: 'add partitions to', entries, signal };
+  const { refused } = await askAboutTopics(cluster, question, async (controller, open, signal) => {
     const topics = open.map(({ topic, totalCount, assignments }) => ({
       name: topic,
       count: totalCount,
       assignments: assignments?.map((brokerIds) => ({ brokerIds })) ?? null,
     }));
-    const request = { topics, timeoutMs: cluster.settings.requestTimeoutMs, validateOnly: false };
+    const request = { topics, timeoutMs: cluster.settings.requestTimeoutMs, validateOnly };
     return (await cluster.send(controller, CreatePartitions, request, { signal })).results;
   });
+  throwRefusals(refused);
+  if (validateOnly) return;
   const expected = entries.map(({ topic, totalCount }) => ({ topic, topicId: ZERO_UUID, partitions: totalCount }));
   await untilServed(cluster, expected, { signal });
 }
@@ -103,7 +137,7 @@ export async function deleteTopics(
   checkEach('deleteTopics', 'topic', topics);
   const entries = [...new Set(topics)].map((topic) => ({ topic }));
   const question = { verb: 'delete', entries, signal };
-  const deleted = await askController(cluster, question, async (controller, open, signal) => {
+  const { done, refused } = await askAboutTopics(cluster, question, async (controller, open, signal) => {
     const request = {
       topics: open.map(({ topic }) => ({ name: topic, topicId: ZERO_UUID })),
       topicNames: open.map(({ topic }) => topic),
@@ -111,6 +145,7 @@ export async function deleteTopics(
     };
     return (await cluster.send(controller, DeleteTopics, request, { signal })).responses;
   });
-  const gone = entries.map(({ topic }) => ({ topic, topicId: deleted.get(topic)?.topicId ?? ZERO_UUID }));
+  throwRefusals(refused);
+  const gone = Array.from(done, ([{ topic }, { topicId }]) => ({ topic, topicId }));
   await untilGone(cluster, gone, { signal });
 }

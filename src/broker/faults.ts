@@ -6,6 +6,7 @@ import { ErrorCode, type BrokerErrorName } from '../protocol/error-codes.js';
 export type ApiName =
   | 'AddOffsetsToTxn'
   | 'AddPartitionsToTxn'
+  | 'AlterConfigs'
   | 'ApiVersions'
   | 'ConsumerGroupDescribe'
   | 'ConsumerGroupHeartbeat'

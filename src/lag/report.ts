@@ -1,4 +1,4 @@
-import type { GroupState, GroupType } from '../admin/group-listing.js';
+import type { GroupState, GroupType } from '../admin/groups/listing.js';
 import type { TopicPartition } from '../base/partitions.js';
 import type { IsolationLevel } from '../cluster/list-offsets.js';
 import type { BrokerNode, PartitionInfo } from '../cluster/metadata.js';

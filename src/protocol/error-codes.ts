@@ -15,6 +15,9 @@ const staleMetadata = new Set<number>([
   ErrorCode.KAFKA_STORAGE_ERROR,
   ErrorCode.LISTENER_NOT_FOUND,
   ErrorCode.FENCED_LEADER_EPOCH,
+  ErrorCode.PREFERRED_LEADER_NOT_AVAILABLE,
+  ErrorCode.ELIGIBLE_LEADERS_NOT_AVAILABLE,
+  ErrorCode.ELECTION_NOT_NEEDED,
   ErrorCode.UNKNOWN_TOPIC_ID,
   ErrorCode.INCONSISTENT_TOPIC_ID,
 ]);
@@ -54,6 +57,7 @@ const remedies: Partial<Record<BrokerErrorName, string>> = {
   TRANSACTIONAL_ID_AUTHORIZATION_FAILED: 'Give this principal an ACL for the transactional id.',
   INVALID_TRANSACTION_TIMEOUT: "Set transactionTimeoutMs no higher than the broker's transaction.max.timeout.ms.",
   GROUP_MAX_SIZE_REACHED: "Stop a member, or raise the broker's limit on the size of a group.",
+  SECURITY_DISABLED: 'ACLs need a cluster whose authorizer.class.name is set.',
   NON_EMPTY_GROUP: "Stop the group's members first.",
 };
 

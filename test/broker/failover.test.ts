@@ -1,15 +1,26 @@
 import type { EmbeddedBroker } from 'drover-kafka/testing';
 import { describe, expect, test } from 'vitest';
 import { sleep } from '../../src/base/wait.js';
+import { ListGroups } from '../../src/protocol/apis/admin/list-groups.js';
 import { Fetch } from '../../src/protocol/apis/fetch.js';
 import { FindCoordinator } from '../../src/protocol/apis/find-coordinator.js';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
-import { ListGroups } from '../../src/protocol/apis/list-groups.js';
 import { Metadata } from '../../src/protocol/apis/metadata.js';
 import { OffsetForLeaderEpoch } from '../../src/protocol/apis/offset-for-leader-epoch.js';
 import { orders, ordersBroker, valuesIn } from './fixture.js';
-import { batchOf, commit, committed, describeTopic, fetch, fetchRequest, join, listOffset } from './requests.js';
-import { partitionsOf, produce, valuesOf } from './requests.js';
+import {
+  batchOf,
+  commit,
+  committed,
+  describeTopic,
+  fetch,
+  fetchRequest,
+  join,
+  listOffset,
+  partitionsOf,
+  produce,
+  valuesOf,
+} from './requests.js';
 import { errorOf, only, Wire } from './wire.js';
 
 const groupId = 'billing';

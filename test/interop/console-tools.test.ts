@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DescribeTopicPartitions } from '../../src/protocol/apis/describe-topic-partitions.js';
+import { DescribeTopicPartitions } from '../../src/protocol/apis/admin/describe-topic-partitions.js';
 import { consoleConsumer, consoleProducer, topicsTool } from '../support/java/java.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
 import { drover, kcat } from '../support/process.js';

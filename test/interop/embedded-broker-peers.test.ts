@@ -1,6 +1,6 @@
 import { startBroker, type EmbeddedBroker } from 'drover-kafka/testing';
 import { expect, test } from 'vitest';
-import { ConsumerGroupDescribe } from '../../src/protocol/apis/consumer-group-describe.js';
+import { ConsumerGroupDescribe } from '../../src/protocol/apis/admin/consumer-group-describe.js';
 import { readBatchHeader } from '../../src/records/batch-header.js';
 import { COMPRESSION_TYPES } from '../../src/records/compression/codecs.js';
 import { valuesIn } from '../broker/fixture.js';

@@ -1,11 +1,11 @@
-import { readdirSync } from 'node:fs';
+import { basename } from 'node:path';
 import { assert, describe, expect, test } from 'vitest';
 import { Heartbeat } from '../../src/protocol/apis/heartbeat.js';
-import * as consumerProtocol from '../../src/protocol/consumer-protocol.js';
 import { BrokerError, ErrorCode, meansStaleMetadata } from '../../src/protocol/error-codes.js';
 import { int32, int64, optionalString, string } from '../../src/protocol/schema.js';
-import { declaredApis } from '../support/apis.js';
+import { apiFiles, declaredApis } from '../support/apis.js';
 import { describeDeclared, describeSpecified, readSpecification } from '../support/specification.js';
+import * as consumerProtocol from '../../src/protocol/consumer-protocol.js';
 
 const { messages, errors } = readSpecification();
 
@@ -16,7 +16,7 @@ function specified(name: string) {
 }
 
 test('every file of declarations is compared', () => {
-  const files = readdirSync(new URL('../../src/protocol/apis', import.meta.url));
+  const files = apiFiles.map((file) => basename(file));
   const named = declaredApis.map(({ name }) => `${name.replace(/\B[A-Z]/g, '-$&').toLowerCase()}.ts`);
   expect(named).toEqual(expect.arrayContaining(files));
 });

@@ -2,8 +2,10 @@ import { readdirSync } from 'node:fs';
 import type { Api } from '../../src/protocol/api.js';
 
 const folder = new URL('../../src/protocol/apis/', import.meta.url);
-const files = readdirSync(folder).sort();
-const modules = await Promise.all(files.map((file) => import(new URL(file, folder).href) as Promise<object>));
+export const apiFiles = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+  .filter((file) => file.endsWith('.ts'))
+  .sort();
+const modules = await Promise.all(apiFiles.map((file) => import(new URL(file, folder).href) as Promise<object>));
 
 /** Every API that is declared in src/protocol/apis. */
 export const declaredApis: readonly Api[] = modules

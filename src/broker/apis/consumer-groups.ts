@@ -1,7 +1,7 @@
 /** The requests of the consumer group protocol (KIP-848). */
 import { randomUUID } from 'node:crypto';
 import type { Reply } from '../../protocol/api.js';
-import { ConsumerGroupDescribe } from '../../protocol/apis/consumer-group-describe.js';
+import { ConsumerGroupDescribe } from '../../protocol/apis/admin/consumer-group-describe.js';
 import { ConsumerGroupHeartbeat, JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { checkHeartbeat } from '../groups/consumer-heartbeat.js';
 import { preferredAssignor } from '../groups/server-assignors.js';

@@ -1,5 +1,5 @@
 import type { ReceivedRequest, Reply } from '../../protocol/api.js';
-import { DescribeConfigs, ResourceType } from '../../protocol/apis/describe-configs.js';
+import { DescribeConfigs, ResourceType } from '../../protocol/apis/admin/describe-configs.js';
 import type { Cluster } from '../cluster.js';
 import { checkTopicName } from '../log/topics.js';
 import { Refusal } from '../refusal.js';

@@ -1,7 +1,7 @@
 import { ifReadable } from '../../base/errors.js';
 import { partitionName } from '../../base/partitions.js';
-import { DeleteGroups } from '../../protocol/apis/delete-groups.js';
-import { OffsetDelete } from '../../protocol/apis/offset-delete.js';
+import { DeleteGroups } from '../../protocol/apis/admin/delete-groups.js';
+import { OffsetDelete } from '../../protocol/apis/admin/offset-delete.js';
 import { CONSUMER_PROTOCOL_TYPE, decodeSubscription } from '../../protocol/consumer-protocol.js';
 import type { ClassicGroup } from '../groups/classic-group.js';
 import { ClassicMember, NO_BYTES } from '../groups/classic-member.js';

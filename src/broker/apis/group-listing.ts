@@ -1,6 +1,6 @@
 import type { Reply } from '../../protocol/api.js';
-import { DescribeGroups } from '../../protocol/apis/describe-groups.js';
-import { ListGroups } from '../../protocol/apis/list-groups.js';
+import { DescribeGroups } from '../../protocol/apis/admin/describe-groups.js';
+import { ListGroups } from '../../protocol/apis/admin/list-groups.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
 import type { ClassicGroup } from '../groups/classic-group.js';
 import { NO_BYTES } from '../groups/classic-member.js';

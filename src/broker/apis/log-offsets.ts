@@ -1,6 +1,6 @@
 /** Requests about where a partition's log starts and ends. */
 import type { ReceivedRequest } from '../../protocol/api.js';
-import { DeleteRecords } from '../../protocol/apis/delete-records.js';
+import { DeleteRecords } from '../../protocol/apis/admin/delete-records.js';
 import { ListOffsets } from '../../protocol/apis/list-offsets.js';
 import { OffsetForLeaderEpoch } from '../../protocol/apis/offset-for-leader-epoch.js';
 import type { Partition, TimedOffset } from '../log/partition.js';

@@ -1,6 +1,6 @@
 import type { ReceivedRequest, Reply } from '../../protocol/api.js';
-import { DescribeTopicPartitions } from '../../protocol/apis/describe-topic-partitions.js';
-import { ListPartitionReassignments } from '../../protocol/apis/list-partition-reassignments.js';
+import { DescribeTopicPartitions } from '../../protocol/apis/admin/describe-topic-partitions.js';
+import { ListPartitionReassignments } from '../../protocol/apis/admin/list-partition-reassignments.js';
 import { Metadata } from '../../protocol/apis/metadata.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
 import { ZERO_UUID } from '../../protocol/schema.js';

@@ -1,9 +1,9 @@
 /** Creating, growing and deleting topics. */
 import { groupBy } from '../../base/partitions.js';
 import type { ReceivedRequest } from '../../protocol/api.js';
-import { CreatePartitions } from '../../protocol/apis/create-partitions.js';
-import { CreateTopics } from '../../protocol/apis/create-topics.js';
-import { DeleteTopics } from '../../protocol/apis/delete-topics.js';
+import { CreatePartitions } from '../../protocol/apis/admin/create-partitions.js';
+import { CreateTopics } from '../../protocol/apis/admin/create-topics.js';
+import { DeleteTopics } from '../../protocol/apis/admin/delete-topics.js';
 import { ZERO_UUID } from '../../protocol/schema.js';
 import type { Cluster } from '../cluster.js';
 import { parseTopicConfig } from '../log/topic-config.js';

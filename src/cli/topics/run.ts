@@ -77,7 +77,7 @@ const JOBS: Record<Action, (flags: TopicsFlags) => Job> = {
 export async function runTopics(action: Action, flags: TopicsFlags): Promise<void> {
   const job = JOBS[action](flags);
   if (flags.deleteConfig !== undefined)
-    throw new InvalidOptionError("The option '--delete-config' deletes nothing. Use kafka-configs.sh for that.");
+    throw new InvalidOptionError("The option '--delete-config' deletes nothing. Use drover configs for that.");
   const lines = await withKafka(flags, { clientId: 'drover-topics' }, (kafka, { admin }) => job(kafka.admin(admin)));
   const text = lines.map((line) => `${line}\n`).join('');
   await new Output().write(Buffer.from(forTerminal(text)));

@@ -1,6 +1,6 @@
 import { KafkaError } from '../../base/errors.js';
 import type { Coordinator } from '../../cluster/coordinator.js';
-import { DescribeGroups } from '../../protocol/apis/describe-groups.js';
+import { DescribeGroups } from '../../protocol/apis/admin/describe-groups.js';
 import { CONSUMER_PROTOCOL_TYPE } from '../../protocol/consumer-protocol.js';
 
 /** A group names its assignor only between rebalances, so the answer is worth a short wait. */

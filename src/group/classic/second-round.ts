@@ -3,7 +3,7 @@ import { isRetriable } from '../../base/errors.js';
 import { withoutPartitions } from '../../base/partitions.js';
 import { sleep } from '../../base/wait.js';
 import type { Coordinator } from '../../cluster/coordinator.js';
-import { DescribeGroups } from '../../protocol/apis/describe-groups.js';
+import { DescribeGroups } from '../../protocol/apis/admin/describe-groups.js';
 import { decodeAssignment, decodeSubscription } from '../../protocol/consumer-protocol.js';
 import { ErrorCode } from '../../protocol/error-codes.js';
 import { isMoreComing } from '../consumer-protocol/requests.js';

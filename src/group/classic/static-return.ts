@@ -1,7 +1,7 @@
 import { withoutPartitions, type TopicPartition } from '../../base/partitions.js';
 import type { Coordinator } from '../../cluster/coordinator.js';
 import type { ResponseOf } from '../../protocol/api.js';
-import { DescribeGroups } from '../../protocol/apis/describe-groups.js';
+import { DescribeGroups } from '../../protocol/apis/admin/describe-groups.js';
 import { decodeAssignment, decodeSubscription } from '../../protocol/consumer-protocol.js';
 import type { RebalanceReason } from '../membership.js';
 import type { Generation } from './messages.js';

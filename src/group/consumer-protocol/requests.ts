@@ -1,13 +1,13 @@
 /** KIP-848's requests, for the member and for its heartbeat thread. */
 import type { Coordinator } from '../../cluster/coordinator.js';
 import type { RequestOf, ResponseOf } from '../../protocol/api.js';
-import { ConsumerGroupDescribe } from '../../protocol/apis/consumer-group-describe.js';
+import { ConsumerGroupDescribe } from '../../protocol/apis/admin/consumer-group-describe.js';
+import { DescribeConfigs, ResourceType } from '../../protocol/apis/admin/describe-configs.js';
 import {
   ConsumerGroupHeartbeat,
   LEAVE_EPOCH,
   STATIC_LEAVE_EPOCH,
 } from '../../protocol/apis/consumer-group-heartbeat.js';
-import { DescribeConfigs, ResourceType } from '../../protocol/apis/describe-configs.js';
 import { heartbeatTimeoutMs, leaveQuietly } from '../requests.js';
 
 /** Version 0 belongs to the preview in Kafka 3, where the broker chose the member's id. */

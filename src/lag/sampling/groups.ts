@@ -1,6 +1,6 @@
-import { describeGroups, type GroupDescription } from '../../admin/group-descriptions.js';
-import { listGroupsAt, type GroupListing } from '../../admin/group-listing.js';
-import { listOffsetsOfGroups } from '../../admin/group-offsets.js';
+import { describeGroups, type GroupDescription } from '../../admin/groups/descriptions.js';
+import { listGroupsAt, type GroupListing } from '../../admin/groups/listing.js';
+import { listOffsetsOfGroups } from '../../admin/groups/offsets.js';
 import { codeOf, messageOf } from '../../base/errors.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { CommittedOffset } from '../../cluster/committed-offsets.js';

@@ -1,6 +1,6 @@
 import { now } from '../../base/clock.js';
 import type { Cluster } from '../../cluster/cluster.js';
-import { DescribeConfigs, ResourceType } from '../../protocol/apis/describe-configs.js';
+import { DescribeConfigs, ResourceType } from '../../protocol/apis/admin/describe-configs.js';
 
 const RENEW_AFTER_MS = 60_000;
 const KEYS = ['cleanup.policy', 'retention.ms', 'retention.bytes'];

@@ -1,4 +1,4 @@
-import { listOffsetsOfGroups } from '../../admin/group-offsets.js';
+import { listOffsetsOfGroups } from '../../admin/groups/offsets.js';
 import { partitionName, type TopicPartition } from '../../base/partitions.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { CommittedOffset } from '../../cluster/committed-offsets.js';

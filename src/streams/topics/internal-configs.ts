@@ -1,5 +1,5 @@
 /** The settings of internal topics. Kafka may delete none of their records by age or size. */
-import type { TopicConfigs } from '../../admin/topic-configs.js';
+import type { TopicConfigs } from '../../admin/configs/descriptions.js';
 import { KafkaError } from '../../base/errors.js';
 import { storesOf, type Plan } from '../topology/plan.js';
 import { valueOf } from './readable-configs.js';

@@ -1,5 +1,5 @@
 import type { Admin } from '../../admin/admin.js';
-import type { TopicConfigs } from '../../admin/topic-configs.js';
+import type { TopicConfigs } from '../../admin/configs/descriptions.js';
 import { codeOf } from '../../base/errors.js';
 
 /** DescribeConfigs fails with these if the program lacks the right to it, or the service lacks the request. */

@@ -1,4 +1,4 @@
-import type { TopicConfigs } from '../../admin/topic-configs.js';
+import type { TopicConfigs } from '../../admin/configs/descriptions.js';
 import { KafkaError } from '../../base/errors.js';
 import { sizeBound } from '../../producer/batching/batch.js';
 import type { ProducerOptions } from '../../producer/options.js';

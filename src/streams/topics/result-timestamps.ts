@@ -1,4 +1,4 @@
-import type { ConfigEntry, TopicConfigs } from '../../admin/topic-configs.js';
+import type { ConfigEntry, TopicConfigs } from '../../admin/configs/descriptions.js';
 import { KafkaError, messageOf } from '../../base/errors.js';
 import { TimestampRefusedError } from '../../producer/errors.js';
 import type { Outgoing } from '../record.js';

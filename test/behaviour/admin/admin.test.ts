@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { CreateTopics } from '../../../src/protocol/apis/create-topics.js';
-import { DeleteTopics } from '../../../src/protocol/apis/delete-topics.js';
+import { CreateTopics } from '../../../src/protocol/apis/admin/create-topics.js';
+import { DeleteTopics } from '../../../src/protocol/apis/admin/delete-topics.js';
 import { ListOffsets } from '../../../src/protocol/apis/list-offsets.js';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { ErrorCode } from '../../../src/protocol/error-codes.js';

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { ConsumerGroupDescribe } from '../../../src/protocol/apis/admin/consumer-group-describe.js';
+import { DeleteGroups } from '../../../src/protocol/apis/admin/delete-groups.js';
+import { DescribeGroups } from '../../../src/protocol/apis/admin/describe-groups.js';
+import { ListGroups } from '../../../src/protocol/apis/admin/list-groups.js';
 import { ApiVersions } from '../../../src/protocol/apis/api-versions.js';
-import { ConsumerGroupDescribe } from '../../../src/protocol/apis/consumer-group-describe.js';
-import { DeleteGroups } from '../../../src/protocol/apis/delete-groups.js';
-import { DescribeGroups } from '../../../src/protocol/apis/describe-groups.js';
 import { FindCoordinator } from '../../../src/protocol/apis/find-coordinator.js';
-import { ListGroups } from '../../../src/protocol/apis/list-groups.js';
 import { OffsetCommit } from '../../../src/protocol/apis/offset-commit.js';
 import { OffsetFetch } from '../../../src/protocol/apis/offset-fetch.js';
 import { ErrorCode } from '../../../src/protocol/error-codes.js';

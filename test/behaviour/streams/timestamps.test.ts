@@ -1,7 +1,7 @@
 import { serde, type Kafka } from 'drover-kafka';
 import { count, tumbling, type StreamsOptions } from 'drover-kafka/streams';
 import { describe, expect, test } from 'vitest';
-import { DescribeConfigs } from '../../../src/protocol/apis/describe-configs.js';
+import { DescribeConfigs } from '../../../src/protocol/apis/admin/describe-configs.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
 import { ErrorCode } from '../../../src/protocol/error-codes.js';
 import { brokerHas } from '../../support/features.js';

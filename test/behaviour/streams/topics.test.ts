@@ -1,10 +1,10 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Warnings } from '../../../src/base/logger.js';
 import type { ReceivedRequest } from '../../../src/protocol/api.js';
-import { CreateTopics } from '../../../src/protocol/apis/create-topics.js';
-import { DeleteRecords } from '../../../src/protocol/apis/delete-records.js';
-import { DescribeConfigs } from '../../../src/protocol/apis/describe-configs.js';
-import { IncrementalAlterConfigs } from '../../../src/protocol/apis/incremental-alter-configs.js';
+import { CreateTopics } from '../../../src/protocol/apis/admin/create-topics.js';
+import { DeleteRecords } from '../../../src/protocol/apis/admin/delete-records.js';
+import { DescribeConfigs } from '../../../src/protocol/apis/admin/describe-configs.js';
+import { IncrementalAlterConfigs } from '../../../src/protocol/apis/admin/incremental-alter-configs.js';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { ErrorCode, type BrokerErrorName } from '../../../src/protocol/error-codes.js';
 import { TaskAssignor } from '../../../src/streams/assignment/task-assignor.js';

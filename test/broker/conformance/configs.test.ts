@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DescribeConfigs } from '../../../src/protocol/apis/describe-configs.js';
+import { DescribeConfigs } from '../../../src/protocol/apis/admin/describe-configs.js';
 import { freshName } from '../requests.js';
 import { errorOf, only, versionsOf, Wire } from '../wire.js';
 import { address, newTopic } from './subject.js';

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { CreatePartitions } from '../../../src/protocol/apis/create-partitions.js';
-import { CreateTopics } from '../../../src/protocol/apis/create-topics.js';
-import { DeleteTopics } from '../../../src/protocol/apis/delete-topics.js';
-import { DescribeGroups } from '../../../src/protocol/apis/describe-groups.js';
-import { ListGroups } from '../../../src/protocol/apis/list-groups.js';
+import { CreatePartitions } from '../../../src/protocol/apis/admin/create-partitions.js';
+import { CreateTopics } from '../../../src/protocol/apis/admin/create-topics.js';
+import { DeleteTopics } from '../../../src/protocol/apis/admin/delete-topics.js';
+import { DescribeGroups } from '../../../src/protocol/apis/admin/describe-groups.js';
+import { ListGroups } from '../../../src/protocol/apis/admin/list-groups.js';
 import { OffsetFetch } from '../../../src/protocol/apis/offset-fetch.js';
 import { eventually } from '../../support/eventually.js';
 import { commit } from '../requests.js';

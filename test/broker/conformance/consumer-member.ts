@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { RequestOf } from '../../../src/protocol/api.js';
-import { ConsumerGroupDescribe } from '../../../src/protocol/apis/consumer-group-describe.js';
+import { ConsumerGroupDescribe } from '../../../src/protocol/apis/admin/consumer-group-describe.js';
 import { ConsumerGroupHeartbeat } from '../../../src/protocol/apis/consumer-group-heartbeat.js';
 import { eventually } from '../../support/eventually.js';
 import { freshName } from '../requests.js';

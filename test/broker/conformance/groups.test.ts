@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { DescribeGroups } from '../../../src/protocol/apis/describe-groups.js';
+import { DescribeGroups } from '../../../src/protocol/apis/admin/describe-groups.js';
+import { ListGroups } from '../../../src/protocol/apis/admin/list-groups.js';
 import { FindCoordinator } from '../../../src/protocol/apis/find-coordinator.js';
 import { Heartbeat } from '../../../src/protocol/apis/heartbeat.js';
 import { JoinGroup } from '../../../src/protocol/apis/join-group.js';
 import { LeaveGroup } from '../../../src/protocol/apis/leave-group.js';
-import { ListGroups } from '../../../src/protocol/apis/list-groups.js';
 import { OffsetCommit } from '../../../src/protocol/apis/offset-commit.js';
 import { OffsetFetch } from '../../../src/protocol/apis/offset-fetch.js';
 import { SyncGroup } from '../../../src/protocol/apis/sync-group.js';

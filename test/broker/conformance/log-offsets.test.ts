@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DeleteRecords } from '../../../src/protocol/apis/delete-records.js';
+import { DeleteRecords } from '../../../src/protocol/apis/admin/delete-records.js';
 import { ListOffsets } from '../../../src/protocol/apis/list-offsets.js';
 import { OffsetForLeaderEpoch } from '../../../src/protocol/apis/offset-for-leader-epoch.js';
 import { batchOf, fetch, listOffset, produce, type TestTopic } from '../requests.js';

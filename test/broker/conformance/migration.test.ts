@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DescribeGroups } from '../../../src/protocol/apis/describe-groups.js';
+import { DescribeGroups } from '../../../src/protocol/apis/admin/describe-groups.js';
 import { Heartbeat } from '../../../src/protocol/apis/heartbeat.js';
 import { JoinGroup } from '../../../src/protocol/apis/join-group.js';
 import { LeaveGroup } from '../../../src/protocol/apis/leave-group.js';

@@ -1,7 +1,7 @@
 /** The tests of this folder hold for the embedded broker and for Apache Kafka alike, each with one node. */
 import { startBroker } from 'drover-kafka/testing';
 import { expect, inject } from 'vitest';
-import { CreateTopics } from '../../../src/protocol/apis/create-topics.js';
+import { CreateTopics } from '../../../src/protocol/apis/admin/create-topics.js';
 import { FindCoordinator } from '../../../src/protocol/apis/find-coordinator.js';
 import { eventually } from '../../support/eventually.js';
 import { committed, describeTopic, freshName, listOffset, type TestTopic } from '../requests.js';

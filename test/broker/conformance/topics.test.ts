@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { CreatePartitions } from '../../../src/protocol/apis/create-partitions.js';
-import { CreateTopics } from '../../../src/protocol/apis/create-topics.js';
-import { DeleteTopics } from '../../../src/protocol/apis/delete-topics.js';
+import { CreatePartitions } from '../../../src/protocol/apis/admin/create-partitions.js';
+import { CreateTopics } from '../../../src/protocol/apis/admin/create-topics.js';
+import { DeleteTopics } from '../../../src/protocol/apis/admin/delete-topics.js';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { eventually } from '../../support/eventually.js';
 import { commit, committed, describeTopic, freshName } from '../requests.js';

@@ -1,12 +1,12 @@
-import { ignoring, KafkaError, TimeoutError } from '../base/errors.js';
-import { anyText } from '../base/options.js';
-import { groupBy } from '../base/partitions.js';
-import type { WaitOptions } from '../base/wait.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { BrokerNode } from '../cluster/metadata.js';
-import { FindCoordinator, KeyType } from '../protocol/apis/find-coordinator.js';
-import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
-import { checkEach } from './arguments.js';
+import { ignoring, KafkaError, TimeoutError } from '../../base/errors.js';
+import { anyText } from '../../base/options.js';
+import { groupBy } from '../../base/partitions.js';
+import type { WaitOptions } from '../../base/wait.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { BrokerNode } from '../../cluster/metadata.js';
+import { FindCoordinator, KeyType } from '../../protocol/apis/find-coordinator.js';
+import { BrokerError, ErrorCode } from '../../protocol/error-codes.js';
+import { checkEach } from '../arguments.js';
 
 const FIRST_VERSION_WITH_BATCHES = 4;
 

@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { array, bool, int16, int32, int8, string, structs, uuid } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { array, bool, int16, int32, int8, string, structs, uuid } from '../../schema.js';
 
 export const CreateTopics = defineApi({
   name: 'CreateTopics',

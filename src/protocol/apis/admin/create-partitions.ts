@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { array, bool, int16, int32, optionalString, string, structs } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { array, bool, int16, int32, optionalString, string, structs } from '../../schema.js';
 
 export const CreatePartitions = defineApi({
   name: 'CreatePartitions',

@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { bool, int16, int32, int8, string, structs } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { bool, int16, int32, int8, string, structs } from '../../schema.js';
 
 export const ConfigOperation = { set: 0, delete: 1, append: 2, subtract: 3 } as const;
 

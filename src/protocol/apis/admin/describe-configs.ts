@@ -1,7 +1,7 @@
-import { defineApi } from '../api.js';
-import { array, bool, int16, int32, int8, string, structs } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { array, bool, int16, int32, int8, string, structs } from '../../schema.js';
 
-export const ResourceType = { topic: 2, group: 32 };
+export const ResourceType = { topic: 2, broker: 4, brokerLogger: 8, clientMetrics: 16, group: 32 };
 
 export const DescribeConfigs = defineApi({
   name: 'DescribeConfigs',

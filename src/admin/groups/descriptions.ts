@@ -1,12 +1,12 @@
-import { KafkaError, messageOf } from '../base/errors.js';
-import { comparePartitions, type TopicPartition } from '../base/partitions.js';
-import type { WaitOptions } from '../base/wait.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { ResponseOf } from '../protocol/api.js';
-import { ConsumerGroupDescribe } from '../protocol/apis/consumer-group-describe.js';
-import { DescribeGroups } from '../protocol/apis/describe-groups.js';
-import { CONSUMER_PROTOCOL_TYPE, decodeAssignment } from '../protocol/consumer-protocol.js';
-import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
+import { KafkaError, messageOf } from '../../base/errors.js';
+import { comparePartitions, type TopicPartition } from '../../base/partitions.js';
+import type { WaitOptions } from '../../base/wait.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { ResponseOf } from '../../protocol/api.js';
+import { ConsumerGroupDescribe } from '../../protocol/apis/admin/consumer-group-describe.js';
+import { DescribeGroups } from '../../protocol/apis/admin/describe-groups.js';
+import { CONSUMER_PROTOCOL_TYPE, decodeAssignment } from '../../protocol/consumer-protocol.js';
+import { BrokerError, ErrorCode } from '../../protocol/error-codes.js';
 import {
   askCoordinators,
   checkGroupIds,
@@ -16,8 +16,8 @@ import {
   type Answers,
   type GroupCoordinator,
   type GroupResult,
-} from './group-coordinators.js';
-import { groupState, type GroupListing } from './group-listing.js';
+} from './coordinators.js';
+import { groupState, type GroupListing } from './listing.js';
 
 /** A group and its members. What only KIP-848 has is null in a classic group. */
 export interface GroupDescription extends GroupListing {
@@ -55,6 +55,7 @@ const MAY_BE_CLASSIC = new Set<number>([
   ErrorCode.UNSUPPORTED_VERSION,
 ]);
 const CONSUMER_MEMBER_TYPE = 1;
+const LAST_VERSION_WITH_DEAD_GROUPS = 5;
 
 export async function describeGroups(
   cluster: Cluster,
@@ -64,6 +65,26 @@ export async function describeGroups(
   checkGroupIds('describeGroups', groupIds);
   const question = { verb: 'describe', groupIds, signal };
   return toResults(await askCoordinators(cluster, question, (...asked) => describeAt(cluster, ...asked)));
+}
+
+/** As the classic protocol has them, with members' metadata and assignments as bytes. A missing group is 'Dead'. */
+export async function describeClassicGroups(
+  cluster: Cluster,
+  groupIds: readonly string[],
+  { signal }: WaitOptions,
+): Promise<GroupResult<ClassicGroup>[]> {
+  checkGroupIds('describeGroups', groupIds);
+  const question = { verb: 'describe', groupIds, signal };
+  const answers = await askCoordinators<ClassicGroup>(cluster, question, async (coordinator, groups, signal) => {
+    const response = await cluster.send(
+      coordinator,
+      DescribeGroups,
+      { groups },
+      { signal, maxVersion: LAST_VERSION_WITH_DEAD_GROUPS },
+    );
+    return response.groups.map((group) => [group.groupId, group.errorCode === ErrorCode.NONE ? group : refusal(group)]);
+  });
+  return toResults(answers);
 }
 
 async function describeAt(

@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { array, int16, int32, string, structs } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { array, int16, int32, string, structs } from '../../schema.js';
 
 export const ListPartitionReassignments = defineApi({
   name: 'ListPartitionReassignments',

@@ -1,10 +1,10 @@
-import { oneOf } from '../base/options.js';
-import type { WaitOptions } from '../base/wait.js';
-import type { Cluster } from '../cluster/cluster.js';
-import { DescribeGroups } from '../protocol/apis/describe-groups.js';
-import { ListGroups } from '../protocol/apis/list-groups.js';
-import { throwIfError } from '../protocol/error-codes.js';
-import { checkEach } from './arguments.js';
+import { oneOf } from '../../base/options.js';
+import type { WaitOptions } from '../../base/wait.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import { DescribeGroups } from '../../protocol/apis/admin/describe-groups.js';
+import { ListGroups } from '../../protocol/apis/admin/list-groups.js';
+import { throwIfError } from '../../protocol/error-codes.js';
+import { checkEach } from '../arguments.js';
 
 /** A group's state, under Kafka's name. */
 export type GroupState =

@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { array, int16, int32, optionalString, string, structs, uuid } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { array, int16, int32, optionalString, string, structs, uuid } from '../../schema.js';
 
 export const DeleteTopics = defineApi({
   name: 'DeleteTopics',

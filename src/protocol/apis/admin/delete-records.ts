@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { int16, int32, int64, string, structs } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { int16, int32, int64, string, structs } from '../../schema.js';
 
 export const DeleteRecords = defineApi({
   name: 'DeleteRecords',

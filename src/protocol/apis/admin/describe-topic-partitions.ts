@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { array, bool, int16, int32, string, struct, structs, uuid } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { array, bool, int16, int32, string, struct, structs, uuid } from '../../schema.js';
 
 const cursor = struct({ topicName: string, partitionIndex: int32 }).nullable().default(null);
 

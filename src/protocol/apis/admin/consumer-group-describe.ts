@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { array, bool, int16, int32, int8, optionalString, string, struct, structs, uuid } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { array, bool, int16, int32, int8, optionalString, string, struct, structs, uuid } from '../../schema.js';
 
 const assignment = struct({ topicPartitions: structs({ topicId: uuid, topicName: string, partitions: array(int32) }) });
 

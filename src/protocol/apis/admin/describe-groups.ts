@@ -1,5 +1,5 @@
-import { defineApi } from '../api.js';
-import { array, bool, bytes, int16, int32, optionalString, string, structs } from '../schema.js';
+import { defineApi } from '../../api.js';
+import { array, bool, bytes, int16, int32, optionalString, string, structs } from '../../schema.js';
 
 export const DescribeGroups = defineApi({
   name: 'DescribeGroups',

@@ -1,19 +1,25 @@
-import { checkValue, text } from '../base/options.js';
-import { comparePartitions, type TopicPartition } from '../base/partitions.js';
-import type { WaitOptions } from '../base/wait.js';
-import type { Cluster } from '../cluster/cluster.js';
+import { checkValue, text } from '../../base/options.js';
+import {
+  comparePartitions,
+  fromTopics,
+  partitionName,
+  type PartitionOffset,
+  type TopicPartition,
+} from '../../base/partitions.js';
+import type { WaitOptions } from '../../base/wait.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import {
   fetchCommittedOffsets,
   offsetsIn,
   pickOffsets,
   wantedTopics,
   type CommittedOffset,
-} from '../cluster/committed-offsets.js';
-import { Coordinator } from '../cluster/coordinator.js';
-import type { ResponseOf } from '../protocol/api.js';
-import { OffsetFetch } from '../protocol/apis/offset-fetch.js';
-import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
-import { checkPartitions } from './arguments.js';
+} from '../../cluster/committed-offsets.js';
+import { Coordinator } from '../../cluster/coordinator.js';
+import type { ResponseOf } from '../../protocol/api.js';
+import { OffsetFetch } from '../../protocol/apis/offset-fetch.js';
+import { BrokerError, ErrorCode } from '../../protocol/error-codes.js';
+import { checkPartitions } from '../arguments.js';
 import {
   askCoordinators,
   checkGroupIds,
@@ -21,7 +27,7 @@ import {
   toResults,
   type Answer,
   type GroupResult,
-} from './group-coordinators.js';
+} from './coordinators.js';
 
 /** Those that take many groups, and topics by name. */
 const BATCH_VERSIONS = { minVersion: 8, maxVersion: 9 };
@@ -52,6 +58,28 @@ export async function listConsumerGroupOffsets(
   const coordinator = new Coordinator(cluster, groupId);
   const offsets = await fetchCommittedOffsets(coordinator, partitions ?? null, { requireStable: false, signal });
   return partitions ? offsets : offsets.sort(comparePartitions);
+}
+
+/** Keeps the negative offsets that some clients commit as marks. A partition without a commit has -1. */
+export function listStoredOffsets(
+  cluster: Cluster,
+  groupId: string,
+  partitions: readonly TopicPartition[] | null,
+  limits: WaitOptions,
+): Promise<(PartitionOffset & { readonly metadata: string | null })[]> {
+  const coordinator = new Coordinator(cluster, groupId);
+  const action = `read the offsets of group '${groupId}'`;
+  const topics = partitions && wantedTopics(partitions);
+  return cluster.retry(action, limits, async (signal) => {
+    const request = { groupId, topics, groups: [{ groupId, topics }] };
+    const response = await coordinator.send(OffsetFetch, request, { signal, maxVersion: BATCH_VERSIONS.maxVersion });
+    const group = response.groups[0] ?? response;
+    coordinator.check(group.errorCode, action);
+    return fromTopics(group.topics).map(({ topic, partition, errorCode, committedOffset: offset, metadata }) => {
+      coordinator.check(errorCode, `${action} for ${partitionName({ topic, partition })}`);
+      return { topic, partition, offset, metadata };
+    });
+  });
 }
 
 export async function listOffsetsOfGroups(

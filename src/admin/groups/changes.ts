@@ -1,5 +1,5 @@
-import { KafkaError } from '../base/errors.js';
-import { checkValue, integer, offsetRule, text, type Rule } from '../base/options.js';
+import { KafkaError } from '../../base/errors.js';
+import { checkValue, integer, offsetRule, text, type Rule } from '../../base/options.js';
 import {
   fromTopics,
   partitionName,
@@ -7,19 +7,19 @@ import {
   toTopics,
   type PartitionOffset,
   type TopicPartition,
-} from '../base/partitions.js';
-import type { WaitOptions } from '../base/wait.js';
-import type { Cluster } from '../cluster/cluster.js';
-import { fetchCommittedOffsets, type CommittedOffset } from '../cluster/committed-offsets.js';
-import { Coordinator } from '../cluster/coordinator.js';
-import { TRIES_FOR_UNKNOWN } from '../cluster/leaders.js';
-import type { ResponseOf } from '../protocol/api.js';
-import { DeleteGroups } from '../protocol/apis/delete-groups.js';
-import { OffsetCommit } from '../protocol/apis/offset-commit.js';
-import { OffsetDelete } from '../protocol/apis/offset-delete.js';
-import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
-import { checkPartitions } from './arguments.js';
-import { askCoordinators, checkGroupIds, type GroupFailure } from './group-coordinators.js';
+} from '../../base/partitions.js';
+import type { WaitOptions } from '../../base/wait.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import { fetchCommittedOffsets, type CommittedOffset } from '../../cluster/committed-offsets.js';
+import { Coordinator } from '../../cluster/coordinator.js';
+import { TRIES_FOR_UNKNOWN } from '../../cluster/leaders.js';
+import type { ResponseOf } from '../../protocol/api.js';
+import { DeleteGroups } from '../../protocol/apis/admin/delete-groups.js';
+import { OffsetDelete } from '../../protocol/apis/admin/offset-delete.js';
+import { OffsetCommit } from '../../protocol/apis/offset-commit.js';
+import { BrokerError, ErrorCode } from '../../protocol/error-codes.js';
+import { checkPartitions } from '../arguments.js';
+import { askCoordinators, checkGroupIds, type GroupFailure } from './coordinators.js';
 
 /** An offset to store for a group. */
 export interface NewOffset extends PartitionOffset {
@@ -93,6 +93,16 @@ export async function alterConsumerGroupOffsets(
   checkPartitions('alterConsumerGroupOffsets', offsets, newOffsetRules);
   const coordinator = new Coordinator(cluster, groupId);
   const partitions = await withCarriedMetadata(coordinator, offsets, advance, { signal });
+  await storeOffsets(coordinator, partitions, { signal });
+}
+
+/** Commits just what it is given, negative offsets too. */
+export async function storeOffsets(
+  coordinator: Coordinator,
+  partitions: readonly (NewOffset & { readonly metadata: string })[],
+  { signal }: WaitOptions,
+): Promise<void> {
+  const { groupId } = coordinator;
   await changeOffsets(coordinator, { verb: 'set', partitions, signal }, async (open, signal) => {
     const topics = toTopics(open, ({ partition, offset, leaderEpoch, metadata }) => ({
       partitionIndex: partition,
