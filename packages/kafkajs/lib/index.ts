@@ -1,3 +1,4 @@
 export { Kafka } from './kafka.js';
 export { logLevel } from './client/logger.js';
 export * from './errors/classes.js';
+export * from './admin/enums.js';

@@ -1,4 +1,5 @@
-import type { KafkaConfig, Logger } from '../types/index.js';
+import type { Admin, AdminConfig, KafkaConfig, Logger } from '../types/index.js';
+import { newAdmin } from './admin/admin.js';
 import type { Shared } from './client/client.js';
 import { newLogger } from './client/logger.js';
 
@@ -10,6 +11,10 @@ export class Kafka {
 
   constructor(config: KafkaConfig) {
     this[SHARED] = { config, logger: newLogger(config.logLevel, config.logCreator) };
+  }
+
+  admin(config: AdminConfig = {}): Admin {
+    return newAdmin(this[SHARED], config);
   }
 
   logger(): Logger {
