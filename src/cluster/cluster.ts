@@ -16,6 +16,8 @@ import { Unanswered } from './unanswered.js';
 
 export interface ClusterSettings extends ConnectionSettings, Required<ConnectionOptions> {
   readonly seeds: readonly Address[];
+  /** Asked for new seeds when no broker answers. It does not reject. */
+  readonly findSeeds?: () => Promise<readonly Address[]>;
 }
 
 export interface RouteOptions extends SendOptions {
@@ -38,9 +40,11 @@ export class Cluster {
   wasReached = false;
   readonly #pool: ConnectionPool;
   readonly #closing = sharedAbortController();
+  #seeds: readonly Address[];
 
   constructor(settings: ClusterSettings, logger: Log) {
     this.settings = settings;
+    this.#seeds = settings.seeds;
     this.logger = logger;
     this.warnings = new Warnings(logger);
     this.unanswered = new Unanswered(settings);
@@ -90,13 +94,16 @@ export class Cluster {
   /** Tries the known brokers, then the seeds, once each, until one answers. */
   async sendToAny<A extends Api>(api: A, request: RequestOf<A>, options: SendOptions = {}): Promise<ResponseOf<A>> {
     const errors: ConnectionError[] = [];
-    for (const address of this.#candidates()) {
+    const candidates = this.#candidates();
+    const known = candidates.length;
+    for (const address of candidates) {
       try {
         return await this.send(address, api, request, options);
       } catch (error) {
         if (!(error instanceof ConnectionError)) throw error;
         errors.push(error);
       }
+      if (errors.length === known) candidates.push(...(await this.#newSeeds(candidates, options.signal)));
     }
     throw this.#noneAnswered(errors);
   }
@@ -166,6 +173,14 @@ export class Cluster {
     });
   }
 
+  async #newSeeds(known: readonly Address[], signal: AbortSignal | undefined): Promise<Address[]> {
+    const { findSeeds } = this.settings;
+    const found = findSeeds ? await abortable(findSeeds(), signal) : [];
+    if (found.length > 0) this.#seeds = found;
+    const tried = new Set(known.map(formatAddress));
+    return found.filter((address) => !tried.has(formatAddress(address)));
+  }
+
   #candidates(): Address[] {
     // Shuffled first, so that clients do not all lean on the same broker.
     const ranked = (addresses: readonly Address[]): Address[] =>
@@ -173,7 +188,7 @@ export class Cluster {
         .map((address) => ({ address, rank: this.#pool.rank(address, 'general'), lot: Math.random() }))
         .sort((a, b) => a.rank - b.rank || a.lot - b.lot)
         .map(({ address }) => address);
-    const all = [...ranked(this.metadata.nodes), ...ranked(this.settings.seeds)];
+    const all = [...ranked(this.metadata.nodes), ...ranked(this.#seeds)];
     return [...new Map(all.map((address) => [formatAddress(address), address])).values()];
   }
 

@@ -19,6 +19,7 @@ import {
   socketError,
   type Stage,
 } from './errors.js';
+import type { SentRequest } from './observer.js';
 import { authenticate, type Channel } from './sasl/authenticate.js';
 import type { Login } from './sasl/login.js';
 import type { Session } from './sasl/session.js';
@@ -50,6 +51,8 @@ interface Call {
   readonly api: Api;
   readonly request: RequestOf<Api>;
   readonly options: SendOptions;
+  /** Only for an observer. */
+  readonly createdAt?: number;
   readonly resolve: (response: ResponseOf<Api>) => void;
   readonly reject: (reason: unknown) => void;
 }
@@ -58,6 +61,7 @@ interface InFlight {
   readonly correlationId: number;
   readonly deadline: Timer;
   readonly dueAt: number;
+  readonly observed: SentRequest | undefined;
   readonly receive: (payload: Buffer) => void;
   readonly reject: (reason: unknown) => void;
 }
@@ -92,6 +96,7 @@ export class Connection {
   #wroteAt = 0;
   #correlationId = 0;
   #hasSentUnanswered = false;
+  #reportedQueueSize = 0;
   #ended: { reason: unknown } | undefined;
 
   constructor(address: Address, settings: ConnectionSettings, hooks: ConnectionHooks = {}) {
@@ -115,7 +120,7 @@ export class Connection {
   send<A extends Api>(api: A, request: RequestOf<A>, options: SendOptions = {}): Promise<ResponseOf<A>> {
     if (this.#ended) return Promise.reject(this.#ended.reason);
     const { promise, resolve, reject } = deferred<ResponseOf<Api>>();
-    this.#unsent.push({ api, request, options, resolve, reject });
+    this.#unsent.push({ api, request, options, createdAt: this.#settings.observer && Date.now(), resolve, reject });
     this.#flush();
     return abortable(promise as Promise<ResponseOf<A>>, options.signal);
   }
@@ -140,11 +145,12 @@ export class Connection {
       reject(reason);
     }
     for (const { reject } of this.#unsent.splice(0)) reject(reason);
+    this.#reportQueue();
     this.#hooks.onClose?.(this.wasReady);
   }
 
   #open(): void {
-    const { maxResponseBytes } = this.#settings;
+    const { maxResponseBytes, socketOpenTimeoutMs } = this.#settings;
     const frames = new FrameAssembler(
       (size) => {
         if (!this.#chooseVersion && (size < FIRST_ANSWER_BYTES.min || size > FIRST_ANSWER_BYTES.max))
@@ -168,11 +174,12 @@ export class Connection {
       onOpen: (socket) =>
         heard(() => {
           this.#socket = socket;
+          if (socketOpenTimeoutMs !== undefined) this.#limitSetup();
           this.#negotiate();
         }),
       onEnd: (cause) => heard(() => this.close(socketError(this.#address, this.#stage, cause))),
     };
-    this.#limitSetup();
+    this.#limitSetup(socketOpenTimeoutMs);
     openSocket(this.#address, this.#settings, events, signal).catch((error: unknown) => heard(() => this.close(error)));
   }
 
@@ -193,10 +200,12 @@ export class Connection {
     else this.close();
   }
 
-  #limitSetup(): void {
-    const timeoutMs = this.#settings.socketConnectionSetupTimeoutMs;
+  #limitSetup(ownTimeoutMs?: number): void {
+    const timeoutMs = ownTimeoutMs ?? this.#settings.socketConnectionSetupTimeoutMs;
+    const option = this.#settings.socketOpenTimeoutMs === undefined ? 'socketConnectionSetupTimeoutMs, ' : '';
+    this.#setup.cancel();
     this.#setup = this.#deadline(timeoutMs, () => {
-      const cause = new Error(`no ${this.#awaited} within socketConnectionSetupTimeoutMs, ${timeoutMs} ms`);
+      const cause = new Error(`no ${this.#awaited} within ${option}${timeoutMs} ms`);
       this.close(socketError(this.#address, this.#stage === 'securing' ? 'connecting' : this.#stage, cause));
     });
   }
@@ -228,7 +237,9 @@ export class Connection {
       this.#stage = 'authenticating';
       void this.#authenticate(this.#settings.login, this.#chooseVersion);
     };
-    this.#write(ApiVersions, version, SOFTWARE, Infinity, { receive, reject: () => undefined });
+    const { socketOpenTimeoutMs, requestTimeoutMs } = this.#settings;
+    const timeoutMs = socketOpenTimeoutMs === undefined ? Infinity : requestTimeoutMs;
+    this.#write({ api: ApiVersions, request: SOFTWARE }, version, timeoutMs, { receive, reject: () => undefined });
   }
 
   async #authenticate(login: Login, chooseVersion: ChooseVersion): Promise<void> {
@@ -261,6 +272,17 @@ export class Connection {
   }
 
   #flush(): void {
+    this.#writeUnsent();
+    this.#reportQueue();
+  }
+
+  #reportQueue(): void {
+    const { observer } = this.#settings;
+    if (!observer || this.#unsent.length === this.#reportedQueueSize) return;
+    observer.queued(this.#broker, (this.#reportedQueueSize = this.#unsent.length));
+  }
+
+  #writeUnsent(): void {
     const chooseVersion = this.#chooseVersion;
     if (!chooseVersion || this.#authentication || this.#unsent.length === 0) return;
     if (now() < this.#throttledUntil) return this.#resume.set(this.#throttledUntil);
@@ -290,7 +312,8 @@ export class Connection {
     return false;
   }
 
-  #start({ api, request, options, resolve, reject }: Call, version: number): void {
+  #start(call: Call, version: number): void {
+    const { api, options, resolve, reject } = call;
     const receive = (payload: Buffer): void => {
       const response = decodeResponse(api, version, payload);
       const { throttleTimeMs } = response;
@@ -300,27 +323,29 @@ export class Connection {
     };
     const { timeoutMs = this.#settings.requestTimeoutMs, inPlaceOfResponse } = options;
     const outcome = inPlaceOfResponse ? { onWritten: () => resolve(inPlaceOfResponse), reject } : { receive, reject };
-    this.#write(api, version, request, timeoutMs, outcome);
+    this.#write(call, version, timeoutMs, outcome);
   }
 
-  #write(api: Api, version: number, request: RequestOf<Api>, timeoutMs: number, outcome: Outcome): void {
+  #write({ api, request, createdAt }: Pick<Call, 'api' | 'request' | 'createdAt'>, version: number, timeoutMs: number, outcome: Outcome): void {
     this.#wroteAt = now();
     const correlationId = (this.#correlationId = nextCorrelationId(this.#correlationId));
     const frame = encodeRequestInParts(api, { version, correlationId, clientId: this.#settings.clientId }, request);
+    const observed = this.#settings.observer?.sent({ broker: this.#broker, api, version, correlationId, createdAt });
     const deadline = this.#deadline(timeoutMs, () => {
       const message = `${this.#broker} did not answer ${api.name} within ${timeoutMs} ms.`;
-      this.close(new ConnectionError('REQUEST_TIMED_OUT', this.#broker, message));
+      this.close(new ConnectionError('REQUEST_TIMED_OUT', this.#broker, message, observed && { cause: observed.timedOut() }));
     });
     if ('receive' in outcome) {
-      this.#inFlight.push({ correlationId, deadline, dueAt: now() + timeoutMs, ...outcome });
+      this.#inFlight.push({ correlationId, deadline, dueAt: now() + timeoutMs, observed, ...outcome });
       return writeParts(this.#socket, frame);
     }
     this.#hasSentUnanswered = true;
     writeParts(this.#socket, frame, (cause) => {
       deadline.cancel();
       if (cause) this.close(socketError(this.#address, this.#stage, cause));
-      if (this.#ended) outcome.reject(this.#ended.reason);
-      else outcome.onWritten();
+      if (this.#ended) return outcome.reject(this.#ended.reason);
+      outcome.onWritten();
+      observed?.answered(0);
     });
   }
 
@@ -351,6 +376,7 @@ export class Connection {
     oldest.receive(payload);
     oldest.deadline.cancel();
     this.#inFlight.shift();
+    oldest.observed?.answered(payload.length);
     this.#flush();
   }
 

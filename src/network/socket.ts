@@ -4,7 +4,7 @@ import type { Duplex } from 'node:stream';
 import { connect as connectTls } from 'node:tls';
 import type { Address } from './address.js';
 import type { ConnectionSettings } from './settings.js';
-import { nodeTlsOptions } from './tls/context.js';
+import { nodeTlsOptions, serverNameOf } from './tls/context.js';
 
 const KEEP_ALIVE_MS = 30_000;
 
@@ -25,11 +25,14 @@ export interface SocketEvents {
 /** Connects, and secures the socket. It lives until `signal` aborts. Rejects only if there is no socket to report on. */
 export async function openSocket(
   address: Address,
-  { tls, tunnel }: Pick<ConnectionSettings, 'tls' | 'tunnel'>,
+  { tls, nodeTls, tunnel }: Pick<ConnectionSettings, 'tls' | 'nodeTls' | 'tunnel'>,
   events: SocketEvents,
   signal: AbortSignal,
 ): Promise<void> {
-  const tlsOptions = tls && { host: address.host, ...nodeTlsOptions(address.host, tls) };
+  const { host } = address;
+  const tlsOptions = tls
+ ? { host, ...nodeTlsOptions(host, tls) }
+ : nodeTls && { host, servername: serverNameOf(host), ...nodeTls };
   const watch = <Stream extends Duplex>(stream: Stream): Stream => {
     const hangUp = (): void => events.onEnd();
     stream.on('error', events.onEnd).on('end', hangUp).on('close', hangUp);
@@ -43,7 +46,7 @@ export async function openSocket(
       events.onFilled(length);
       return true;
     };
-    const options = { host: address.host, port: address.port, onread: { buffer: events.space, callback } };
+    const options = { host, port: address.port, onread: { buffer: events.space, callback } };
     const socket = watch(tlsOptions ? connectTls({ ...options, ...tlsOptions }) : connect(options));
     if (tlsOptions) socket.once('connect', events.onSecuring);
     socket.once(tlsOptions ? 'secureConnect' : 'connect', () => events.onOpen(socket));

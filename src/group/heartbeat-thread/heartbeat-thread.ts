@@ -32,7 +32,8 @@ export class HeartbeatThread {
 
   /** Tells the thread which membership to keep alive, and that the main thread is running. */
   update(state: HeartbeatState | undefined): void {
-    const { login, tunnel } = this.#cluster.settings;
+    const { login, tunnel, isBoundToThread } = this.#cluster.settings;
+    if (isBoundToThread) return;
     const credentials = state && login?.credentials();
     const tunnelRecipe = state && tunnel?.recipe();
     // The thread connects as the member does, or not at all.
@@ -60,7 +61,7 @@ export class HeartbeatThread {
   #connect(): MessagePort {
     const { port1: ours, port2: port } = new MessageChannel();
     const { groupId, groupInstanceId, rebalanceTimeoutMs: maxPollIntervalMs } = this.#settings;
-    const cluster = { ...this.#cluster.settings, login: undefined, tunnel: undefined };
+    const cluster = { ...this.#cluster.settings, login: undefined, tunnel: undefined, observer: undefined, findSeeds: undefined };
     logger = this.#cluster.logger;
     register({ port, cluster, groupId, groupInstanceId, maxPollIntervalMs, timeOrigin: performance.timeOrigin });
     ours.on('message', (message: FromThread) => {

@@ -8,7 +8,7 @@ import type { HeartbeatState, ThreadHeartbeat } from '../membership.js';
 /** Introduces a member to the worker. The member closes the port when it stops. */
 export interface Registration {
   readonly port: MessagePort;
-  readonly cluster: Omit<ClusterSettings, 'login' | 'tunnel'>;
+  readonly cluster: Omit<ClusterSettings, 'login' | 'tunnel' | 'observer' | 'findSeeds'>;
   readonly groupId: string;
   readonly groupInstanceId: string | null;
   readonly maxPollIntervalMs: number;

@@ -18,6 +18,7 @@ export interface Login {
 /** A login as plain data. */
 export type Credentials =
   | { readonly type: 'password'; readonly options: PasswordOptions }
+  | { readonly type: 'message'; readonly name: string; readonly message: string }
   | { readonly type: 'token'; readonly token: OAuthToken }
   | { readonly type: 'endpoint'; readonly options: TokenEndpointOptions; readonly token: OAuthToken | undefined }
   | { readonly type: 'kerberos'; readonly setup: KerberosSetup }

@@ -19,6 +19,8 @@ export function loginFrom(credentials: Credentials, logger: Logger): Login {
   switch (credentials.type) {
     case 'password':
       return loginFor(credentials.options, logger);
+    case 'message':
+      return messageLogin(credentials.name, credentials.message);
     case 'token':
       return loginFor({ mechanism: 'oauthbearer', token: () => credentials.token }, logger);
     case 'endpoint':
@@ -43,6 +45,16 @@ function plainLogin(options: PasswordOptions): Login {
     },
     credentials: () => ({ type: 'password', options }),
     isQuotedIn: (text) => text.includes(options.password),
+  };
+}
+
+/** A mechanism that is one fixed message, whose parts are separated by NUL. */
+function messageLogin(name: string, message: string): Login {
+  return {
+    name,
+    authenticate: async ({ send }) => void (await send(Buffer.from(message))),
+    credentials: () => ({ type: 'message', name, message }),
+    isQuotedIn: (text) => message.split('\0').some((part) => part !== '' && text.includes(part)),
   };
 }
 

@@ -30,11 +30,15 @@ export function nodeTlsOptions(host: string, tls: TlsOptions): ConnectionOptions
   contexts.set(tls, context);
   return {
     secureContext: context(),
-    // SNI takes names only.
-    servername: servername ?? (isIP(host) ? undefined : host),
+    servername: servername ?? serverNameOf(host),
     rejectUnauthorized,
     ...(!checkHostName && { checkServerIdentity: () => undefined }),
   };
+}
+
+/** SNI takes names only. */
+export function serverNameOf(host: string): string | undefined {
+  return isIP(host) ? undefined : host;
 }
 
 /** Follows the files of one `tls` option. While they are half written, what worked last stays in use. */
