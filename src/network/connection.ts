@@ -326,14 +326,21 @@ export class Connection {
     this.#write(call, version, timeoutMs, outcome);
   }
 
-  #write({ api, request, createdAt }: Pick<Call, 'api' | 'request' | 'createdAt'>, version: number, timeoutMs: number, outcome: Outcome): void {
+  #write(
+    { api, request, createdAt }: Pick<Call, 'api' | 'request' | 'createdAt'>,
+    version: number,
+    timeoutMs: number,
+    outcome: Outcome,
+  ): void {
     this.#wroteAt = now();
     const correlationId = (this.#correlationId = nextCorrelationId(this.#correlationId));
     const frame = encodeRequestInParts(api, { version, correlationId, clientId: this.#settings.clientId }, request);
     const observed = this.#settings.observer?.sent({ broker: this.#broker, api, version, correlationId, createdAt });
     const deadline = this.#deadline(timeoutMs, () => {
       const message = `${this.#broker} did not answer ${api.name} within ${timeoutMs} ms.`;
-      this.close(new ConnectionError('REQUEST_TIMED_OUT', this.#broker, message, observed && { cause: observed.timedOut() }));
+      this.close(
+        new ConnectionError('REQUEST_TIMED_OUT', this.#broker, message, observed && { cause: observed.timedOut() }),
+      );
     });
     if ('receive' in outcome) {
       this.#inFlight.push({ correlationId, deadline, dueAt: now() + timeoutMs, observed, ...outcome });

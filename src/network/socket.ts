@@ -31,8 +31,8 @@ export async function openSocket(
 ): Promise<void> {
   const { host } = address;
   const tlsOptions = tls
- ? { host, ...nodeTlsOptions(host, tls) }
- : nodeTls && { host, servername: serverNameOf(host), ...nodeTls };
+    ? { host, ...nodeTlsOptions(host, tls) }
+    : nodeTls && { host, servername: serverNameOf(host), ...nodeTls };
   const watch = <Stream extends Duplex>(stream: Stream): Stream => {
     const hangUp = (): void => events.onEnd();
     stream.on('error', events.onEnd).on('end', hangUp).on('close', hangUp);

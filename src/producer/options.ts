@@ -91,6 +91,10 @@ export interface ProducerSettings extends Required<
 > {
   readonly acks: -1 | 1 | 0;
   readonly transactionalId: string | undefined;
+  /** Default: true. */
+  readonly allowAutoCreateTopics?: boolean;
+  /** Only the coordinator ends a transaction that is open for too long. */
+  readonly leavesTimeoutToCoordinator?: boolean;
 }
 
 /** Fills in the defaults, which give way to what was set. Throws where two options that were set disagree. */

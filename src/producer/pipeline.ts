@@ -4,6 +4,8 @@ import { deferred, type Limits } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { Backlog } from './backlog.js';
 import { Accumulator } from './batching/accumulator.js';
+import type { ProduceOptions } from './batching/batch.js';
+import type { RecordSet, SetDelivery, WrittenSet } from './batching/record-set.js';
 import { Intake } from './batching/intake.js';
 import { Deliveries, type Delivery } from './deliveries.js';
 import type { ProducerSettings } from './options.js';
@@ -64,6 +66,30 @@ export class Pipeline {
   submitOne(serialized: Serialized, { signal, isCounted }: Submission): Promise<RecordMetadata> {
     const { promise, resolve, reject } = deferred<RecordMetadata>();
     this.#takeIn(serialized, this.#deliveries.openSingle({ resolve, reject, signal }, serialized.watcher), isCounted);
+    return promise;
+  }
+
+  /**
+   * For a caller that has the topics' metadata, has loaded the codec, and bounds its own memory. The records are copied
+   * when this returns. It settles once each set has been written or has failed.
+   */
+  submitSets(sets: readonly RecordSet[], options: ProduceOptions): Promise<WrittenSet[]> {
+    if (sets.length === 0) return Promise.resolve([]);
+    const { promise, resolve, reject } = deferred<WrittenSet[]>();
+    const results: WrittenSet[] = [];
+    const call = this.#deliveries.openCounting({ resolve: () => resolve(results), reject }, sets.length);
+    const time = now();
+    sets.forEach((set, index) => {
+      const delivery: SetDelivery = {
+        succeed(result) {
+          results[index] = result;
+          call.succeed(index, result);
+        },
+        fail: (error) => call.fail(error),
+      };
+      this.#topics.use(set.topic, time);
+      this.accumulator.appendSet(set, options, delivery);
+    });
     return promise;
   }
 

@@ -58,7 +58,7 @@ export class Topics {
 
   #watching(): MetadataWatcher {
     return (this.#watcher ??= new MetadataWatcher(this.#context.cluster, {
-      allowAutoCreate: true,
+      allowAutoCreate: this.#context.settings.allowAutoCreateTopics ?? true,
       topics: () => this.#choose(),
       onUpdate: () => {
         this.lastError = undefined;

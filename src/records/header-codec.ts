@@ -1,11 +1,20 @@
 /** A record's headers on the wire: a count, then each name and value. */
 import { corrupt } from './errors.js';
-import { fieldLength, fieldSize, NULL_LENGTH, VarintReader, varintSize, writeField, writeVarint } from './varint.js';
+import {
+  fieldLength,
+  fieldSize,
+  NULL_LENGTH,
+  VarintReader,
+  varintSize,
+  writeField,
+  writeVarint,
+  type Field,
+} from './varint.js';
 
 export type HeaderPairs = readonly (readonly [name: string, value: Uint8Array | null])[];
 
 /** Those of a record that is passed on may still be encoded. */
-export type HeadersToWrite = HeaderPairs | Buffer;
+export type HeadersToWrite = readonly (readonly [name: string, value: Field])[] | Buffer;
 
 export function headersSize(headers: HeadersToWrite): number {
   if (headers instanceof Uint8Array) return headers.length;

@@ -1,7 +1,8 @@
-import type { Admin, AdminConfig, KafkaConfig, Logger } from '../types/index.js';
+import type { Admin, AdminConfig, KafkaConfig, Logger, Producer, ProducerConfig } from '../types/index.js';
 import { newAdmin } from './admin/admin.js';
 import type { Shared } from './client/client.js';
 import { newLogger } from './client/logger.js';
+import { newProducer } from './producer/producer.js';
 
 /** A symbol and not a private field, so that the class can be proxied and mocked. */
 const SHARED = Symbol('shared');
@@ -10,7 +11,11 @@ export class Kafka {
   readonly [SHARED]: Shared;
 
   constructor(config: KafkaConfig) {
-    this[SHARED] = { config, logger: newLogger(config.logLevel, config.logCreator) };
+    this[SHARED] = { config, logger: newLogger(config.logLevel, config.logCreator), transactionListeners: new Set() };
+  }
+
+  producer(config: ProducerConfig = {}): Producer {
+    return newProducer(this[SHARED], config);
   }
 
   admin(config: AdminConfig = {}): Admin {

@@ -61,7 +61,13 @@ export class HeartbeatThread {
   #connect(): MessagePort {
     const { port1: ours, port2: port } = new MessageChannel();
     const { groupId, groupInstanceId, rebalanceTimeoutMs: maxPollIntervalMs } = this.#settings;
-    const cluster = { ...this.#cluster.settings, login: undefined, tunnel: undefined, observer: undefined, findSeeds: undefined };
+    const cluster = {
+      ...this.#cluster.settings,
+      login: undefined,
+      tunnel: undefined,
+      observer: undefined,
+      findSeeds: undefined,
+    };
     logger = this.#cluster.logger;
     register({ port, cluster, groupId, groupInstanceId, maxPollIntervalMs, timeOrigin: performance.timeOrigin });
     ours.on('message', (message: FromThread) => {

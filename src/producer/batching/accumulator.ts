@@ -1,6 +1,7 @@
 import { now } from '../../base/clock.js';
 import { BATCH_HEADER_BYTES } from '../../records/batch-header.js';
-import { Batch, type OutgoingRecord } from './batch.js';
+import { Batch, type OutgoingRecord, type ProduceOptions } from './batch.js';
+import { RecordSetBatch, type RecordSet, type SetDelivery } from './record-set.js';
 import type { Delivery } from '../deliveries.js';
 import type { ProducerSettings } from '../options.js';
 import { PartitionQueue, type QueueOwner } from './partition-queue.js';
@@ -50,13 +51,30 @@ export class Accumulator implements QueueOwner {
   #appendToNew(queue: PartitionQueue, record: OutgoingRecord, delivery: Delivery): number {
     const reserved = Math.max(this.#batchSize, BATCH_HEADER_BYTES + record.size);
     if (reserved > this.#free) return 0;
+    return this.#add(queue, Batch, reserved).append(record, delivery);
+  }
+
+  /** Copies the set into one batch. It never waits for room. */
+  appendSet(set: RecordSet, options: ProduceOptions, delivery: SetDelivery): void {
+    const queue = this.#queueOf(set.topic, set.partition);
+    const { newest } = queue;
+    if (newest instanceof RecordSetBatch && newest.appendSet(set, options, delivery)) return;
+    const reserved = Math.max(this.#batchSize, BATCH_HEADER_BYTES + set.size);
+    this.#add(queue, RecordSetBatch, reserved).appendSet(set, options, delivery);
+  }
+
+  #add<Made extends Batch>(
+    queue: PartitionQueue,
+    Kind: new (...args: ConstructorParameters<typeof Batch>) => Made,
+    reserved: number,
+  ): Made {
     this.#free -= reserved;
     const spare = reserved === this.#batchSize ? this.#spares.pop() : undefined;
-    const batch = new Batch(queue, reserved, now(), spare ?? Buffer.allocUnsafe(reserved));
+    const batch = new Kind(queue, reserved, now(), spare ?? Buffer.allocUnsafe(reserved));
     queue.add(batch);
     this.active.add(queue);
     this.#onChange();
-    return batch.append(record, delivery);
+    return batch;
   }
 
   release(bytes: number): void {

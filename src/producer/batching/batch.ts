@@ -23,6 +23,20 @@ export interface OutgoingRecord extends BatchRecord {
   readonly index: number;
 }
 
+/** How a batch is sent, where that is chosen for each call and not for the producer. */
+export interface ProduceOptions {
+  readonly acks: -1 | 0 | 1;
+  readonly compressionType: CompressionType;
+  /** How long the leader may wait for its replicas. */
+  readonly timeoutMs: number;
+}
+
+/** What a leader says of its log when it has written a batch. */
+export interface LogFacts {
+  readonly logAppendTimeMs: bigint;
+  readonly logStartOffset: bigint;
+}
+
 /** The most bytes that a record can add to a batch. */
 export function sizeBound({ key, value, headers }: BatchRecord): number {
   return MAX_RECORD_OVERHEAD + fieldSize(fieldLength(key)) + fieldSize(fieldLength(value)) + headersSize(headers);
@@ -44,6 +58,8 @@ export class Batch implements TopicPartition {
   isInDoubt = false;
   failures = 0;
   retryAt = 0;
+  options: ProduceOptions | undefined;
+  log: LogFacts | undefined;
   /** A writer while it takes records; its bytes once it has been sent. */
   #content: BatchWriter | Buffer;
   #isFull = false;
@@ -97,9 +113,14 @@ export class Batch implements TopicPartition {
     return this.#content;
   }
 
+  /** Whether its halves may fare better than it did with this error. */
+  isWorthSplitting(code: string | undefined): boolean {
+    return this.count > 1 && (code === 'MESSAGE_TOO_LARGE' || code === 'RECORD_LIST_TOO_LARGE');
+  }
+
   /** Two halves of a batch that was sent and not written. They share its `reserved` bytes and its deadline, and have no stamp. */
   split(): Batch[] {
-    const records = this.#readBack();
+    const records = this.readBack();
     const middle = Math.ceil(records.length / 2);
     const share = Math.ceil(this.reserved / 2);
     return [this.#part(records, 0, middle, share), this.#part(records, middle, records.length, this.reserved - share)];
@@ -120,7 +141,16 @@ export class Batch implements TopicPartition {
     for (const delivery of this.#deliveries) delivery.fail(error);
   }
 
-  #readBack(): BatchRecord[] {
+  /** Undefined once it takes no more records. */
+  protected get writer(): BatchWriter | undefined {
+    return !this.#isFull && this.#content instanceof BatchWriter ? this.#content : undefined;
+  }
+
+  protected close(): void {
+    this.#isFull = true;
+  }
+
+  protected readBack(): BatchRecord[] {
     const { topic, partition } = this;
     const reader = new BatchReader(this.seal('none'), {
       topic,

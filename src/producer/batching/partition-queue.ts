@@ -145,12 +145,11 @@ export class PartitionQueue implements TopicPartition {
         this.isBroken = true;
         if (!batch.isInDoubt && !this.#owner.transaction) return 'retry';
         break;
-      case 'MESSAGE_TOO_LARGE':
-      case 'RECORD_LIST_TOO_LARGE':
-        if (batch.count === 1 || batch.isInDoubt) break;
-        this.#split(batch);
-        return 'split';
       default:
+        if (!batch.isInDoubt && batch.isWorthSplitting(codeOf(error))) {
+          this.#split(batch);
+          return 'split';
+        }
         if (isRetriable(error) && batch.failures <= retries) return 'retry';
     }
     this.#fail(batch, batch.isInDoubt ? outcomeUnknownError(this, error) : error);

@@ -1,4 +1,4 @@
-import { byTopic, partitionName, type TopicPartition } from '../../base/partitions.js';
+import { byTopic, partitionName } from '../../base/partitions.js';
 import type { LeaderHint } from '../../cluster/metadata.js';
 import { TopicIds } from '../../cluster/topic-ids.js';
 import type { ResponseOf } from '../../protocol/api.js';
@@ -16,13 +16,16 @@ type Answer = ResponseOf<typeof Produce>['responses'][number]['partitionResponse
 /** A batch's base offset, or why it has none. */
 export type Outcome = bigint | BrokerError;
 
-/** One try, with at most one batch a partition. Returns a function that gives the outcome for each. */
+/** One try, with at most one batch a partition, all with the same options. Returns a function that gives the outcome for each. */
 export async function produce(
-  { cluster, settings: { acks, compressionType, transactionalId } }: PipelineContext,
+  { cluster, settings }: PipelineContext,
   leader: number,
   batches: readonly Batch[],
   maxVersion = Infinity,
 ): Promise<(batch: Batch) => Outcome> {
+  const { transactionalId } = settings;
+  const options = batches[0]?.options;
+  const { acks, compressionType } = options ?? settings;
   const ids = TopicIds.of(batches, cluster.metadata);
   const topicData = byTopic(batches, (name, ofTopic) => ({
     name,
@@ -35,7 +38,7 @@ export async function produce(
   const { responses, nodeEndpoints } = await cluster.send(
     leader,
     Produce,
-    { transactionalId, acks, timeoutMs: cluster.settings.requestTimeoutMs, topicData },
+    { transactionalId, acks, timeoutMs: options?.timeoutMs ?? cluster.settings.requestTimeoutMs, topicData },
     {
       lane: 'produce',
       minVersion: compressionType === 'zstd' ? FIRST_VERSION_WITH_ZSTD : 0,
@@ -59,14 +62,14 @@ export async function produce(
   return (batch) => outcomeOf(batch, answers.get(partitionName(batch)));
 }
 
-function outcomeOf(partition: TopicPartition, answer: Answer | undefined): Outcome {
+function outcomeOf(batch: Batch, answer: Answer | undefined): Outcome {
+  batch.log = answer;
   if (answer?.errorCode === ErrorCode.NONE) return answer.baseOffset;
   // Written before, at an offset that the broker no longer knows.
   if (answer?.errorCode === ErrorCode.DUPLICATE_SEQUENCE_NUMBER) return UNKNOWN_OFFSET;
-  const action = `write a batch to ${partitionName(partition)}`;
+  const action = `write a batch to ${partitionName(batch)}`;
   if (!answer) return new BrokerError(ErrorCode.NETWORK_EXCEPTION, action, 'the answer left the partition out');
   const detail = answer.recordErrors[0]?.batchIndexErrorMessage ?? answer.errorMessage;
-  if (answer.errorCode === ErrorCode.INVALID_TIMESTAMP)
-    return new TimestampRefusedError(partition.topic, action, detail);
+  if (answer.errorCode === ErrorCode.INVALID_TIMESTAMP) return new TimestampRefusedError(batch.topic, action, detail);
   return new BrokerError(answer.errorCode, action, detail);
 }

@@ -4,6 +4,7 @@ import { partitionName, topicPartition } from '../../base/partitions.js';
 import { Notifier } from '../../base/wait.js';
 import { BrokerError, ErrorCode, meansStaleMetadata } from '../../protocol/error-codes.js';
 import type { Accumulator } from '../batching/accumulator.js';
+import { areSameOptions } from '../batching/record-set.js';
 import type { Batch } from '../batching/batch.js';
 import type { PartitionQueue } from '../batching/partition-queue.js';
 import type { PipelineContext } from '../context.js';
@@ -110,9 +111,12 @@ export class Sender {
   #load(leader: number, candidates: QueueByBatch): QueueByBatch {
     const batches: QueueByBatch = new Map();
     let room = this.#context.settings.maxRequestSize;
+    let first: Batch | undefined;
     for (const [batch, queue] of candidates) {
+      if (first && !areSameOptions(first.options, batch.options)) continue;
       if (batch.size > room && batches.size > 0) break;
       if (!queue.start(batch, leader)) continue;
+      first ??= batch;
       batches.set(batch, queue);
       room -= batch.size;
       // To the back, so that partitions take turns when a request cannot hold them all.
@@ -124,12 +128,13 @@ export class Sender {
 
   async #send(leader: number, batches: QueueByBatch): Promise<void> {
     this.#countInFlight(leader, 1);
-    const answered = produce(this.#context, leader, [...batches.keys()], this.#transaction?.maxProduceVersion);
+    const sent = [...batches.keys()];
+    const answered = produce(this.#context, leader, sent, this.#transaction?.maxProduceVersion);
     const outcomeOf = await answered.catch((error: unknown) => (): unknown => error);
     this.#countInFlight(leader, -1);
     this.#answered.notify();
     // Without answers, nothing else would tell us that a leader has moved.
-    if (this.#context.settings.acks === 0) this.#topics.refreshSoon();
+    if ((sent[0]?.options ?? this.#context.settings).acks === 0) this.#topics.refreshSoon();
     const time = now();
     for (const [batch, queue] of batches) {
       const outcome = outcomeOf(batch);
@@ -146,7 +151,8 @@ export class Sender {
     const hasMoved = (metadata.partition(queue)?.leader ?? leader) !== leader;
     const retryAt = hasMoved ? time : time + backoff(batch.failures + 1);
     const verdict = queue.refuse(batch, error, retryAt, this.#context.settings.retries);
-    if (verdict === 'split') {
+    // Calls that were put together only come apart again, and no setting is at fault.
+    if (verdict === 'split' && !batch.options) {
       warnings.warn(
         `Topic '${queue.topic}' refuses batches as too large, so they are sent again in parts. ` +
           "Keep batchSize below the topic's max.message.bytes.",

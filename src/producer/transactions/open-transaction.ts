@@ -2,7 +2,7 @@ import { after, now, type Timer } from '../../base/clock.js';
 import { TimeoutError } from '../../base/errors.js';
 import { partitionName, type TopicPartition } from '../../base/partitions.js';
 import { abortable, sharedAbortController } from '../../base/wait.js';
-import type { Participant } from '../../cluster/transaction-participant.js';
+import type { Enlistment, Participant } from '../../cluster/transaction-participant.js';
 import type { Pipeline } from '../pipeline.js';
 import type { ProducerEpoch } from '../producer-id.js';
 import { endedError } from './errors.js';
@@ -94,19 +94,22 @@ export class OpenTransaction {
     this.#stage = 'ending';
   }
 
+  /** Lets it hold the offsets of a group. */
+  async enlist(groupId: string): Promise<Enlistment> {
+    return this.#session.enlist(await this.#begin(), groupId, this.failed);
+  }
+
   /** Undefined means committed. */
   async commit(participant: Participant | undefined): Promise<CommitFailure | undefined> {
     const signal = this.failed;
     try {
       await this.#pipeline.flush({ signal });
       signal.throwIfAborted();
-      if (participant) {
-        const { groupId } = participant;
+      if (participant)
         await abortable(
-          participant.sendOffsets(async () => this.#session.enlist(await this.#begin(), groupId, signal)),
+          participant.sendOffsets(() => this.enlist(participant.groupId)),
           signal,
         );
-      }
     } catch (error) {
       this.fail(error);
     }

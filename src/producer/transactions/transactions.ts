@@ -110,7 +110,12 @@ export class Transactions implements TransactionGate {
   }
 
   async #transact<T>({ work, signal }: TransactionPlan<T>, participant: Participant | undefined): Promise<T> {
-    const open = new OpenTransaction(this.session, this.pipeline, this.#settings.transactionTimeoutMs);
+    const { leavesTimeoutToCoordinator, transactionTimeoutMs } = this.#settings;
+    const open = new OpenTransaction(
+      this.session,
+      this.pipeline,
+      leavesTimeoutToCoordinator ? Infinity : transactionTimeoutMs,
+    );
     this.open = open;
     const unwatch = onAbort(signal, () => open.interrupt(signal?.reason));
     try {

@@ -1,5 +1,6 @@
 import { messageOf } from '../../../../src/base/errors.js';
 import { guarded } from '../../../../src/base/logger.js';
+import type { PartitionOffset } from '../../../../src/base/partitions.js';
 import { KafkaCore } from '../../../../src/client/core.js';
 import { Cluster } from '../../../../src/cluster/cluster.js';
 import { KafkaJSNonRetriableError } from '../errors/classes.js';
@@ -16,6 +17,8 @@ type CommonName = keyof ReturnType<typeof commonEvents<ClientKind>>;
 export interface Shared {
   readonly config: KafkaConfig;
   readonly logger: Logger;
+  /** Told of the offsets that a producer's transaction has committed, which a consumer then need not. */
+  readonly transactionListeners: Set<(groupId: string, offsets: readonly PartitionOffset[]) => void>;
 }
 
 export interface ClientOptions {

@@ -48,7 +48,7 @@ export function clientIdOf({ clientId }: KafkaConfig): string {
   return clientId ?? 'kafkajs';
 }
 
-/** Text from the environment works on KafkaJS too. The cap leaves room for what is added to a time-out. */
+/** It takes text too, as from the environment. The cap leaves room for what is added to a time-out. */
 export function milliseconds(name: string, given: number | string | null | undefined, otherwise: number): number {
   const ms = Number(given ?? otherwise);
   if (ms >= 0) return Math.min(Math.max(Math.ceil(ms), 1), INT32_MAX >> 1);

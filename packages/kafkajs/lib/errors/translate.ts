@@ -81,5 +81,8 @@ function connectionErrorOf(error: ConnectionError): KafkaJSError {
   if (code !== 'CONNECTION_LOST' || cause !== undefined)
     return new KafkaJSConnectionError(error, { broker, code: systemCodeOf(cause) || undefined });
   const colon = broker.lastIndexOf(':');
-  return new KafkaJSConnectionClosedError(error, { host: broker.slice(0, colon), port: Number(broker.slice(colon + 1)) });
+  return new KafkaJSConnectionClosedError(error, {
+    host: broker.slice(0, colon),
+    port: Number(broker.slice(colon + 1)),
+  });
 }
