@@ -26,7 +26,8 @@ describe('send', () => {
         ...{ errorCode: 0, logAppendTime: '-1', logStartOffset: '0' },
       });
       const messages = [2, 0, 2].map((partition) => ({ partition, value: 'x' }));
-      expect(await send({ topic, messages })).toEqual([result(topic, 0, '0'), result(topic, 2, '0')]);
+      const first = await send({ topic, messages });
+      expect(first.sort((a, b) => a.partition - b.partition)).toEqual([result(topic, 0, '0'), result(topic, 2, '0')]);
       const topicMessages = [
         { topic, messages },
         { topic: other, messages: messagesOf('a') },
