@@ -20,10 +20,11 @@ import type { Cluster } from '../cluster/cluster.js';
 import { fetchCommittedOffsets, type CommittedOffset } from '../cluster/committed-offsets.js';
 import { LATEST } from '../cluster/list-offsets.js';
 import type { OffsetProvider } from '../cluster/transaction-participant.js';
-import type { FetchHost } from '../fetch/context.js';
+import type { FetchHost, FetchOverrides } from '../fetch/context.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import type { OffsetResetEvent } from '../fetch/offset-reset.js';
 import { notOwnedError } from '../group/errors.js';
+import type { GroupOverrides } from '../group/settings.js';
 import type { OffsetToCommit } from '../offsets/commits.js';
 import { DeadLetters } from '../processing/dead-letters.js';
 import type { Handler, RunParts } from '../processing/driver.js';
@@ -69,6 +70,10 @@ export interface ConsumerCoreOptions {
   readonly turnMs?: number;
   /** Every wait of the rebalance listener has a deadline already, so `maxPollIntervalMs` does not apply to it. */
   readonly isListenerBounded?: boolean;
+  /** A slow handler never makes the member leave. Only a rebalance, or a blocked event loop, then has a deadline. */
+  readonly staysWhileBusy?: boolean;
+  readonly fetch?: FetchOverrides;
+  readonly group?: GroupOverrides;
 }
 
 /** `R` is what the serdes make of a record. */
@@ -114,7 +119,7 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
       return new Map(listed.map((end) => [partitionName(end), end.offset]));
     });
     const host = this.#fetchHost((partition) => delivery.offer(partition));
-    const fetcher: Fetcher = new Fetcher({ cluster, settings, host });
+    const fetcher: Fetcher = new Fetcher({ cluster, settings: { ...settings, ...more.fetch }, host });
     const delivery: Delivery = new Delivery({ cluster, settings, lifecycle, fetcher, active, ends, turnMs });
     const assignment: Assignment = (this.assignment = new Assignment(fetcher, {
       maxMetadataLength: () => group?.commits.maxMetadataLength ?? Infinity,
@@ -126,13 +131,13 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
         lifecycle.changed.notify();
       },
     }));
-    const pollTimer = new PollTimer(maxPollIntervalMs, {
+    const pollTimer = new PollTimer(more.staysWhileBusy ? Infinity : maxPollIntervalMs, {
       onStuck: () => group?.quitAsStuck(),
       onBack: () => group?.follow(),
     });
     const shared = { cluster, settings, lifecycle, events, active, assignment, subscription, pollTimer };
     const group: Group | undefined = (this.#group =
-      settings.group && new Group(settings.group, { ...shared, isListenerBounded }));
+      settings.group && new Group({ ...settings.group, ...more.group }, { ...shared, isListenerBounded }));
 
     const maxPollBytes = Math.max(settings.prefetchMaxBytes / 4, settings.maxPartitionFetchBytes);
     const polled = new PolledRecords(delivery, maxPollBytes, () => active.noteProgress());
@@ -170,6 +175,11 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
     const { topics, isGroup } = this.#subscription;
     const member = this.#group?.member;
     return topics !== undefined && (!isGroup || (member?.state === 'stable' && member.hasFinalAssignment));
+  }
+
+  /** For a reader of the caller's own. */
+  get source(): ConsumerSource {
+    return this.#parts.source;
   }
 
   /** The subscribed topics; for a pattern, those that it has matched. */

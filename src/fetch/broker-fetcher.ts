@@ -67,6 +67,7 @@ export class BrokerFetcher {
     if (states.some((state) => state.backoff ?? state.endOffset === null)) this.#session.restart();
     const request = this.#session.next(states.map(sessionEntry));
     this.isFetching = true;
+    const onAnswered = this.#context.settings.onFetch?.(this.#nodeId);
     try {
       const response = await this.#send(request, limits, { lane: 'fetch' });
       if (response.errorCode !== ErrorCode.NONE)
@@ -81,6 +82,7 @@ export class BrokerFetcher {
       // A throttled fetch comes back empty, whatever was asked.
       if (response.throttleTimeMs === 0) this.#confirm(states.filter((state) => !state.isInLog && isCurrent(state)));
       this.#record(response, fetched, startedAt);
+      onAnswered?.();
     } catch (error) {
       this.#session.restart();
       for (const state of states.filter(isCurrent)) this.#fail(state, error, states.length === 1);
@@ -141,7 +143,7 @@ export class BrokerFetcher {
         // A service without transactions may leave the last stable offset out.
         const endOffset = isCommitted && hasStableOffset ? data.lastStableOffset : data.highWatermark;
         // True even after a seek, and a session does not say it twice.
-        state.noteLogRange(data.logStartOffset, endOffset);
+        state.noteLogRange(data.logStartOffset, endOffset, data.highWatermark);
         fetched.push({ state, nodeId: this.#nodeId, data, bytes, scan: scanBatches(bytes), isFirstWithBytes });
       }
     }

@@ -9,7 +9,20 @@ import type { IsolationLevel } from '../cluster/list-offsets.js';
 import type { AutoOffsetReset, NewPartitionReason, OffsetResetEvent } from './offset-reset.js';
 import type { PartitionState } from './partition-state.js';
 
-export interface FetchSettings {
+/** For a reader with rules of its own. No public option sets these. */
+export interface FetchOverrides {
+  /** In place of `autoOffsetReset`. */
+  readonly autoOffsetResetOf?: (topic: string) => 'earliest' | 'latest' | undefined;
+  /**
+   * The reader takes a partition's share of a fetch at once, and holds the partition meanwhile. At the log's end nothing is
+   * then fetched ahead: what arrives comes as one share, and no long poll is in the way if the reader goes back.
+   */
+  readonly readsWholeFetches?: boolean;
+  /** Called as a fetch is sent. What it returns is called when that has been answered. */
+  readonly onFetch?: (nodeId: number) => () => void;
+}
+
+export interface FetchSettings extends FetchOverrides {
   /** Unset, a reader without a position starts at the end, and one that had a position skips nothing. */
   readonly autoOffsetReset?: AutoOffsetReset;
   readonly isolationLevel: IsolationLevel;
@@ -42,6 +55,10 @@ export interface FetchContext {
   readonly cluster: Cluster;
   readonly settings: FetchSettings;
   readonly host: FetchHost;
+}
+
+export function autoOffsetResetFor(settings: FetchSettings, topic: string): AutoOffsetReset | undefined {
+  return settings.autoOffsetResetOf ? settings.autoOffsetResetOf(topic) : settings.autoOffsetReset;
 }
 
 /** Holds a partition back after a failure: for a while if that may pass, or else until the reader has been told. */

@@ -9,10 +9,13 @@ import type { scanBatches } from '../records/batch-header.js';
 import { BatchReader } from '../records/batch-reader.js';
 import { decompressOnThread } from '../records/decompression-thread/thread.js';
 import { corrupt, CorruptBatchError, type BatchFault } from '../records/errors.js';
-import { backOffOrFail, type FetchContext } from './context.js';
+import { autoOffsetResetFor, backOffOrFail, type FetchContext } from './context.js';
 import { OffsetOutOfRangeError } from './errors.js';
 import { resetTimestamp } from './offset-reset.js';
 import type { PartitionState } from './partition-state.js';
+
+/** A reader of whole fetches still gets one in parts if it decompresses to more than this many times its limit. */
+const MAX_INFLATION = 8;
 
 export type PartitionData = ResponseOf<typeof Fetch>['responses'][number]['partitions'][number];
 
@@ -58,7 +61,7 @@ function failAfterBuffer(context: FetchContext, state: PartitionState, error: Er
 }
 
 function applyBatches(context: FetchContext, { state, data, bytes, scan, isFirstWithBytes }: FetchedPartition): void {
-  const { checkCrcs, maxInflatedBatchBytes, isolationLevel } = context.settings;
+  const { checkCrcs, maxInflatedBatchBytes, isolationLevel, readsWholeFetches, maxPartitionFetchBytes } = context.settings;
   const { topic, partition, fetchOffset: offset } = state;
   const nextOffset = scan.nextOffset !== undefined && scan.nextOffset > offset ? scan.nextOffset : offset;
   if (nextOffset === offset && !scan.damaged) {
@@ -73,6 +76,7 @@ function applyBatches(context: FetchContext, { state, data, bytes, scan, isFirst
     abortedTransactions,
     checkCrcs,
     maxInflatedBatchBytes,
+    bytesPerRead: readsWholeFetches ? MAX_INFLATION * maxPartitionFetchBytes : undefined,
     decompressAhead: scan.isCompressed ? decompressOnThread : undefined,
   });
   state.accept({ bytes, reader }, nextOffset);
@@ -83,7 +87,7 @@ function applyBatches(context: FetchContext, { state, data, bytes, scan, isFirst
 function applyOutOfRange(context: FetchContext, state: PartitionState, nodeId: number): void {
   const { topic, partition, fetchOffset: offset } = state;
   // Past the end too: the log was then cut or made anew, and any of its records may be unread.
-  const { autoOffsetReset = 'earliest' } = context.settings;
+  const autoOffsetReset = autoOffsetResetFor(context.settings, topic) ?? 'earliest';
   const readUnder = state.position?.leaderEpoch ?? -1;
   if (nodeId !== state.leader) {
     // A follower may only be behind. The leader has the last word.

@@ -130,7 +130,7 @@ export class Fetcher {
     const isRoomy = this.budget.room >= this.budget.limit / 2;
     const fetchable = served.filter(
       (state) =>
-        state.isFetchable(time) && (state.buffer?.bytes ?? 0) < share && (isRoomy || !state.isHeldFor('other-input')),
+        state.isFetchable(time) && !(settings.readsWholeFetches && isReadAtEnd(state)) && (state.buffer?.bytes ?? 0) < share && (isRoomy || !state.isHeldFor('other-input')),
     );
     const suspect = fetchable.find((state) => state.mustFetchAlone);
     const states = suspect ? [suspect] : fetchable.sort((a, b) => a.lastFilledAt - b.lastFilledAt);
@@ -184,6 +184,11 @@ export class Fetcher {
 
 function isBehind({ buffer, fetchOffset, endOffset }: PartitionState): boolean {
   return buffer !== undefined && fetchOffset < (endOffset ?? 0n);
+}
+
+/** All that the log had is fetched, and its reader is not through with that. */
+function isReadAtEnd(state: PartitionState): boolean {
+  return !isBehind(state) && (!state.buffer?.isEmpty || state.isHeldFor('back-pressure'));
 }
 
 /**

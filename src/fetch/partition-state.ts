@@ -81,6 +81,7 @@ export class PartitionState implements TopicPartition {
   #lastFetchedAt = now();
   #lastFilledAt = 0;
   #endOffset: bigint | null = null;
+  #highWatermark: bigint | null = null;
   #logStartOffset: bigint | null = null;
 
   /** It starts out held for a rebalance. `onChange` gets the reason if a hold has changed. */
@@ -128,6 +129,10 @@ export class PartitionState implements TopicPartition {
   /** The high watermark, or the last stable offset under `read_committed`. */
   get endOffset(): bigint | null {
     return this.#endOffset;
+  }
+
+  get highWatermark(): bigint | null {
+    return this.#highWatermark;
   }
 
   /** A broker has confirmed that the position exists, which a seek or a commit does not prove. */
@@ -281,7 +286,8 @@ export class PartitionState implements TopicPartition {
   }
 
   /** A negative offset means that the broker did not say. */
-  noteLogRange(startOffset: bigint, endOffset: bigint): void {
+  noteLogRange(startOffset: bigint, endOffset: bigint, highWatermark = endOffset): void {
+    if (highWatermark >= 0n) this.#highWatermark = highWatermark;
     if (startOffset >= 0n) this.#logStartOffset = startOffset;
     if (endOffset >= 0n) this.#endOffset = endOffset;
   }
@@ -330,7 +336,7 @@ export class PartitionState implements TopicPartition {
     this.#topicId = topicId;
     if (!isRecreated) return false;
     this.#leaderEpoch = -1;
-    this.#endOffset = this.#logStartOffset = null;
+    this.#endOffset = this.#highWatermark = this.#logStartOffset = null;
     // All that the new topic holds is unread, whatever the policy for a missing offset.
     this.reset({ timestamp: EARLIEST, reason: 'topic-recreated', previousOffset: this.position?.offset });
     return true;

@@ -4,7 +4,7 @@ import type { PartitionAnswer } from '../cluster/leaders.js';
 import { CONSUMER_REPLICA_ID, EARLIEST, LATEST, listOffsetsAt } from '../cluster/list-offsets.js';
 import { OffsetForLeaderEpoch } from '../protocol/apis/offset-for-leader-epoch.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
-import { backOffOrFail, type FetchContext } from './context.js';
+import { autoOffsetResetFor, backOffOrFail, type FetchContext } from './context.js';
 import { LogTruncationError, NoOffsetError } from './errors.js';
 import { resetTimestamp } from './offset-reset.js';
 import type { PartitionState } from './partition-state.js';
@@ -57,7 +57,7 @@ export class PositionLookup {
   }
 
   #startWithoutCommit(state: PartitionState): void {
-    const { autoOffsetReset = 'latest' } = this.#context.settings;
+    const autoOffsetReset = autoOffsetResetFor(this.#context.settings, state.topic) ?? 'latest';
     const { phase } = state;
     if (phase.name === 'initializing' && phase.fallback) state.seek(phase.fallback);
     else if (autoOffsetReset === 'none') backOffOrFail(this.#context, state, new NoOffsetError(state));

@@ -54,6 +54,11 @@ export function decodeSubscription(encoded: Buffer): Subscription {
   return { ...subscription, ownedPartitions: flattenPartitions(subscription.ownedPartitions) };
 }
 
+/** Only the fields that every version has. KafkaJS's assignors write no others, whatever version they name. */
+export function decodeFirstFields(encoded: Buffer): Pick<Subscription, 'topics' | 'userData'> {
+  return decode(() => subscriptionCodec(0), encoded);
+}
+
 export function encodeAssignment({ partitions, userData }: Assignment): Buffer {
   return encode(assignmentCodec, { assignedPartitions: nestPartitions(partitions), userData });
 }

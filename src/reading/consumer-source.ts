@@ -3,7 +3,7 @@ import type { Position } from '../fetch/partition-buffer.js';
 import type { Commits } from '../offsets/commits.js';
 import type { FetchedRecord } from '../records/record.js';
 import type { AssignedPartition, Assignment } from './assignment.js';
-import type { Delivery, DeliveryParts } from './delivery.js';
+import type { Delivery, DeliveryParts, ReadyRecords } from './delivery.js';
 import type { PollTimer } from './poll-timer.js';
 import type { PolledRecords } from './polled-records.js';
 import { deserializeAgain } from './record-slice.js';
@@ -92,6 +92,11 @@ export class ConsumerSource implements RecordSource {
 
   next(): NextRecord | undefined {
     return this.#parts.delivery.current();
+  }
+
+  /** As `next`, for a reader that takes a whole slice at once. */
+  nextSlice(): ReadyRecords | undefined {
+    return this.#parts.delivery.next(true);
   }
 
   noteBusy(since: number, time: number): void {

@@ -230,9 +230,13 @@ export class Delivery {
     const { settings } = this.#parts;
     const serdes = settings.serdesOf(partition.topic);
     const { inherited } = partition.tracker;
+    const from = reader.position;
     const columns = reader.readColumns(this.#maxDecoded);
     if (inherited) columns.retain((offset) => !inherited.isFinished(offset));
-    if (columns.length === 0) return undefined;
+    if (columns.length === 0) {
+      if (reader.position > from) this.#parts.active.reader?.onPassed?.(partition, from, reader.position);
+      return undefined;
+    }
     if (!serdes || (settings.onDeserializationError === undefined && !mayWait(serdes)))
       return new RecordSlice([], columns);
     const records = Array.from({ length: columns.length }, (_, row) => columns.recordAt(row));

@@ -158,6 +158,8 @@ export interface Reader {
   busyUntil(partitions: readonly SourcePartition[], leavingSince: number | undefined): number;
   /** Gives up on its work on these partitions, whose records stay unfinished. */
   cutOff?(partitions: readonly SourcePartition[], why: string): void;
+  /** For a reader of columns: nothing is to be delivered from `from` up to `to`. It must not call the source from here. */
+  onPassed?(partition: SourcePartition, from: bigint, to: bigint): void;
   /** The partition may no longer be suspended. */
   onResume?(partition: SourcePartition): void;
   /** Ends at once, without waiting for the user's code. */

@@ -33,6 +33,8 @@ export interface BatchReaderOptions extends PartitionOffset {
   readonly abortedTransactions: readonly AbortedTransaction[] | null;
   readonly checkCrcs: boolean;
   readonly maxInflatedBatchBytes: number;
+  /** In place of `DECOMPRESSED_BYTES_PER_READ`. */
+  readonly bytesPerRead?: number;
   /** Who decompresses for `lookAhead`. */
   readonly decompressAhead?: Submit;
 }
@@ -46,6 +48,7 @@ export class BatchReader {
   readonly #options: BatchReaderOptions;
   readonly #source: Memory;
   readonly #startOffset: bigint;
+  readonly #bytesPerRead: number;
   readonly #aborted: AbortedTransactions | undefined;
   readonly #ahead: LookAhead | undefined;
   /** The first batch that is not yet passed. */
@@ -62,6 +65,7 @@ export class BatchReader {
   constructor(bytes: Buffer, options: BatchReaderOptions) {
     const { offset, abortedTransactions, decompressAhead } = options;
     this.#options = options;
+    this.#bytesPerRead = options.bytesPerRead ?? DECOMPRESSED_BYTES_PER_READ;
     this.#source = new Memory(bytes);
     this.#ahead = decompressAhead && new LookAhead(this.#source, decompressAhead);
     this.#position = this.#startOffset = offset;
@@ -131,7 +135,7 @@ export class BatchReader {
     while (!this.#cursor) {
       // Also when the call is full, so that a commit lands past a trailing marker.
       const header = this.#passToRecords();
-      if (records.length >= max || this.#decompressedBytes - decompressedBefore >= DECOMPRESSED_BYTES_PER_READ) return;
+      if (records.length >= max || this.#decompressedBytes - decompressedBefore >= this.#bytesPerRead) return;
       if (!header) {
         const converted = this.#convert(max - records.length);
         if (!converted) return;
@@ -167,7 +171,7 @@ export class BatchReader {
     if (!this.#copy || header.end > this.#copy.end) {
       const { start } = header;
       const { bytes } = this.#source;
-      const end = uncompressedRunEnd(bytes, header, room, DECOMPRESSED_BYTES_PER_READ);
+      const end = uncompressedRunEnd(bytes, header, room, this.#bytesPerRead);
       const copy = Buffer.allocUnsafeSlow(end - start);
       bytes.copy(copy, 0, start, end);
       this.#copy = { memory: new Memory(copy), start, end };

@@ -105,12 +105,12 @@ export class Columns implements TopicPartition {
   }
 
   offsetAt(row: number): bigint {
-    return this.#batchAt(row).baseOffset + BigInt(this.table?.offsetDeltas[row] ?? 0);
+    return this.batchAt(row).baseOffset + BigInt(this.table?.offsetDeltas[row] ?? 0);
   }
 
   /** -1 if unknown. */
   leaderEpochAt(row: number): number {
-    return this.#batchAt(row).partitionLeaderEpoch;
+    return this.batchAt(row).partitionLeaderEpoch;
   }
 
   headersAt(row: number): RecordHeaders {
@@ -122,7 +122,7 @@ export class Columns implements TopicPartition {
   /** It has no key and no value yet. */
   recordAt(row: number): LazyRecord {
     const { timestamps, keyStarts, keyLengths, valueStarts, valueLengths } = this.table as Table;
-    const { timestampType, partitionLeaderEpoch } = this.#batchAt(row);
+    const { timestampType, partitionLeaderEpoch } = this.batchAt(row);
     const fields = {
       keyAt: keyStarts[row] ?? 0,
       keyLength: keyLengths[row] ?? 0,
@@ -144,7 +144,8 @@ export class Columns implements TopicPartition {
     );
   }
 
-  #batchAt(row: number): BatchHeader {
+  /** The header of the record batch that the row is from. */
+  batchAt(row: number): BatchHeader {
     return this.#batches[this.table?.batchIndexes[row] ?? 0] as BatchHeader;
   }
 

@@ -2,15 +2,16 @@ import type { AssignablePartition, Assignor, GroupMember, PreviousAssignment } f
 import { checkAssignment } from '../../assignors/check-assignment.js';
 import { DELAYED_STICKY_NAME } from '../../assignors/delayed/delayed-sticky.js';
 import { now } from '../../base/clock.js';
-import { KafkaError, messageOf } from '../../base/errors.js';
+import { ifReadable, KafkaError, messageOf } from '../../base/errors.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import {
   decodeAssignment,
+  decodeFirstFields,
   decodeSubscription,
   encodeAssignment,
   encodeSubscription,
 } from '../../protocol/consumer-protocol.js';
-import type { GroupSettings } from '../settings.js';
+import type { EncodedAssignor, GroupSettings } from '../settings.js';
 import type { Generation, JoinRequest, Received } from './messages.js';
 
 /** Speaks for the assignors: what a member offers, what the leader decides, and what each member is then told. */
@@ -36,9 +37,16 @@ export class AssignmentExchange {
     return [...this.#assignedFrom].some(([topic, count]) => this.#partitionsOf(topic).length !== count);
   }
 
+  get isCooperative(): boolean {
+    const { assignors, followsChosenAssignor } = this.#settings;
+    if (followsChosenAssignor && this.#previous) return this.#assignor(this.#previous.assignor).cooperative === true;
+    return assignors.every(({ cooperative }) => cooperative);
+  }
+
   offers({ topics, owned, generationId }: JoinRequest): { name: string; metadata: Buffer }[] {
     this.#assignedFrom.clear();
     return this.#settings.assignors.map((assignor) => {
+      if ('offer' in assignor) return { name: assignor.name, metadata: guarded(assignor, () => assignor.offer(topics)) };
       const userData =
         guarded(assignor, () => assignor.userData?.({ topics, now: now(), previous: this.#previous })) ?? null;
       const subscription = {
@@ -59,17 +67,19 @@ export class AssignmentExchange {
     skipAssignment,
   }: Generation): Promise<{ memberId: string; assignment: Buffer }[]> {
     if (!joined) return [];
+    // A static leader that is back may not be told which assignor the group has.
+    const assignor = skipAssignment ? undefined : this.#assignor(protocolName);
+    if (assignor && 'offer' in assignor) {
+      await this.#lookUp(joined.flatMap(({ metadata }) => ifReadable(() => decodeFirstFields(metadata).topics) ?? []));
+      return assignor.assignEncoded(joined).catch((cause: unknown) => Promise.reject(assignorFailure(assignor, cause)));
+    }
     const members = joined.map(({ metadata, ...member }): GroupMember => ({
       ...member,
       ...decodeSubscription(metadata),
     }));
-    const names = [...new Set(members.flatMap(({ topics }) => topics))];
-    await this.#cluster.refresh(names);
-    const all = names.map((topic) => [topic, this.#partitionsOf(topic)] as const);
-    this.#assignedFrom = new Map(all.map(([topic, partitions]) => [topic, partitions.length]));
-    if (skipAssignment) return [];
+    const all = await this.#lookUp(members.flatMap(({ topics }) => topics));
+    if (!assignor) return [];
 
-    const assignor = this.#assignor(protocolName);
     const topics = new Map(all.filter(([, partitions]) => partitions.length > 0));
     const result = guarded(assignor, () => assignor.assign({ members, topics, now: now() }));
     checkAssignment(assignor, members, topics, result);
@@ -83,12 +93,22 @@ export class AssignmentExchange {
     const assignor = this.#assignor(protocolName);
     const assignment = decodeAssignment(encoded);
     this.#previous = { ...assignment, generationId, receivedAt: now(), assignor: protocolName };
+    if ('offer' in assignor) return { partitions: assignment.partitions };
     guarded(assignor, () => assignor.onAssignment?.(assignment, { memberId, generationId }));
     this.#warnIfUndelayed(protocolName);
     return {
       partitions: assignment.partitions,
       rejoinAfterMs: guarded(assignor, () => assignor.rejoinAfterMs?.(assignment)),
     };
+  }
+
+  /** The partitions of the group's topics as they are now. From here on, a change makes the assignment outdated. */
+  async #lookUp(topics: readonly string[]): Promise<(readonly [string, AssignablePartition[]])[]> {
+    const names = [...new Set(topics)];
+    await this.#cluster.refresh(names);
+    const all = names.map((topic) => [topic, this.#partitionsOf(topic)] as const);
+    this.#assignedFrom = new Map(all.map(([topic, partitions]) => [topic, partitions.length]));
+    return all;
   }
 
   #warnIfUndelayed(chosen: string): void {
@@ -103,7 +123,7 @@ export class AssignmentExchange {
     this.#isUndelayed = isUndelayed;
   }
 
-  #assignor(name: string): Assignor {
+  #assignor(name: string): Assignor | EncodedAssignor {
     const assignor = this.#settings.assignors.find((offered) => offered.name === name);
     if (assignor) return assignor;
     throw new KafkaError(
@@ -122,10 +142,14 @@ export class AssignmentExchange {
   }
 }
 
-function guarded<T>({ name }: Assignor, call: () => T): T {
+function guarded<T>(assignor: Pick<Assignor, 'name'>, call: () => T): T {
   try {
     return call();
   } catch (cause) {
-    throw new KafkaError('ASSIGNOR_FAILED', `The assignor '${name}' threw: ${messageOf(cause)}`, { cause });
+    throw assignorFailure(assignor, cause);
   }
+}
+
+function assignorFailure({ name }: Pick<Assignor, 'name'>, cause: unknown): KafkaError {
+  return new KafkaError('ASSIGNOR_FAILED', `The assignor '${name}' threw: ${messageOf(cause)}`, { cause });
 }

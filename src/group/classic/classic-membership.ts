@@ -26,7 +26,7 @@ import type {
 
 export interface ClassicSettings extends SessionTiming {
   readonly groupId: string;
-  /** Whether every assignor on offer lets members keep partitions through a rebalance (KIP-429). */
+  /** Whether the member may keep partitions through the next rebalance (KIP-429). It is read anew each time. */
   readonly isCooperative: boolean;
   readonly isStatic: boolean;
   readonly backoff: Backoff;

@@ -43,10 +43,12 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
     this.#beforeJoin = beforeJoin;
     this.#coordinator = coordinator;
     this.#settings = settings;
-    this.#exchange = new AssignmentExchange(coordinator.cluster, settings);
+    const exchange = (this.#exchange = new AssignmentExchange(coordinator.cluster, settings));
     this.membership = new ClassicMembership({
       ...settings,
-      isCooperative: settings.assignors.every((assignor) => assignor.cooperative),
+      get isCooperative() {
+        return exchange.isCooperative;
+      },
       isStatic: settings.groupInstanceId !== null,
       backoff: coordinator.cluster.backoff,
     });
@@ -86,6 +88,7 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
 
   async #join(request: JoinRequest): Promise<ClassicAnswer> {
     const { groupId, groupInstanceId, sessionTimeoutMs, rebalanceTimeoutMs } = this.#settings;
+    this.#settings.observer?.onJoining();
     await this.#beforeJoin();
     if (groupInstanceId !== null && (request.generationId === NO_GENERATION || this.#returningWith))
       this.#returningWith = request.topics;
@@ -123,7 +126,7 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
     return {
       type: 'joined',
       request,
-      generation: { memberId, generationId, protocolName: response.protocolName ?? '', members, skipAssignment },
+      generation: { memberId, generationId, leaderId: leader, protocolName: response.protocolName ?? '', members, skipAssignment },
     };
   }
 
@@ -146,6 +149,7 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
     );
     this.#coordinator.check(errorCode, `get an assignment in group '${groupId}'`);
     const received = this.#exchange.receive(request, assignment);
+    this.#settings.observer?.onSynced(request, assignment);
     this.#secondRound = secondRoundOf(this.#coordinator, this.#settings, request);
     const topics = this.#returningWith;
     this.#returningWith = undefined;
@@ -156,6 +160,7 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
   async #heartbeat(request: HeartbeatRequest): Promise<ClassicAnswer> {
     const { groupInstanceId, sessionTimeoutMs } = this.#settings;
     await sendHeartbeat(this.#coordinator, { ...request, groupInstanceId }, sessionTimeoutMs);
+    this.#settings.observer?.onHeartbeat(request);
     return { type: 'heartbeatAnswered', request };
   }
 }

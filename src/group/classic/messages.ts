@@ -13,6 +13,7 @@ export interface JoinRequest extends MemberIdentity {
 /** A generation that the coordinator has formed. */
 export interface Generation extends MemberIdentity {
   readonly protocolName: string;
+  readonly leaderId: string;
   /** Everybody's subscription, for the leader. Null for the others. */
   readonly members: readonly { memberId: string; groupInstanceId: string | null; metadata: Buffer }[] | null;
   /** A static leader is back, and the assignment stands (KIP-814). */
