@@ -30,6 +30,11 @@ export interface ConsumerConfig {
   metadataMaxAge?: number;
   maxInFlightRequests?: number;
   retry?: RetryOptions;
+  /**
+   * Not in KafkaJS. Once every member of the group sets it, members keep reading through a rebalance, and only the partitions
+   * that move are stopped. Until then the group goes on with `partitionAssigners`.
+   */
+  cooperative?: boolean;
 }
 
 export type ConsumerSubscribeTopics = { topics: (string | RegExp)[]; fromBeginning?: boolean };
@@ -101,6 +106,11 @@ export type ConsumerRunConfig = {
   eachBatch?: EachBatchHandler;
   eachBatchAutoResolve?: boolean;
   partitionsConsumedConcurrently?: number;
+  /**
+   * Not in KafkaJS. So many calls of `eachMessage` run at once, also within a partition, in place of
+   * `partitionsConsumedConcurrently`. Messages with the same key keep their order, and no commit passes an unfinished one.
+   */
+  messagesConsumedConcurrently?: number;
   autoCommit?: boolean;
   autoCommitInterval?: number | null;
   autoCommitThreshold?: number | null;
