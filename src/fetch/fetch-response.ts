@@ -61,7 +61,8 @@ function failAfterBuffer(context: FetchContext, state: PartitionState, error: Er
 }
 
 function applyBatches(context: FetchContext, { state, data, bytes, scan, isFirstWithBytes }: FetchedPartition): void {
-  const { checkCrcs, maxInflatedBatchBytes, isolationLevel, readsWholeFetches, maxPartitionFetchBytes } = context.settings;
+  const { checkCrcs, maxInflatedBatchBytes, isolationLevel, readsWholeFetches, maxPartitionFetchBytes } =
+    context.settings;
   const { topic, partition, fetchOffset: offset } = state;
   const nextOffset = scan.nextOffset !== undefined && scan.nextOffset > offset ? scan.nextOffset : offset;
   if (nextOffset === offset && !scan.damaged) {

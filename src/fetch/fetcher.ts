@@ -130,7 +130,10 @@ export class Fetcher {
     const isRoomy = this.budget.room >= this.budget.limit / 2;
     const fetchable = served.filter(
       (state) =>
-        state.isFetchable(time) && !(settings.readsWholeFetches && isReadAtEnd(state)) && (state.buffer?.bytes ?? 0) < share && (isRoomy || !state.isHeldFor('other-input')),
+        state.isFetchable(time) &&
+        !(settings.readsWholeFetches && isReadAtEnd(state)) &&
+        (state.buffer?.bytes ?? 0) < share &&
+        (isRoomy || !state.isHeldFor('other-input')),
     );
     const suspect = fetchable.find((state) => state.mustFetchAlone);
     const states = suspect ? [suspect] : fetchable.sort((a, b) => a.lastFilledAt - b.lastFilledAt);

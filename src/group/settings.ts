@@ -8,7 +8,9 @@ export interface EncodedAssignor {
   readonly cooperative?: false;
   offer(topics: readonly string[]): Buffer;
   /** Runs on the leader, once it has fresh metadata of the members' topics. */
-  assignEncoded(members: readonly { memberId: string; metadata: Buffer }[]): Promise<{ memberId: string; assignment: Buffer }[]>;
+  assignEncoded(
+    members: readonly { memberId: string; metadata: Buffer }[],
+  ): Promise<{ memberId: string; assignment: Buffer }[]>;
 }
 
 /** Hears of a classic member's requests. It must not throw. */

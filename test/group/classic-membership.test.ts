@@ -19,7 +19,14 @@ function stableMember(settings: Partial<ClassicSettings> = {}) {
     bench.step({
       type: 'joined',
       request: bench.sent('join'),
-      generation: { memberId: 'm', generationId, protocolName: '', members: null, skipAssignment: false },
+      generation: {
+        memberId: 'm',
+        generationId,
+        leaderId: 'm',
+        protocolName: '',
+        members: null,
+        skipAssignment: false,
+      },
     });
   const synced = (partitions: number[], more = {}) =>
     bench.step({ type: 'synced', request: bench.sent('sync'), partitions: asPartitions(partitions), ...more });

@@ -139,6 +139,7 @@ export class ClassicModel implements Model<ClassicRequest, ClassicAnswer> {
         generation: {
           memberId,
           generationId: this.#generationId,
+          leaderId: memberId,
           protocolName: '',
           members: null,
           skipAssignment: false,

@@ -46,7 +46,8 @@ export class AssignmentExchange {
   offers({ topics, owned, generationId }: JoinRequest): { name: string; metadata: Buffer }[] {
     this.#assignedFrom.clear();
     return this.#settings.assignors.map((assignor) => {
-      if ('offer' in assignor) return { name: assignor.name, metadata: guarded(assignor, () => assignor.offer(topics)) };
+      if ('offer' in assignor)
+        return { name: assignor.name, metadata: guarded(assignor, () => assignor.offer(topics)) };
       const userData =
         guarded(assignor, () => assignor.userData?.({ topics, now: now(), previous: this.#previous })) ?? null;
       const subscription = {

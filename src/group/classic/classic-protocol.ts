@@ -126,7 +126,14 @@ export class ClassicProtocol implements GroupProtocol<ClassicRequest, ClassicAns
     return {
       type: 'joined',
       request,
-      generation: { memberId, generationId, leaderId: leader, protocolName: response.protocolName ?? '', members, skipAssignment },
+      generation: {
+        memberId,
+        generationId,
+        leaderId: leader,
+        protocolName: response.protocolName ?? '',
+        members,
+        skipAssignment,
+      },
     };
   }
 

@@ -99,7 +99,7 @@ export async function fetchTopicMetadata(
   };
 }
 
-function toPartitionMetadata({
+export function toPartitionMetadata({
   partition,
   leader,
   replicas,

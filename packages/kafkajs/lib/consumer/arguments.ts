@@ -20,7 +20,8 @@ export function invalid(name: string, expected: string, value: unknown): KafkaJS
 
 export function offsetOf(given: unknown, least = 0n): bigint {
   const text = String(given);
-  if (!/^-?\d+$/.test(text) || BigInt(text) > MAX_OFFSET) throw invalid('An offset', 'a whole number of 64 bits', given);
+  if (!/^-?\d+$/.test(text) || BigInt(text) > MAX_OFFSET)
+    throw invalid('An offset', 'a whole number of 64 bits', given);
   if (BigInt(text) < least) throw invalid('An offset', `${least} or more`, given);
   return BigInt(text);
 }

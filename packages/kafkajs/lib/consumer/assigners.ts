@@ -67,7 +67,9 @@ const roundRobinAssigner: PartitionAssigner = ({ cluster }) => ({
       ...{ groupInstanceId: null, userData: null, ownedPartitions: [], generationId: -1, rackId: null },
     }));
     const partitionsOf = (topic: string) =>
-      cluster.findTopicPartitionMetadata(topic).map(({ partitionId }) => ({ topic, partition: partitionId, racks: [] }));
+      cluster
+        .findTopicPartitionMetadata(topic)
+        .map(({ partitionId }) => ({ topic, partition: partitionId, racks: [] }));
     const names = new Set(members.flatMap(({ topics }) => topics));
     const topics = new Map(Array.from(names, (topic) => [topic, partitionsOf(topic)]));
     return Array.from(roundRobin.assign({ members, topics, now: 0 }), ([memberId, { partitions }]) => ({

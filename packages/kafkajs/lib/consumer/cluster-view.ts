@@ -2,8 +2,8 @@ import { groupBy } from '../../../../src/base/partitions.js';
 import type { Cluster } from '../../../../src/cluster/cluster.js';
 import { EARLIEST, LATEST } from '../../../../src/cluster/list-offsets.js';
 import type { TopicMetadata } from '../../../../src/cluster/metadata.js';
-import { ErrorCode } from '../../../../src/protocol/error-codes.js';
 import type { Cluster as KafkaJSCluster, PartitionMetadata } from '../../types/index.js';
+import { toPartitionMetadata } from '../admin/topics.js';
 import { withRetries, type RetrySettings } from '../client/retry.js';
 import { KafkaJSNotImplemented, KafkaJSTopicMetadataNotLoaded } from '../errors/classes.js';
 
@@ -15,7 +15,8 @@ export function clusterView(current: () => Cluster | undefined, retry: RetrySett
     throw new KafkaJSTopicMetadataNotLoaded('An assigner has metadata only while its consumer runs.');
   };
   const refresh = (topics: readonly string[] | null) => withRetries(retry, () => running().refresh(topics));
-  const refreshKnown = async (): Promise<void> => void (await refresh(running().metadata.topics.map(({ topic }) => topic)));
+  const refreshKnown = async (): Promise<void> =>
+    void (await refresh(running().metadata.topics.map(({ topic }) => topic)));
   const partitionsOf = (topic: string): PartitionMetadata[] => partitionsIn(running().metadata.topic(topic));
   const missing = (name: string) => (): never => {
     throw new KafkaJSNotImplemented(`An assigner's cluster has no ${name}(). Use an admin client.`);
@@ -25,7 +26,9 @@ export function clusterView(current: () => Cluster | undefined, retry: RetrySett
     findLeaderForPartitions(topic, partitions) {
       const known = partitionsOf(topic).filter(({ partitionId }) => partitions.includes(partitionId));
       const byLeader = groupBy(known, ({ leader }) => leader);
-      return Object.fromEntries(Array.from(byLeader, ([leader, led]) => [leader, led.map(({ partitionId }) => partitionId)]));
+      return Object.fromEntries(
+        Array.from(byLeader, ([leader, led]) => [leader, led.map(({ partitionId }) => partitionId)]),
+      );
     },
     getNodeIds: () => running().metadata.nodes.map(({ nodeId }) => nodeId),
     isConnected: () => current() !== undefined,
@@ -40,7 +43,10 @@ export function clusterView(current: () => Cluster | undefined, retry: RetrySett
         topicErrorCode: known.errorCode,
         partitionMetadata: partitionsIn(known),
       }));
-      return { topicMetadata, brokers: running().metadata.nodes.map((node) => ({ ...node, rack: node.rack ?? undefined })) };
+      return {
+        topicMetadata,
+        brokers: running().metadata.nodes.map((node) => ({ ...node, rack: node.rack ?? undefined })),
+      };
     },
     connect: missing('connect'),
     disconnect: missing('disconnect'),
@@ -54,12 +60,5 @@ export function clusterView(current: () => Cluster | undefined, retry: RetrySett
 }
 
 function partitionsIn(topic: TopicMetadata | undefined): PartitionMetadata[] {
-  return (topic?.partitions ?? []).map(({ partition, leader, replicas, inSyncReplicas, offlineReplicas }) => ({
-    partitionErrorCode: leader === null ? ErrorCode.LEADER_NOT_AVAILABLE : ErrorCode.NONE,
-    partitionId: partition,
-    leader: leader ?? -1,
-    replicas: [...replicas],
-    isr: [...inSyncReplicas],
-    offlineReplicas: [...offlineReplicas],
-  }));
+  return (topic?.partitions ?? []).map(toPartitionMetadata);
 }

@@ -51,7 +51,14 @@ export function newConsumer(shared: Shared, config: Partial<ConsumerConfig> = {}
     async run(options = {}) {
       if (supervisor.session) return logger.warn('run() has no effect: the consumer is already running', { groupId });
       const run = runSettings(options);
-      await supervisor.run(() => ({ client, settings, run, assigners, isCooperative, topics: new Map(topics.subscribed) }));
+      await supervisor.run(() => ({ shared,
+        client,
+        settings,
+        run,
+        assigners,
+        isCooperative,
+        topics: new Map(topics.subscribed),
+      }));
     },
 
     stop: () => supervisor.stop(),

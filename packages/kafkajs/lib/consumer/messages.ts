@@ -103,7 +103,8 @@ function headersOf(headers: RecordHeaders): IHeaders {
     if (Array.isArray(earlier)) earlier.push(value);
     else if (earlier !== undefined) byName[name] = [earlier, value];
     // Assigning to a name such as __proto__ would not make it a property.
-    else if (name in byName) Object.defineProperty(byName, name, { value, enumerable: true, writable: true, configurable: true });
+    else if (name in byName)
+      Object.defineProperty(byName, name, { value, enumerable: true, writable: true, configurable: true });
     else byName[name] = value;
   }
   return byName as IHeaders;

@@ -115,7 +115,9 @@ export class Offsets {
     if (!this.#run.autoCommit) return;
     await this.#send([position]).catch((error: unknown) => {
       if (error instanceof CommitFailedError || this.#core.lifecycle.isClosing) return;
-      this.#client.logger.warn(`Could not store a new position. ${messageOf(error)}`, { groupId: this.#group.settings.groupId });
+      this.#client.logger.warn(`Could not store a new position. ${messageOf(error)}`, {
+        groupId: this.#group.settings.groupId,
+      });
     });
   }
 

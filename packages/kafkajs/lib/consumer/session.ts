@@ -9,6 +9,7 @@ import type { OffsetResetEvent } from '../../../../src/fetch/offset-reset.js';
 import type { OffsetToCommit } from '../../../../src/offsets/commits.js';
 import type { Failure } from '../../../../src/reading/record-source.js';
 import type { Assigner, TopicPartitions } from '../../types/index.js';
+import type { Shared } from '../client/client.js';
 import { KafkaJSNonRetriableError } from '../errors/classes.js';
 import { toKafkaJSError } from '../errors/translate.js';
 import { asAssignor } from './assigners.js';
@@ -24,6 +25,7 @@ import { coreOptions, type ConsumerSettings, type RunSettings } from './settings
 const POSITIONS_MS = 1_000;
 
 export interface SessionPlan {
+  readonly shared: Shared;
   readonly client: ConsumerClient;
   readonly settings: ConsumerSettings;
   readonly run: RunSettings;
@@ -76,7 +78,8 @@ export class Session {
       return [this.#batchRun, ...callers].some((caller) => caller?.isIn(stack));
     };
     if (await waitUnless(stopping, isInHandler)) return;
-    if (this.#plan.run.autoCommit) await Promise.allSettled([this.offsets?.commitResolved(), this.core?.commitFinished()]);
+    if (this.#plan.run.autoCommit)
+      await Promise.allSettled([this.offsets?.commitResolved(), this.core?.commitFinished()]);
   }
 
   paused(): TopicPartitions[] {
@@ -117,7 +120,11 @@ export class Session {
       throw new KafkaJSNonRetriableError('Nothing was committed: the consumer stopped before it had joined its group.');
     const topics = byTopic(offsets, (topic, ofTopic) => ({
       topic,
-      partitions: ofTopic.map(({ partition, offset, metadata = null }) => ({ partition, offset: String(offset), metadata })),
+      partitions: ofTopic.map(({ partition, offset, metadata = null }) => ({
+        partition,
+        offset: String(offset),
+        metadata,
+      })),
     }));
     await this.offsets.commit(offsets, topics).catch((error: unknown) => {
       // A commit from a timer may cross a stop, and nobody is there to catch its error.
@@ -127,8 +134,12 @@ export class Session {
   }
 
   async #run(): Promise<Failure | undefined> {
-    const { client } = this.#plan;
+    const { shared, client, settings } = this.#plan;
     const { signal } = this.#stopping;
+    const onTransaction = (groupId: string, offsets: readonly PartitionOffset[]): void => {
+      if (groupId === settings.groupId) this.offsets?.noteCommitted(offsets);
+    };
+    shared.transactionListeners.add(onTransaction);
     try {
       const kafka = await abortable(client.connect(), signal);
       client.events.emit('CONNECT');
@@ -138,6 +149,7 @@ export class Session {
     }
     this.stop();
     this.#events.stop();
+    shared.transactionListeners.delete(onTransaction);
     await this.core?.close();
     return this.#failure;
   }
@@ -184,7 +196,9 @@ export class Session {
   async #assigned(core: ConsumerCore, partitions: readonly TopicPartition[]): Promise<void> {
     this.pauses.apply();
     // What is sent once the consumer is known to have joined must not fall before its start.
-    const atEnd = partitions.filter((each) => !this.#plan.topics.get(each.topic) && !this.#seeks.has(partitionName(each)));
+    const atEnd = partitions.filter(
+      (each) => !this.#plan.topics.get(each.topic) && !this.#seeks.has(partitionName(each)),
+    );
     await scoped({ timeoutMs: POSITIONS_MS }, (signal) =>
       Promise.all(atEnd.map((partition) => core.position(partition, { signal }))),
     ).catch(() => undefined);

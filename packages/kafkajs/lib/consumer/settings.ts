@@ -19,7 +19,8 @@ export type RunSettings = ReturnType<typeof runSettings>;
 export function consumerSettings(config: Partial<ConsumerConfig>) {
   const { groupId, rackId } = config;
   if (!groupId || typeof groupId !== 'string') throw invalid('groupId', 'a string that is not empty', groupId);
-  const number = (name: keyof ConsumerConfig, otherwise: number): number => wholeNumber(name, config[name] ?? otherwise);
+  const number = (name: keyof ConsumerConfig, otherwise: number): number =>
+    wholeNumber(name, config[name] ?? otherwise);
   const sessionTimeoutMs = number('sessionTimeout', 30_000);
   const heartbeatInterval = number('heartbeatInterval', 3_000);
   if (heartbeatInterval >= sessionTimeoutMs) {
@@ -41,7 +42,11 @@ export function consumerSettings(config: Partial<ConsumerConfig>) {
     maxPartitionFetchBytes,
     fetchMaxWaitMs: Math.min(number('maxWaitTimeInMs', 5_000), fetchMinBytes > 1 ? Infinity : MAX_IDLE_WAIT_MS),
     // One request gets at most a quarter of this.
-    prefetchMaxBytes: Math.max(MIN_PREFETCH_BYTES, 4 * Math.min(maxPartitionFetchBytes, fetchMaxBytes), 4 * fetchMinBytes),
+    prefetchMaxBytes: Math.max(
+      MIN_PREFETCH_BYTES,
+      4 * Math.min(maxPartitionFetchBytes, fetchMaxBytes),
+      4 * fetchMinBytes,
+    ),
     isolationLevel: config.readUncommitted ? 'read_uncommitted' : 'read_committed',
     clientRack: rackId === '' ? undefined : (rackId ?? undefined),
     allowAutoCreateTopics: config.allowAutoTopicCreation ?? true,
@@ -55,7 +60,8 @@ export function runSettings(config: ConsumerRunConfig) {
     return given === undefined || given === Infinity ? undefined : wholeNumber(name, given, least);
   };
   const messageConcurrency = optional('messagesConsumedConcurrently', 1);
-  if (config.messagesConsumedConcurrently === Infinity) throw invalid('messagesConsumedConcurrently', 'finite', Infinity);
+  if (config.messagesConsumedConcurrently === Infinity)
+    throw invalid('messagesConsumedConcurrently', 'finite', Infinity);
   if (messageConcurrency !== undefined && !eachMessage)
     throw new KafkaJSNonRetriableError('messagesConsumedConcurrently needs eachMessage.');
   return {
@@ -74,7 +80,11 @@ export function coreOptions(settings: ConsumerSettings, run: RunSettings): AnyCo
   // Any policy here keeps the core from choosing, and storing, a start by its own rules. Each topic then gets its own.
   const common = { ...settings, autoOffsetReset: 'latest' } as const;
   if (run.messageConcurrency === undefined) return { ...common, enableAutoCommit: false, maxPollRecords: 2 ** 31 - 1 };
-  return { ...common, enableAutoCommit: run.autoCommit, autoCommitIntervalMs: run.autoCommitInterval ?? COMMIT_INTERVAL_MS };
+  return {
+    ...common,
+    enableAutoCommit: run.autoCommit,
+    autoCommitIntervalMs: run.autoCommitInterval ?? COMMIT_INTERVAL_MS,
+  };
 }
 
 /** Programs pass on environment variables as they are, and KafkaJS mostly takes them. */

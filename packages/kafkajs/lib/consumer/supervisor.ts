@@ -56,7 +56,10 @@ export class Supervisor {
       if (restartMs === undefined) return;
       logger.error(`The consumer restarts in ${restartMs} ms`, { groupId, retryTime: restartMs });
       // Only the sleep can reject.
-      sleep(restartMs, wanted).then(() => this.#start(planOf, wanted), () => undefined);
+      sleep(restartMs, wanted).then(
+        () => this.#start(planOf, wanted),
+        () => undefined,
+      );
     });
     await Promise.race([session.joined, over]);
   }
@@ -67,7 +70,11 @@ export class Supervisor {
     const groupId = this.#groupId;
     const exceeded = error instanceof KafkaJSNumberOfRetriesExceeded ? error : undefined;
     const { name, stack } = isError(error) ? error : { name: 'Error', stack: undefined };
-    logger.error(`The consumer has crashed. ${name}: ${messageOf(error)}`, { groupId, retryCount: exceeded?.retryCount, stack });
+    logger.error(`The consumer has crashed. ${name}: ${messageOf(error)}`, {
+      groupId,
+      retryCount: exceeded?.retryCount,
+      stack,
+    });
     // A listener of STOP may have run it again.
     if (!this.session) await this.disconnect();
     const isRetriable = exceeded !== undefined || rootCauseOf(error)?.retriable === true;
@@ -81,7 +88,9 @@ export class Supervisor {
     try {
       return retry.restartOnFailure ? await retry.restartOnFailure(error) : true;
     } catch (thrown) {
-      logger.error(`restartOnFailure threw, so the consumer restarts: ${messageOf(thrown)}`, { groupId: this.#groupId });
+      logger.error(`restartOnFailure threw, so the consumer restarts: ${messageOf(thrown)}`, {
+        groupId: this.#groupId,
+      });
       return true;
     }
   }

@@ -1,7 +1,7 @@
 import { sleep } from '../../../../src/base/wait.js';
-import type { KafkaCore } from '../../../../src/client/core.js';
 import type { Cluster } from '../../../../src/cluster/cluster.js';
 import { BrokerError, ErrorCode } from '../../../../src/protocol/error-codes.js';
+import { adminCluster } from '../admin/session.js';
 import { withRetries } from '../client/retry.js';
 import { toKafkaJSError } from '../errors/translate.js';
 import type { ConsumerClient } from './events.js';
@@ -15,7 +15,6 @@ export class Topics {
   readonly subscribed = new Map<string, boolean | undefined>();
   readonly #client: ConsumerClient;
   readonly #allowAutoCreate: boolean;
-  readonly #clusters = new WeakMap<KafkaCore, Cluster>();
 
   constructor(client: ConsumerClient, allowAutoCreate: boolean) {
     this.#client = client;
@@ -27,21 +26,12 @@ export class Topics {
     const names = wanted.filter((entry) => typeof entry === 'string');
     const patterns = wanted.filter((entry) => typeof entry !== 'string');
     for (const name of names) this.subscribed.set(name, fromBeginning);
-    const cluster = await this.cluster();
+    const cluster = adminCluster(await this.#client.connect());
     if (patterns.length > 0) {
       for (const { topic } of await withRetries(this.#client.retry, () => cluster.refresh(null)))
         if (patterns.some((pattern) => topic.search(pattern) >= 0)) this.subscribed.set(topic, fromBeginning);
     }
     if (names.length > 0) await this.#require(cluster, names);
-  }
-
-  /** For look-ups outside a run. It connects if need be, and is closed with the client. */
-  async cluster(): Promise<Cluster> {
-    const core = await this.#client.connect();
-    const cluster =
-      this.#clusters.get(core) ?? core.make({}, (made) => ({ made, close: () => made.close('consumer') })).made;
-    this.#clusters.set(core, cluster);
-    return cluster;
   }
 
   async #require(cluster: Cluster, names: readonly string[]): Promise<void> {

@@ -1,0 +1,64 @@
+import { onTestFinished } from 'vitest';
+import { brokers, createTopic, eventually, uniqueName } from './kafka.js';
+import { real, type KafkaJS } from './kafkajs.js';
+
+export const range = (from, to) => Array.from({ length: to - from }, (_, index) => String(from + index));
+
+/** A topic and a group of its own. npm's KafkaJS writes the records and reads the commits, whichever package consumes. */
+export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, at = brokers } = {}) {
+  const topic = await createTopic({ partitions, brokers: at });
+  const groupId = uniqueName('group');
+  const outside = new real.Kafka({ brokers: at, logLevel: real.logLevel.NOTHING });
+  const [producer, admin] = [outside.producer(), outside.admin()];
+  await Promise.all([producer.connect(), admin.connect()]);
+  onTestFinished(async () => void (await Promise.all([producer.disconnect(), admin.disconnect()])));
+  const scene = {
+    topic,
+    groupId,
+    outside,
+    producer,
+    admin,
+    /** Adds so many records to each partition. */
+    async send(count, to = topic) {
+      const messages = range(0, partitions).flatMap((partition) =>
+        range(0, count).map((value) => ({ partition: Number(partition), value })),
+      );
+      await producer.send({ topic: to, messages });
+    },
+    async committed() {
+      const [{ partitions: found }] = await admin.fetchOffsets({ groupId, topics: [topic] });
+      return found.sort((a, b) => a.partition - b.partition).map(({ offset }) => offset);
+    },
+    /** Resolves to a consumer that has subscribed to the topic from its beginning, unless `subscription` says otherwise. */
+    async consumer(config = {}, { using = kafkajs, subscription = { topic, fromBeginning: true } as never } = {}) {
+      const kafka = new using.Kafka({ brokers: at, logLevel: using.logLevel.NOTHING });
+      const consumer = kafka.consumer({ groupId, maxWaitTimeInMs: 50, heartbeatInterval: 100, ...config });
+      onTestFinished(() => consumer.disconnect());
+      await consumer.connect();
+      await consumer.subscribe(subscription);
+      return consumer;
+    },
+    /** Without the names that differ from run to run. */
+    plain: (value) =>
+      JSON.parse(
+        JSON.stringify(value, (name, field) =>
+          ['memberId', 'leaderId', 'duration', 'groupId'].includes(name) ? typeof field : field,
+        ).replaceAll(topic, 'TOPIC'),
+      ),
+  };
+  if (records > 0) await scene.send(records);
+  return scene;
+}
+
+/** Collects `[name, payload]` of these events. */
+export function eventsOf(consumer, ...names) {
+  const events = [];
+  for (const name of names) consumer.on(consumer.events[name], ({ payload }) => events.push([name, payload]));
+  return events;
+}
+
+export function untilLength(list, length) {
+  return eventually(() => {
+    if (list.length < length) throw new Error(`${list.length} of ${length} have come.`);
+  });
+}
