@@ -1,4 +1,13 @@
-import type { Admin, AdminConfig, Consumer, ConsumerConfig, KafkaConfig, Logger, Producer, ProducerConfig } from '../types/index.js';
+import type {
+  Admin,
+  AdminConfig,
+  Consumer,
+  ConsumerConfig,
+  KafkaConfig,
+  Logger,
+  Producer,
+  ProducerConfig,
+} from '../types/index.js';
 import { newAdmin } from './admin/admin.js';
 import type { Shared } from './client/client.js';
 import { newLogger } from './client/logger.js';

@@ -51,7 +51,8 @@ export function newConsumer(shared: Shared, config: Partial<ConsumerConfig> = {}
     async run(options = {}) {
       if (supervisor.session) return logger.warn('run() has no effect: the consumer is already running', { groupId });
       const run = runSettings(options);
-      await supervisor.run(() => ({ shared,
+      await supervisor.run(() => ({
+        shared,
         client,
         settings,
         run,
