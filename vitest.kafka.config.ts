@@ -18,7 +18,7 @@ const nightly = testFiles({
     'streams-crashes',
     'streams-properties',
   ],
-  cluster: ['launcher', 'lag', 'streams-guarantee'],
+  cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'streams-guarantee'],
   'behaviour/cli': ['walkthrough'],
   'behaviour/client': ['bundled'],
   'behaviour/examples': ['offsets-in-database', 'package-notifier', 'streams'],

@@ -8,6 +8,7 @@ const SELECTIONS = new Set(['topic', 'include', 'partition', 'group', 'groupBy',
 
 const ADVICE: readonly (readonly [argument: RegExp, advice: string])[] = [
   [/^--zookeeper(=|$)/, "Kafka's tools no longer ask ZooKeeper. Give --bootstrap-server and a broker's address."],
+  [/^--bootstrap-controller(=|$)/, "Drover talks to brokers only. Give --bootstrap-server and a broker's address."],
   [/^--new-(consumer|producer)$/, 'Only old versions of Kafka needed it. Leave it out.'],
   [/^-?[‐‑–—−]+-?[a-z]/, 'A flag starts with a typographic dash, as web pages write it. Type two hyphens.'],
 ];

@@ -2,8 +2,10 @@ import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
+import { addAcls } from './commands/acls.js';
 import { addAggregate } from './commands/aggregate.js';
 import { addBroker } from './commands/broker.js';
+import { addConfigs } from './commands/configs.js';
 import { addConsume } from './commands/consume.js';
 import { addDemo } from './commands/demo.js';
 import { addGroups } from './commands/groups.js';
@@ -14,6 +16,8 @@ import { refuseLostRepeats, withAdvice } from './mistakes.js';
 import { report } from './report.js';
 
 const ORIGINALS = new Map([
+  ['kafka-acls', 'acls'],
+  ['kafka-configs', 'configs'],
   ['kafka-console-consumer', 'consume'],
   ['kafka-console-producer', 'produce'],
   ['kafka-consumer-groups', 'groups'],
@@ -54,7 +58,18 @@ function createProgram(args: readonly string[]): Command {
     .exitOverride()
     .configureOutput({ outputError: (message) => report(withAdvice(message.replace(/^error: /, ''), args)) })
     .addHelpText('after', HELP);
-  for (const add of [addConsume, addProduce, addGroups, addLag, addTopics, addAggregate, addBroker, addDemo])
+  for (const add of [
+    addConsume,
+    addProduce,
+    addGroups,
+    addLag,
+    addTopics,
+    addConfigs,
+    addAcls,
+    addAggregate,
+    addBroker,
+    addDemo,
+  ])
     add(program);
   program.commands.forEach(refuseLostRepeats);
   return program;

@@ -8,7 +8,7 @@ test('--version prints the version', async () => {
   expect(await drover.run(['--version'])).toMatchObject({ exitCode: 0, stdout: `${VERSION}\n` });
 });
 
-test.each(['', 'consume', 'produce', 'groups', 'lag', 'topics', 'aggregate', 'broker', 'demo'])(
+test.each(['', 'consume', 'produce', 'groups', 'lag', 'topics', 'configs', 'acls', 'aggregate', 'broker', 'demo'])(
   'the help of drover %s has examples',
   async (command) => {
     const { exitCode, stdout } = await drover.run([command, '--help'].filter(Boolean));
@@ -35,6 +35,24 @@ test.each([
   ['consume --topic t --command-config /missing', /Cannot read the file '\/missing'/],
   ['topics --alter --topic t --config a=b', /'--config' goes with --create, not with --alter/],
   ['topics --alter --topic t --partitions 2 --delete-config a', /'--delete-config' deletes nothing/],
+  ['configs --topic t', /exactly one of --describe and --alter/],
+  ['configs --describe --entity-type topic', /Did you mean 'topics'/],
+  ['configs --describe --topic t --broker 1', /Name one entity/],
+  ['configs --describe --entity-type topics --entity-name a --entity-name b', /Name one entity/],
+  ['configs --describe --user app', /does not manage the quotas/],
+  ['configs --describe --topic t --bootstrap-controller a:1', /brokers only/],
+  ['configs --alter --entity-type topics --add-config a=b', /'--entity-name <name>' is required/],
+  ['configs --alter --topic t --add-config cleanup.policy=compact,delete', /a value with commas as name=\[a,b\]/],
+  ['configs --alter --topic t', /name a config/],
+  ['acls --add --topic t', /Give --allow-principal or --deny-principal/],
+  ['acls --add --topic t --allow-principal app', /as in User:billing/],
+  ['acls --add --group g --allow-principal User:a --operation Write', /group has no operation Write/],
+  ['acls --add --topic t --allow-principal User:a --consumer', /give --topic and --group/],
+  ['acls --add --topic t --allow-principal User:a --resource-pattern-type match', /literal or prefixed/],
+  ['acls --remove --force --topic t --operation Write', /Give --allow-principal or --deny-principal/],
+  ['acls --remove --force --topic t --allow-host 10.0.0.1', /give --allow-principal/],
+  ['acls --remove --force --topic t --principal User:a', /cannot be used with/],
+  ['acls --remove --topic t', /Give --force/],
   ['topics --delete --topic a --topic b', /'--topic' takes one value/],
   ['aggregate --topic t --group-by a --group-by b', /'--group-by' takes one value/],
   ['topics --list --zookeeper localhost:2181', /unknown option '--zookeeper'\. .*Give --bootstrap-server/],

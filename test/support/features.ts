@@ -8,6 +8,7 @@ const SINCE = {
   'heartbeats between join and sync': '2.7', // KAFKA-10134
   'topic ids': '2.8', // KIP-516
   'tagged fields in every API': '2.8', // KIP-482
+  'describing transactions': '3.0', // KIP-664
   'many groups in a request': '3.0', // KIP-699, KIP-709
   'topic ids in fetches': '3.1', // KIP-516
   'reasons for joining': '3.2', // KIP-800
@@ -15,6 +16,7 @@ const SINCE = {
   'leader hints': '3.7', // KIP-951
   'eligible leaders': '3.8', // KIP-966
   'the consumer protocol': '4.0', // KIP-848
+  'configs of groups': '4.0', // KIP-848
   'an epoch for each transaction': '4.0', // KIP-890
 } as const;
 

@@ -1,5 +1,6 @@
 import type { ReceivedRequest, Reply } from '../../protocol/api.js';
 import { DescribeConfigs, ResourceType } from '../../protocol/apis/admin/describe-configs.js';
+import { ListConfigResources } from '../../protocol/apis/admin/list-config-resources.js';
 import type { Cluster } from '../cluster.js';
 import { checkTopicName } from '../log/topics.js';
 import { Refusal } from '../refusal.js';
@@ -22,6 +23,13 @@ export const describeConfigs = byEntry(DescribeConfigs, ({ resources }, { cluste
     return { ...resource, configs: [], ...outcome(() => ({ configs: configsOf(resource, cluster).filter(isWanted) })) };
   }),
 }));
+
+export const listConfigResources = byEntry(ListConfigResources, ({ resourceTypes }, { cluster, version }, outcome) => {
+  const hasTopics = version > 0 && (resourceTypes.length === 0 || resourceTypes.includes(ResourceType.topic));
+  const topics = hasTopics ? cluster.topics.all : [];
+  const configResources = topics.map(({ name }) => ({ resourceType: ResourceType.topic, resourceName: name }));
+  return { configResources: [], ...outcome(() => ({ configResources })) };
+});
 
 function configsOf({ resourceType, resourceName: name }: Resource, { topics, consumerProtocol }: Cluster): Config[] {
   if (resourceType === ResourceType.topic) {

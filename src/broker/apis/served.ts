@@ -15,3 +15,4 @@ export * from './produce.js';
 export * from './sasl.js';
 export * from './topic-admin.js';
 export * from './transactions.js';
+export * from './unsupported.js';

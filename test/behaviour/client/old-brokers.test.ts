@@ -39,6 +39,21 @@ test('eligible leaders name Kafka 3.8', async () => {
   await expect(kafka.admin().listEligibleLeaders([await createTopic()])).rejects.toMatchObject(naming('3.8'));
 });
 
+test('looking at transactions names Kafka 3.0', async () => {
+  const admin = (await without('describing transactions')).kafka.admin();
+
+  await expect(admin.listTransactions()).rejects.toMatchObject(naming('3.0'));
+  await expect(admin.describeTransactions([uniqueName('tx')])).rejects.toMatchObject(naming('3.0'));
+});
+
+test("a group's configs name Kafka 4.0", async () => {
+  const admin = (await without('configs of groups')).kafka.admin();
+  const group = { type: 'group', name: uniqueName('group') } as const;
+
+  await expect(admin.describeConfigs([group])).rejects.toMatchObject(naming('4.0'));
+  await expect(admin.incrementalAlterConfigs([{ ...group, delete: ['a'] }])).rejects.toMatchObject(naming('4.0'));
+});
+
 test('--topic-id names Kafka 2.8, and is not taken for a topic that is missing', async () => {
   const [proxy] = await Promise.all([brokerWithout('topic ids'), createTopic()]);
   const flags = ['--describe', '--if-exists', '--topic-id', 'ZHJvdmVyLXRlc3Qta2FmaQ'];
