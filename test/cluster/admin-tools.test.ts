@@ -1,6 +1,5 @@
 /** ACLs and configs on a broker with an authorizer, beside Java's tools and KafkaJS. */
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { AclOperation } from 'drover-kafka';
 import { LagMonitor } from 'drover-kafka/lag';
 import { afterAll, describe, expect, test } from 'vitest';
@@ -96,7 +95,7 @@ test("drover acls adds, lists and removes what Java's tool does, and prints the 
 });
 
 test("drover configs alters and describes as Java's tool does", async () => {
-  const [java, topic, file] = [startJava(), await createTopic({ brokers }), join(newFolder(), 'add.properties')];
+  const [java, topic, file] = [startJava(), await createTopic({ brokers }), newFolder().path('add.properties')];
   writeFileSync(file, 'segment.ms=700000\n');
   const steps = [
     [
@@ -207,32 +206,56 @@ describe("the manual's table of the lag monitor's rights", () => {
     const allow = (resourceType: 'group' | 'topic', resourceName: string) => (operation: AclOperation) =>
       ({ resourceType, resourceName, operation, principal: 'User:guest', permissionType: 'allow' }) as const;
     await admin.createAcls([...onGroup.map(allow('group', groupId)), ...onTopic.map(allow('topic', topic))]);
-    const report = await new LagMonitor(asGuest()).sample();
-    expect(report.error).toBeNull();
-    return {
-      group: report.groups.find((group) => group.groupId === groupId),
-      partitions: report.partitions.filter((partition) => partition.topic === topic),
+    const monitor = new LagMonitor(asGuest());
+    const sample = async () => {
+      const { error, groups, partitions } = await monitor.sample();
+      expect(error).toBeNull();
+      return {
+        group: groups.find((group) => group.groupId === groupId),
+        showsTopic: partitions.some((partition) => partition.topic === topic),
+      };
     };
+    const moveOn = async () => {
+      for (let index = 0; index < 4; index++) await producer.send({ topic, value: '' });
+      await admin.alterConsumerGroupOffsets(groupId, [{ topic, partition: 0, offset: 12n }]);
+    };
+    return { ...(await sample()), sample, moveOn };
   }
 
   test('with all of them, lag is counted and timed, and retention is warned of', async () => {
-    const { group, partitions } = await sampleWith(['describe'], ['read', 'describeConfigs']);
-    expect(group).toMatchObject({ lag: 6, lagBasis: 'counted', isEstimate: false, error: null });
+    const { group, showsTopic } = await sampleWith(['describe'], ['read', 'describeConfigs']);
+    expect(group).toMatchObject({
+      lag: 6,
+      lagBasis: 'counted',
+      isEstimate: false,
+      warnings: [expect.stringContaining('Retention')],
+    });
     expect(group?.lagSeconds).toBeGreaterThanOrEqual(7200);
-    expect(partitions).toMatchObject([{ warnings: [expect.stringContaining('Retention')] }]);
+    expect(showsTopic).toBe(true);
   });
 
   test('without Describe, a group or a topic is hidden', async () => {
-    expect(await sampleWith([], ['read', 'describeConfigs'])).toEqual({ group: undefined, partitions: [] });
-    expect((await sampleWith(['describe'], [])).partitions).toEqual([]);
+    expect(await sampleWith([], ['read', 'describeConfigs'])).toMatchObject({ group: undefined });
+    expect(await sampleWith(['describe'], [])).toMatchObject({ group: { lag: null }, showsTopic: false });
   });
 
   test('without Read, lag is the difference of offsets, and its age is an estimate', async () => {
-    const { group } = await sampleWith(['describe'], ['describe', 'describeConfigs']);
-    expect(group).toMatchObject({ lag: 6, lagBasis: 'raw', isEstimate: true, error: null });
+    const { group, sample, moveOn } = await sampleWith(['describe'], ['describe', 'describeConfigs']);
+    expect(group).toMatchObject({ lag: 6, lagBasis: 'raw', lagSeconds: null, error: null });
+    await moveOn();
+    expect((await sample()).group).toMatchObject({
+      lag: 2,
+      lagBasis: 'raw',
+      lagSeconds: expect.any(Number),
+      isEstimate: true,
+    });
   });
 
   test('without DescribeConfigs, there is no warning of retention', async () => {
-    expect((await sampleWith(['describe'], ['read'])).partitions).toMatchObject([{ lag: 6, warnings: [] }]);
+    expect((await sampleWith(['describe'], ['read'])).group).toMatchObject({
+      lag: 6,
+      lagBasis: 'counted',
+      warnings: [],
+    });
   });
 });

@@ -23,18 +23,16 @@ test('the enums and the calls are those of KafkaJS', () => {
   expect(mine.events).toEqual(theirs.events);
 });
 
-onBoth('an admin tells of connecting and disconnecting, and works again afterwards', async (kafkajs) => {
+onBoth('an admin tells of connecting and disconnecting', async (kafkajs) => {
   const admin = new kafkajs.Kafka({ brokers }).admin();
   const heard: string[] = [];
   admin.on(admin.events.CONNECT, ({ type }) => heard.push(type));
   admin.on(admin.events.DISCONNECT, ({ type }) => heard.push(type));
   const { connect, disconnect, describeCluster } = admin;
   await connect();
-  await disconnect();
-  await connect();
   const cluster = await describeCluster();
   await disconnect();
-  expect(heard).toEqual(['admin.connect', 'admin.disconnect', 'admin.connect', 'admin.disconnect']);
+  expect(heard).toEqual(['admin.connect', 'admin.disconnect']);
   expect(cluster.brokers.map(({ host, port }) => `${host}:${port}`)).toEqual(brokers);
   return cluster;
 });
@@ -78,6 +76,8 @@ onBoth("a cluster's refusals have KafkaJS's classes and fields", async (kafkajs)
     remove: await failureOf(admin.deleteTopics({ topics: [missing] })),
     metadata: await failureOf(admin.fetchTopicMetadata({ topics: [missing] })),
     offsets: await failureOf(admin.fetchTopicOffsets(missing)),
+    byTime: await failureOf(admin.fetchTopicOffsetsByTimestamp(missing, 1)),
+    committed: await failureOf(admin.fetchOffsets({ groupId: missing, topics: [missing] })),
     configs: await failureOf(
       admin.describeConfigs({ resources: [{ type: TOPIC, name: missing }], includeSynonyms: false }),
     ),
@@ -253,4 +253,22 @@ test('records are deleted from a topic that the admin has not looked at', async 
   await fill(topic, 1, 3);
   await admin.deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: '2' }] });
   expect(await admin.fetchTopicOffsets(topic)).toMatchObject([{ low: '2' }]);
+});
+
+test('an admin works again right after a disconnect', async () => {
+  const [admin, topic] = [await connectedAdmin(ours), await createTopic()];
+  await admin.listTopics();
+  await admin.disconnect();
+  await admin.connect();
+  expect(await admin.listTopics()).toContain(topic);
+});
+
+onBoth("an admin's requests are events", async (kafkajs) => {
+  const admin = await connectedAdmin(kafkajs);
+  const heard: { type: string; payload: { apiName: string } }[] = [];
+  admin.on(admin.events.REQUEST, (event) => heard.push(event));
+  await admin.listGroups();
+  const event = heard.find(({ payload }) => payload.apiName === 'ListGroups');
+  expect(event).toMatchObject({ type: 'admin.network.request', payload: { apiKey: 16, broker: brokers[0] } });
+  return Object.keys(event?.payload ?? {}).sort();
 });

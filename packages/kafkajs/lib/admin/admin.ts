@@ -32,10 +32,13 @@ export function newAdmin(shared: Shared, { retry }: AdminConfig): Admin {
     cluster: async () => adminCluster(await client.connect(), client.retry),
   };
   const call =
-    <Given extends unknown[], Result>(work: (session: Session, ...given: Given) => Promise<Result>) =>
+    <Given extends unknown[], Result>(
+      work: (session: Session, ...given: Given) => Promise<Result>,
+      { seeksTopic = false } = {},
+    ) =>
     (...given: Given): Promise<Result> =>
       work(session, ...given).catch((error: unknown) => {
-        throw translated(error, client.retry);
+        throw translated(error, client.retry, seeksTopic);
       });
   const admin = {
     async connect() {
@@ -53,11 +56,11 @@ export function newAdmin(shared: Shared, { retry }: AdminConfig): Admin {
     listTopics: call(listTopics),
     createTopics: call(createTopics),
     createPartitions: call(createPartitions),
-    deleteTopics: call(deleteTopics),
+    deleteTopics: call(deleteTopics, { seeksTopic: true }),
     fetchTopicMetadata: call(fetchTopicMetadata),
-    fetchTopicOffsets: call(fetchTopicOffsets),
-    fetchTopicOffsetsByTimestamp: call(fetchTopicOffsetsByTimestamp),
-    deleteTopicRecords: call(deleteTopicRecords),
+    fetchTopicOffsets: call(fetchTopicOffsets, { seeksTopic: true }),
+    fetchTopicOffsetsByTimestamp: call(fetchTopicOffsetsByTimestamp, { seeksTopic: true }),
+    deleteTopicRecords: call(deleteTopicRecords, { seeksTopic: true }),
     listGroups: call(listGroups),
     describeGroups: call(async (_, groupIds: string[]) => {
       checkNames('describeGroups', 'group id', groupIds, anyText);
@@ -79,10 +82,12 @@ export function newAdmin(shared: Shared, { retry }: AdminConfig): Admin {
   return admin as unknown as Admin;
 }
 
-function translated(error: unknown, { retries }: RetrySettings): unknown {
-  if (error instanceof KafkaError && error.code === 'UNKNOWN_TOPIC_OR_PARTITION') return protocolError(error);
-  const last = toKafkaJSError(error);
-  return error instanceof TimeoutError && last instanceof Error
+/** Some of KafkaJS's calls seek a missing topic until their retries run out. Ours give the same error at once. */
+function translated(error: unknown, { retries }: RetrySettings, seeksTopic: boolean): unknown {
+  const isMissing = error instanceof KafkaError && error.code === 'UNKNOWN_TOPIC_OR_PARTITION';
+  const last = isMissing ? protocolError(error) : toKafkaJSError(error);
+  const isExhausted = isMissing ? seeksTopic : error instanceof TimeoutError;
+  return isExhausted && last instanceof Error
     ? new KafkaJSNumberOfRetriesExceeded(last, { retryCount: retries })
     : last;
 }

@@ -26,6 +26,8 @@ export async function describeConfigs(session: Session, request: Parameters<Admi
   });
   const resources = described.map((resource) => ({
     ...SUCCESS,
+    // As Kafka has it in this one answer.
+    errorMessage: '',
     ...toWire(resource),
     configEntries: resource.configs.map((entry) => ({
       ...toSynonym(entry),
@@ -46,7 +48,7 @@ export async function alterConfigs(session: Session, request: Parameters<Admin['
     return { ...toResource(resource), set: Object.fromEntries(configEntries.map(({ name, value }) => [name, value])) };
   });
   await replaceConfigs(await session.cluster(), changes, { validateOnly: Boolean(request.validateOnly) });
-  return { resources: changes.map((change) => ({ ...SUCCESS, errorMessage: null, ...toWire(change) })) };
+  return { resources: changes.map((change) => ({ ...SUCCESS, ...toWire(change) })) };
 }
 
 function toResource({ type, name }: { type: number; name: string }): ConfigResource {

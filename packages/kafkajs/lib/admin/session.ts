@@ -15,7 +15,7 @@ export interface Session {
 }
 
 /** What KafkaJS's results keep of a broker's answer. */
-export const SUCCESS = { errorCode: 0, errorMessage: '' } as const;
+export const SUCCESS = { errorCode: 0, errorMessage: null } as const;
 
 const clusters = new WeakMap<KafkaCore, Cluster>();
 
