@@ -1,5 +1,4 @@
 /** ACLs and configs on a broker with an authorizer, beside Java's tools and KafkaJS. */
-import { writeFileSync } from 'node:fs';
 import type { AclOperation } from 'drover-kafka';
 import { LagMonitor } from 'drover-kafka/lag';
 import { afterAll, describe, expect, test } from 'vitest';
@@ -26,6 +25,7 @@ const cluster = await startKafka({
 });
 afterAll(() => cluster.close());
 const { brokers } = cluster;
+const folder = newFolder();
 const asGuest = () =>
   newKafka({ brokers: [forGuests], sasl: { mechanism: 'plain', username: 'guest', password: 'guest-s3cret' } });
 
@@ -95,8 +95,8 @@ test("drover acls adds, lists and removes what Java's tool does, and prints the 
 });
 
 test("drover configs alters and describes as Java's tool does", async () => {
-  const [java, topic, file] = [startJava(), await createTopic({ brokers }), newFolder().path('add.properties')];
-  writeFileSync(file, 'segment.ms=700000\n');
+  const [java, topic] = [startJava(), await createTopic({ brokers })];
+  const file = folder.saved('add.properties', 'segment.ms=700000\n');
   const steps = [
     [
       `--topic ${topic}`,
