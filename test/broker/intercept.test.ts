@@ -16,7 +16,7 @@ import { errorOf, versionsOf, Wire } from './wire.js';
 function sample(type: FieldType, version: number): unknown {
   if (type.kind === 'array') return [sample(type.element, version)];
   if (type.kind !== 'struct')
-    return { string: 'orders', int16: 1, int32: 0, bytes: Buffer.alloc(0) }[type.kind as string];
+    return { string: 'orders', int16: 1, int32: 0, int64: 0n, bytes: Buffer.alloc(0) }[type.kind as string];
   const wanted = (spec: FieldSpec) =>
     includesVersion(spec.versions, version) && (spec.default ?? spec.tag) === undefined;
   const fields = Object.entries(type.shape).filter(([, { spec }]) => wanted(spec));

@@ -114,7 +114,6 @@ test("drover configs alters and describes as Java's tool does", async () => {
       '--add-config log.cleaner.threads=2,listener.name.guests.ssl.key.password=s3cret',
       'password=null sensitive=true',
     ],
-    ['--broker-logger 1', '--add-config kafka.server.KafkaApis=ERROR', 'kafka.server.KafkaApis=ERROR'],
     ['--group billing', '--add-config consumer.session.timeout.ms=50000', 'consumer.session.timeout.ms=50000'],
     ['--client-metrics all', '--add-config interval.ms=9000', 'interval.ms=9000'],
   ];
@@ -131,6 +130,7 @@ test("drover configs alters and describes as Java's tool does", async () => {
   for (const flags of [
     `--topic ${topic} --all`,
     '--broker 1 --all',
+    '--broker-logger 1',
     ...['topics', 'brokers', 'groups', 'client-metrics'].map((type) => `--entity-type ${type}`),
   ])
     await expectSame(`--describe ${flags}`);
@@ -142,6 +142,8 @@ test("drover configs alters and describes as Java's tool does", async () => {
     '--describe --topic none',
     '--describe --group none',
     '--describe --broker 7',
+    // This broker runs without Log4j, so it has no logger to change.
+    '--alter --broker-logger 1 --add-config none=ERROR',
     `--alter --topic ${topic} --add-config none=1`,
   ])
     expect(await drover.run(wordsOf(`configs ${flags}`)), flags).toMatchObject({
