@@ -153,6 +153,14 @@ export function uncompressedRunEnd(bytes: Buffer, first: BatchHeader, maxRecords
   }
 }
 
+/** How many records the whole batches from `at` on say that they have. */
+export function recordCountFrom(bytes: Buffer, at: number): number {
+  let count = 0;
+  for (let start = at, end; (end = batchEnd(bytes, start)) >= 0; start = end)
+    count += int32At(bytes, start + HeaderField.recordCount);
+  return count;
+}
+
 /** Of the whole batch at `at`, for much less than its header costs. An unknown compression type is undefined. */
 export function batchShapeAt(
   bytes: Buffer,

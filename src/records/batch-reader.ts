@@ -10,6 +10,7 @@ import {
   nextOffsetAt,
   PARTIAL_BATCH,
   readBatchHeader,
+  recordCountFrom,
   uncompressedRunEnd,
   type BatchHeader,
 } from './batch-header.js';
@@ -33,7 +34,7 @@ export interface BatchReaderOptions extends PartitionOffset {
   readonly abortedTransactions: readonly AbortedTransaction[] | null;
   readonly checkCrcs: boolean;
   readonly maxInflatedBatchBytes: number;
-  /** In place of `DECOMPRESSED_BYTES_PER_READ`. */
+  /** For a reader that takes all at once: in place of `DECOMPRESSED_BYTES_PER_READ`. */
   readonly bytesPerRead?: number;
   /** Who decompresses for `lookAhead`. */
   readonly decompressAhead?: Submit;
@@ -102,7 +103,10 @@ export class BatchReader {
 
   /** As `read`, with no object for a record. */
   readColumns(max: number): Columns {
-    return this.#readInto(new Columns(this.#options), max, false);
+    const { bytes } = this.#source;
+    // A header's count is not checked yet, so it is trusted only as far as the bytes make it likely.
+    const expectedRows = this.#options.bytesPerRead && Math.min(recordCountFrom(bytes, this.#at), bytes.length >> 4);
+    return this.#readInto(new Columns(this.#options, expectedRows), max, false);
   }
 
   #readInto<T extends Records>(records: T, max: number, isLazy: boolean): T {

@@ -56,8 +56,11 @@ export class Columns implements TopicPartition {
   /** Each compressed batch has its own. Starts count as if they lay end to end. */
   #memories: Memory[] = [];
   #lastMemoryAt = 0;
+  readonly #expectedRows: number;
 
-  constructor({ topic, partition }: TopicPartition) {
+  /** The table starts with room for `expectedRows`, and grows if there are more. */
+  constructor({ topic, partition }: TopicPartition, expectedRows = FIRST_CAPACITY) {
+    this.#expectedRows = expectedRows;
     this.topic = topic;
     this.partition = partition;
   }
@@ -159,7 +162,7 @@ export class Columns implements TopicPartition {
   #withRoom(max: number): Table {
     const old = this.table;
     if (old && this.length < old.timestamps.length) return old;
-    this.table = new Table(Math.min(max, Math.max(FIRST_CAPACITY, 4 * this.length)));
+    this.table = new Table(Math.min(max, Math.max(1, this.#expectedRows, 4 * this.length)));
     if (old) this.table.columns.forEach((column, index) => column.set(old.columns[index] ?? []));
     return this.table;
   }

@@ -5,10 +5,10 @@ import { real, type KafkaJS } from './kafkajs.js';
 export const range = (from, to) => Array.from({ length: to - from }, (_, index) => String(from + index));
 
 /** A topic and a group of its own. npm's KafkaJS writes the records and reads the commits, whichever package consumes. */
-export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, at = brokers } = {}) {
-  const topic = await createTopic({ partitions, brokers: at });
+export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, through = brokers } = {}) {
+  const topic = await createTopic({ partitions });
   const groupId = uniqueName('group');
-  const outside = new real.Kafka({ brokers: at, logLevel: real.logLevel.NOTHING });
+  const outside = new real.Kafka({ brokers, logLevel: real.logLevel.NOTHING });
   const [producer, admin] = [outside.producer(), outside.admin()];
   await Promise.all([producer.connect(), admin.connect()]);
   onTestFinished(async () => void (await Promise.all([producer.disconnect(), admin.disconnect()])));
@@ -31,7 +31,7 @@ export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, 
     },
     /** Resolves to a consumer that has subscribed to the topic from its beginning, unless `subscription` says otherwise. */
     async consumer(config = {}, { using = kafkajs, subscription = { topic, fromBeginning: true } as never } = {}) {
-      const kafka = new using.Kafka({ brokers: at, logLevel: using.logLevel.NOTHING });
+      const kafka = new using.Kafka({ brokers: through, logLevel: using.logLevel.NOTHING });
       const consumer = kafka.consumer({ groupId, maxWaitTimeInMs: 50, heartbeatInterval: 100, ...config });
       onTestFinished(() => consumer.disconnect());
       await consumer.connect();

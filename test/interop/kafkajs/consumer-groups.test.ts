@@ -162,8 +162,12 @@ test('a group that starts at the end misses nothing that is sent after its first
 
 test('a group whose offset has been deleted goes on with the oldest record left', async () => {
   const scene = await newScene(ours, { records: 5 });
-  const { topic, groupId } = scene;
-  await scene.admin.setOffsets({ groupId, topic, partitions: [{ partition: 0, offset: '1' }] });
+  const { topic } = scene;
+  const earlier = await scene.consumer();
+  await earlier.run();
+  await earlier.commitOffsets([{ topic, partition: 0, offset: '1' }]);
+  await earlier.disconnect();
+  await scene.admin.fetchTopicOffsets(topic);
   await scene.admin.deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: '3' }] });
   const seen = [];
   const consumer = await scene.consumer({}, { subscription: { topic } });

@@ -51,7 +51,8 @@ export class BatchCall {
         throw error;
       }
       if (this.#isStale()) return;
-      progress.resolved = row + 1 < messages.length ? messages.offsetAt(row) + 1n : this.#nextOffset;
+      if (row + 1 < messages.length) progress.resolveRow(messages, row);
+      else progress.resolved = this.#nextOffset;
       const time = slice.readClock();
       if (run.autoCommit && offsets.isCommitDue(time)) await offsets.commitResolved();
     }

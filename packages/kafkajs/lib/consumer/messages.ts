@@ -9,11 +9,30 @@ const MAGIC_BYTE = 2;
 /** Up to this base, an offset fits a number, which turns into text much faster than a bigint. */
 const MAX_SAFE_BASE = BigInt(Number.MAX_SAFE_INTEGER - 2 ** 31);
 
+const LAST_DIGITS = Array.from({ length: 1_000 }, (_, value) => String(value).padStart(3, '0'));
+
+/**
+ * Writes numbers that lie close together. `String` would put each into V8's cache of such texts, where it outlives
+ * collections, and for that V8 makes the young heap a hundred megabytes larger.
+ */
+class Decimals {
+  #thousands = 0;
+  #prefix = '';
+
+  of(value: number): string {
+    if (value < 1_000) return String(value);
+    const thousands = Math.floor(value / 1_000);
+    if (thousands !== this.#thousands) this.#prefix = String((this.#thousands = thousands));
+    return this.#prefix + (LAST_DIGITS[value - thousands * 1_000] ?? '');
+  }
+}
+
 /** The messages of some columns, each made when it is asked for. */
 export class Messages {
   readonly length: number;
   readonly #columns: Columns;
   readonly #table: NonNullable<Columns['table']>;
+  readonly #offsets = new Decimals();
   // What the last message had, and the next most likely has too.
   #header: BatchHeader | undefined;
   #batchContext: object | undefined;
@@ -44,7 +63,8 @@ export class Messages {
       magicByte: MAGIC_BYTE,
       attributes: 0,
       timestamp: this.#timestamp,
-      offset: String(base === undefined ? columns.offsetAt(row) : base + (table.offsetDeltas[row] ?? 0)),
+      offset:
+        base === undefined ? String(columns.offsetAt(row)) : this.#offsets.of(base + (table.offsetDeltas[row] ?? 0)),
       key: memory.field(table.keyStarts[row] ?? 0, table.keyLengths[row] ?? 0),
       value: memory.field(table.valueStarts[row] ?? 0, table.valueLengths[row] ?? 0),
       headers: headersOf(columns.headersAt(row)),

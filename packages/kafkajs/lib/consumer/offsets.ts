@@ -13,20 +13,38 @@ import { InFlight } from '../../../../src/offsets/offset-tracker.js';
 import type { AssignedPartition } from '../../../../src/reading/assignment.js';
 import { toKafkaJSError } from '../errors/translate.js';
 import type { ConsumerClient } from './events.js';
+import type { Messages } from './messages.js';
 import type { RunSettings } from './settings.js';
 
 /** Of one ownership. To the core it is the entry of the last batch taken, and so hears when the position jumps. */
 export class Progress extends InFlight {
   readonly partition: AssignedPartition;
-  /** The next offset to read. Undefined until a batch or a seek has told it. */
-  resolved: bigint | undefined;
   committed: bigint | undefined;
   /** A batch is stale once this has changed. */
   epoch = 0;
+  #resolved: bigint | undefined;
+  /** While these are set, they stand for `#resolved`. That saves `eachMessage` three bigints a message. */
+  #messages: Messages | undefined;
+  #row = 0;
 
   constructor(partition: AssignedPartition) {
     super();
     this.partition = partition;
+  }
+
+  /** The next offset to read. Undefined until a batch or a seek has told it. */
+  get resolved(): bigint | undefined {
+    return this.#messages ? this.#messages.offsetAt(this.#row) + 1n : this.#resolved;
+  }
+
+  set resolved(offset: bigint | undefined) {
+    this.#resolved = offset;
+    this.#messages = undefined;
+  }
+
+  resolveRow(messages: Messages, row: number): void {
+    this.#messages = messages;
+    this.#row = row;
   }
 
   override voided(): void {
@@ -39,6 +57,8 @@ export class Progress extends InFlight {
   moveToResolved(): void {
     const { resolved: offset, partition } = this;
     const { position } = partition.state;
+    // Lets go of the batch.
+    this.resolved = offset;
     if (offset === undefined || !position || position.offset === offset) return;
     partition.state.seek({ offset, leaderEpoch: this.leaderEpochAt(offset) });
   }

@@ -9,7 +9,8 @@ const MIB = 1024 * 1024;
 const MIN_HEARTBEAT_INTERVAL_MS = 10;
 /** A seek or a resume has to wait for the long poll that is under way. With `minBytes: 1`, its length changes nothing else. */
 const MAX_IDLE_WAIT_MS = 500;
-const MIN_PREFETCH_BYTES = 16 * MIB;
+/** A handler that takes one message at a time needs less fetched ahead to keep it busy. */
+const MIN_PREFETCH_BYTES = { eachBatch: 16 * MIB, eachMessage: 8 * MIB };
 /** Under `messagesConsumedConcurrently` there is no end of a batch to commit at. */
 const COMMIT_INTERVAL_MS = 1_000;
 
@@ -41,12 +42,6 @@ export function consumerSettings(config: Partial<ConsumerConfig>) {
     fetchMaxBytes,
     maxPartitionFetchBytes,
     fetchMaxWaitMs: Math.min(number('maxWaitTimeInMs', 5_000), fetchMinBytes > 1 ? Infinity : MAX_IDLE_WAIT_MS),
-    // One request gets at most a quarter of this.
-    prefetchMaxBytes: Math.max(
-      MIN_PREFETCH_BYTES,
-      4 * Math.min(maxPartitionFetchBytes, fetchMaxBytes),
-      4 * fetchMinBytes,
-    ),
     isolationLevel: config.readUncommitted ? 'read_uncommitted' : 'read_committed',
     clientRack: rackId === '' ? undefined : (rackId ?? undefined),
     allowAutoCreateTopics: config.allowAutoTopicCreation ?? true,
@@ -77,8 +72,15 @@ export function runSettings(config: ConsumerRunConfig) {
 }
 
 export function coreOptions(settings: ConsumerSettings, run: RunSettings): AnyConsumerOptions {
+  const { fetchMinBytes, fetchMaxBytes, maxPartitionFetchBytes } = settings;
+  // One request gets at most a quarter of it.
+  const prefetchMaxBytes = Math.max(
+    MIN_PREFETCH_BYTES[run.eachMessage ? 'eachMessage' : 'eachBatch'],
+    4 * Math.min(maxPartitionFetchBytes, fetchMaxBytes),
+    4 * fetchMinBytes,
+  );
   // Any policy here keeps the core from choosing, and storing, a start by its own rules. Each topic then gets its own.
-  const common = { ...settings, autoOffsetReset: 'latest' } as const;
+  const common = { ...settings, prefetchMaxBytes, autoOffsetReset: 'latest' } as const;
   if (run.messageConcurrency === undefined) return { ...common, enableAutoCommit: false, maxPollRecords: 2 ** 31 - 1 };
   return {
     ...common,
