@@ -12,3 +12,4 @@ await import('./security/acls.js');
 await import('./security/running.js');
 await import('./security/sessions.js');
 await import('./security/kerberos.js');
+await import('./security/kafkajs.js');

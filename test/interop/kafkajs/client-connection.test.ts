@@ -2,6 +2,8 @@ import { connect, Socket } from 'node:net';
 import { expect, test, vi } from 'vitest';
 import { freePort } from '../../../scripts/kafka/ports.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
+import { SaslAuthenticate } from '../../../src/protocol/apis/sasl-authenticate.js';
+import { SaslHandshake } from '../../../src/protocol/apis/sasl-handshake.js';
 import { brokers, createTopic, eventually } from '../../support/kafka.js';
 import { connectedProducer, failureOf, FEW_RETRIES, producerOf, valuesIn } from '../../support/kafkajs-producer.js';
 import { onBoth, ours } from '../../support/kafkajs.js';
@@ -116,6 +118,20 @@ onBoth('a request times out, unless that is not enforced', async (kafkajs) => {
   expect(failure.cause?.name).toBe('KafkaJSRequestTimeoutError');
   expect(timeouts).toMatchObject([{ apiName: 'Produce' }]);
   return [failure, timeouts.map(typesOf)];
+});
+
+onBoth("the mechanism aws sends its four fields, which no broker of Apache's takes", async (kafkajs) => {
+  const proxy = await startProxy(brokers);
+  const sent = new Set<string>();
+  proxy.onRequest(SaslHandshake, () => ({ reply: { errorCode: 0, mechanisms: ['AWS'] } }));
+  proxy.onRequest(SaslAuthenticate, ({ request }) => {
+    sent.add(Buffer.from(request.authBytes).toString());
+    return { reply: { errorCode: 0, errorMessage: null, authBytes: Buffer.alloc(0), sessionLifetimeMs: 0n } };
+  });
+  const sasl = { mechanism: 'aws', authorizationIdentity: 'a', accessKeyId: 'b', secretAccessKey: 'c' } as const;
+  const { send } = await connectedProducer(kafkajs, {}, { brokers: proxy.brokers, sasl });
+  await send({ topic: await createTopic(), messages });
+  expect([...sent]).toEqual(['a\0b\0c\0']);
 });
 
 onBoth('a logCreator gets the entries of the level that is set', (kafkajs) => {

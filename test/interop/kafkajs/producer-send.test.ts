@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
 import { brokers, createTopic, eventually, uniqueName } from '../../support/kafka.js';
 import {
@@ -103,6 +104,20 @@ describe('send', () => {
     expect(() => producerOf(kafkajs, { idempotent: true, retry: { retries: 0 } })).toThrow(
       kafkajs.KafkaJSNonRetriableError,
     );
+  });
+
+  onBoth('asks for a topic to be made, unless allowAutoTopicCreation is false', async (kafkajs) => {
+    const [topic, proxy] = [await createTopic(), await startProxy(brokers)];
+    const asked = new Set<string>();
+    proxy.onRequest(Metadata, ({ request, clientId }) => {
+      if (request.topics?.length) asked.add(`${clientId} ${request.allowAutoTopicCreation}`);
+    });
+    for (const allowAutoTopicCreation of [undefined, false]) {
+      const config = { brokers: proxy.brokers, clientId: String(allowAutoTopicCreation) };
+      const { send } = await connectedProducer(kafkajs, { allowAutoTopicCreation }, config);
+      await send({ topic, messages: messagesOf('a') });
+    }
+    expect([...asked]).toEqual(['undefined true', 'false false']);
   });
 
   onBoth('fails for a missing or invalid topic, and goes on', async (kafkajs) => {

@@ -50,6 +50,9 @@ const OLDER_CODES = new Map<number | undefined, keyof typeof ErrorCode>([
   [ErrorCode.TRANSACTION_ABORTABLE, 'INVALID_TXN_STATE'],
 ]);
 
+/** To KafkaJS these are a broker's errors like any other. */
+const ABOUT_HANDSHAKE = new Set(['UNSUPPORTED_SASL_MECHANISM', 'ILLEGAL_SASL_STATE']);
+
 const CODES: Readonly<Record<string, number | undefined>> = ErrorCode;
 
 /** What `KafkaJSProtocolError` and its subclasses are made from. */
@@ -65,7 +68,9 @@ export function errorTypeOf(error: KafkaError): ErrorType {
 export function toKafkaJSError(error: unknown): unknown {
   if (!(error instanceof KafkaError)) return error;
   if (error instanceof TimeoutError && error.cause instanceof KafkaError) return toKafkaJSError(error.cause);
-  if (error instanceof AuthenticationError) return new KafkaJSSASLAuthenticationError(error);
+  // A token that could not be had this time is no refusal.
+  if (error instanceof AuthenticationError && !error.retriable && !ABOUT_HANDSHAKE.has(error.code))
+    return new KafkaJSSASLAuthenticationError(error);
   if (error instanceof ConnectionError) return connectionErrorOf(error);
   if (error.code === 'BROKER_NOT_AVAILABLE' && !(error instanceof BrokerError)) return new KafkaJSBrokerNotFound(error);
   if (error instanceof BrokerError || error.code in CODES) return new KafkaJSProtocolError(errorTypeOf(error));
