@@ -93,6 +93,8 @@ export interface ProducerSettings extends Required<
   readonly transactionalId: string | undefined;
   /** Default: true. */
   readonly allowAutoCreateTopics?: boolean;
+  /** How long a batch waits for its partition to get a leader. Default: `deliveryTimeoutMs`. */
+  readonly leaderTimeoutMs?: number;
   /** Only the coordinator ends a transaction that is open for too long. */
   readonly leavesTimeoutToCoordinator?: boolean;
 }

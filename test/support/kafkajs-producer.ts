@@ -6,8 +6,14 @@ import type { KafkaJS } from './kafkajs.js';
 export const FEW_RETRIES = { retries: 2, initialRetryTime: 10 };
 
 /** It is not connected yet, and is disconnected when the test finishes. */
-export function producerOf({ Kafka }: KafkaJS, options: ProducerConfig = {}, config: Partial<KafkaConfig> = {}) {
-  const producer = new Kafka({ brokers, logLevel: 0, connectionTimeout: 10_000, ...config }).producer(options);
+export function producerOf(
+  { Kafka, logLevel }: KafkaJS,
+  options: ProducerConfig = {},
+  config: Partial<KafkaConfig> = {},
+) {
+  const producer = new Kafka({ brokers, logLevel: logLevel.NOTHING, connectionTimeout: 10_000, ...config }).producer(
+    options,
+  );
   onTestFinished(() => producer.disconnect());
   return producer;
 }

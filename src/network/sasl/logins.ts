@@ -52,7 +52,9 @@ function plainLogin(options: PasswordOptions): Login {
 function messageLogin(name: string, message: string): Login {
   return {
     name,
-    authenticate: async ({ send }) => void (await send(Buffer.from(message))),
+    async authenticate({ send }) {
+      await send(Buffer.from(message));
+    },
     credentials: () => ({ type: 'message', name, message }),
     isQuotedIn: (text) => message.split('\0').some((part) => part !== '' && text.includes(part)),
   };

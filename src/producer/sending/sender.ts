@@ -55,7 +55,9 @@ export class Sender {
       }
       wakeAt = Math.min(wakeAt, Math.max(oldest.createdAt, openedAt) + deliveryTimeoutMs);
       const leader = this.#leaderOf(queue);
-      if (leader !== null) byLeader.set(leader, withItem(byLeader.get(leader), queue));
+      queue.leaderlessSince = leader === null ? Math.min(queue.leaderlessSince, time) : Infinity;
+      if (leader === null) wakeAt = Math.min(wakeAt, this.#expireLeaderless(queue, time));
+      else byLeader.set(leader, withItem(byLeader.get(leader), queue));
       if (queue.lastError !== undefined && time - oldest.createdAt >= lingerMs + WARN_AFTER_MS) {
         const message = `Records for ${partitionName(queue)} are waiting. ${messageOf(queue.lastError)}`;
         warnings.warn(message, { ...topicPartition(queue), error: queue.lastError }, `waiting for ${queue.topic}`);
@@ -86,6 +88,14 @@ export class Sender {
       queue.lastError = new BrokerError(errorCode, `find the leader of ${partitionName(queue)}`);
     this.#topics.refreshSoon();
     return null;
+  }
+
+  /** Returns when to look again. */
+  #expireLeaderless(queue: PartitionQueue, time: number): number {
+    const { leaderTimeoutMs = Infinity } = this.#context.settings;
+    const since = time - leaderTimeoutMs;
+    if (queue.leaderlessSince <= since) queue.expire(since, `within ${leaderTimeoutMs} ms without a leader`);
+    return Math.max(queue.leaderlessSince, queue.oldest?.createdAt ?? Infinity) + leaderTimeoutMs;
   }
 
   #drainTo(leader: number, queues: readonly PartitionQueue[], time: number, lingerMs: number): number {

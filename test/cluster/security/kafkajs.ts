@@ -40,8 +40,8 @@ const provider = (answers: Buffer[] = []): Mechanism => ({
 });
 
 async function sends(kafkajs: KafkaJS, config: Partial<KafkaConfig>): Promise<void> {
-  const { send } = await connectedProducer(kafkajs, {}, config);
-  expect(await send({ topic: await newTopic(), messages })).toMatchObject([{ baseOffset: '0' }]);
+  const producer = await connectedProducer(kafkajs, {}, config);
+  expect(await producer.send({ topic: await newTopic(), messages })).toMatchObject([{ baseOffset: '0' }]);
 }
 
 describe('the KafkaJS package', () => {
@@ -104,8 +104,8 @@ describe('the KafkaJS package', () => {
   });
 
   onBoth('fails on a topic that it may not write', async (kafkajs) => {
-    const { send } = await connectedProducer(kafkajs, {}, withSasl(guest));
-    const failure = await failureOf(send({ topic: await newTopic(), messages }));
+    const producer = await connectedProducer(kafkajs, {}, withSasl(guest));
+    const failure = await failureOf(producer.send({ topic: await newTopic(), messages }));
     expect(failure.cause?.type).toBe('TOPIC_AUTHORIZATION_FAILED');
     return failure;
   });

@@ -35,24 +35,24 @@ onBoth('a brokers function is asked again, and unknown or null options do no har
     .mockResolvedValueOnce([await nowhere()])
     .mockResolvedValue(brokers);
   const config = { brokers: find, retry: FEW_RETRIES, ssl: null, sasl: null, unheardOf: 1 };
-  const { send } = await connectedProducer(kafkajs, { maxInFlightRequests: null as never }, config as never);
-  expect(await send({ topic: await createTopic(), messages })).toHaveLength(1);
+  const producer = await connectedProducer(kafkajs, { maxInFlightRequests: null as never }, config as never);
+  expect(await producer.send({ topic: await createTopic(), messages })).toHaveLength(1);
 });
 
 test('a brokers function is asked again when all the known brokers are gone', async () => {
   const [topic, first] = [await createTopic(), await startProxy(brokers)];
   let current = first.brokers;
-  const { send } = await connectedProducer(ours, {}, { brokers: () => current });
-  await send({ topic, messages });
+  const producer = await connectedProducer(ours, {}, { brokers: () => current });
+  await producer.send({ topic, messages });
   current = brokers;
   await first.close();
-  await send({ topic, messages: [{ value: 'b' }] });
+  await producer.send({ topic, messages: [{ value: 'b' }] });
   expect(await valuesIn(topic)).toEqual(['a', 'b']);
 });
 
 onBoth('a socketFactory makes every connection', async (kafkajs) => {
   const asked = new Set<string>();
-  const { send } = await connectedProducer(
+  const producer = await connectedProducer(
     kafkajs,
     {},
     {
@@ -62,7 +62,7 @@ onBoth('a socketFactory makes every connection', async (kafkajs) => {
       },
     },
   );
-  await send({ topic: await createTopic(), messages });
+  await producer.send({ topic: await createTopic(), messages });
   expect(asked).toContain(JSON.stringify([brokers[0], null]));
 });
 
@@ -129,8 +129,8 @@ onBoth("the mechanism aws sends its four fields, which no broker of Apache's tak
     return { reply: { errorCode: 0, errorMessage: null, authBytes: Buffer.alloc(0), sessionLifetimeMs: 0n } };
   });
   const sasl = { mechanism: 'aws', authorizationIdentity: 'a', accessKeyId: 'b', secretAccessKey: 'c' } as const;
-  const { send } = await connectedProducer(kafkajs, {}, { brokers: proxy.brokers, sasl });
-  await send({ topic: await createTopic(), messages });
+  const producer = await connectedProducer(kafkajs, {}, { brokers: proxy.brokers, sasl });
+  await producer.send({ topic: await createTopic(), messages });
   expect([...sent]).toEqual(['a\0b\0c\0']);
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
-import { brokers, createTopic, eventually, uniqueName } from '../../support/kafka.js';
+import { brokers, createTopic, eventually, newKafka, uniqueName } from '../../support/kafka.js';
 import {
   connectedProducer,
   failureOf,
@@ -21,28 +21,37 @@ describe('send', () => {
   for (const idempotent of [false, true]) {
     onBoth(`gives a result for each partition, with idempotent: ${idempotent}`, async (kafkajs) => {
       const [topic, other] = [await createTopic({ partitions: 3 }), await createTopic()];
-      const { send, sendBatch, isIdempotent } = await connectedProducer(kafkajs, { idempotent });
+      const producer = await connectedProducer(kafkajs, { idempotent });
       const result = (topicName: string, partition: number, baseOffset: string) => ({
         ...{ topicName, partition, baseOffset },
         ...{ errorCode: 0, logAppendTime: '-1', logStartOffset: '0' },
       });
       const messages = [2, 0, 2].map((partition) => ({ partition, value: 'x' }));
-      const first = await send({ topic, messages });
+      const first = await producer.send({ topic, messages });
       expect(first.sort((a, b) => a.partition - b.partition)).toEqual([result(topic, 0, '0'), result(topic, 2, '0')]);
       const topicMessages = [
         { topic, messages },
         { topic: other, messages: messagesOf('a') },
         { topic: other, messages: messagesOf('b') },
       ];
-      const results = await sendBatch({ topicMessages });
+      const results = await producer.sendBatch({ topicMessages });
       expect(results).toHaveLength(3);
       expect(results).toEqual(
         expect.arrayContaining([result(topic, 0, '1'), result(topic, 2, '2'), result(other, 0, '0')]),
       );
       expect(await valuesIn(other)).toEqual(['a', 'b']);
-      expect([await send({ topic, messages: [] }), await sendBatch({}), isIdempotent()]).toEqual([[], [], idempotent]);
+      expect([
+        await producer.send({ topic, messages: [] }),
+        await producer.sendBatch({}),
+        producer.isIdempotent(),
+      ]).toEqual([[], [], idempotent]);
     });
   }
+
+  onBoth('works apart from its producer', async (kafkajs) => {
+    const apart = { ...(await connectedProducer(kafkajs)), sendBatch: () => Promise.reject(new Error('not this')) };
+    expect(await apart.send({ topic: await createTopic(), messages: messagesOf('a') })).toHaveLength(1);
+  });
 
   onBoth('writes keys, tombstones, headers and timestamps', async (kafkajs) => {
     const [topic, producer] = [await createTopic(), await connectedProducer(kafkajs)];
@@ -71,10 +80,10 @@ describe('send', () => {
     proxy.onRequest(Produce, ({ request: { acks, timeoutMs, topicData } }) => {
       seen.push([acks, timeoutMs, topicData[0]?.partitionData[0]?.records?.[22]]);
     });
-    const { send } = await connectedProducer(kafkajs, {}, { brokers: proxy.brokers });
-    await send({ topic, messages: messagesOf('a') });
-    expect(await send({ topic, messages: messagesOf('b'), acks: 0 })).toEqual([]);
-    await send({
+    const producer = await connectedProducer(kafkajs, {}, { brokers: proxy.brokers });
+    await producer.send({ topic, messages: messagesOf('a') });
+    expect(await producer.send({ topic, messages: messagesOf('b'), acks: 0 })).toEqual([]);
+    await producer.send({
       topic,
       messages: messagesOf('c'),
       acks: 1,
@@ -109,36 +118,48 @@ describe('send', () => {
   onBoth('asks for a topic to be made, unless allowAutoTopicCreation is false', async (kafkajs) => {
     const [topic, proxy] = [await createTopic(), await startProxy(brokers)];
     const asked = new Set<string>();
-    proxy.onRequest(Metadata, ({ request, clientId }) => {
-      if (request.topics?.length) asked.add(`${clientId} ${request.allowAutoTopicCreation}`);
+    proxy.onRequest(Metadata, ({ request, header }) => {
+      if (request.topics?.length) asked.add(`${header.clientId} ${request.allowAutoTopicCreation}`);
     });
     for (const allowAutoTopicCreation of [undefined, false]) {
       const config = { brokers: proxy.brokers, clientId: String(allowAutoTopicCreation) };
-      const { send } = await connectedProducer(kafkajs, { allowAutoTopicCreation }, config);
-      await send({ topic, messages: messagesOf('a') });
+      const producer = await connectedProducer(kafkajs, { allowAutoTopicCreation }, config);
+      await producer.send({ topic, messages: messagesOf('a') });
     }
     expect([...asked]).toEqual(['undefined true', 'false false']);
   });
 
+  onBoth('fails for a topic that has been deleted, when its retries are over', async (kafkajs) => {
+    const topic = await createTopic();
+    const producer = await connectedProducer(kafkajs, { allowAutoTopicCreation: false, retry: FEW_RETRIES });
+    await producer.send({ topic, messages: messagesOf('a') });
+    await newKafka().admin().deleteTopics([topic]);
+    const failure = await eventually(() => failureOf(producer.send({ topic, messages: messagesOf('b') })), {
+      timeoutMs: 10_000,
+    });
+    expect(failure.cause?.type).toBe('UNKNOWN_TOPIC_OR_PARTITION');
+    return failure;
+  });
+
   onBoth('fails for a missing or invalid topic, and goes on', async (kafkajs) => {
     const topic = await createTopic();
-    const { send } = await connectedProducer(kafkajs, { allowAutoTopicCreation: false, retry: FEW_RETRIES });
+    const producer = await connectedProducer(kafkajs, { allowAutoTopicCreation: false, retry: FEW_RETRIES });
     const messages = messagesOf('a');
-    const missing = await failureOf(send({ topic: uniqueName('missing'), messages }));
-    const invalid = await failureOf(send({ topic: 'not valid!', messages }));
+    const missing = await failureOf(producer.send({ topic: uniqueName('missing'), messages }));
+    const invalid = await failureOf(producer.send({ topic: 'not valid!', messages }));
     expect(missing.cause?.type).toBe('UNKNOWN_TOPIC_OR_PARTITION');
-    expect(await send({ topic, messages })).toHaveLength(1);
+    expect(await producer.send({ topic, messages })).toHaveLength(1);
     return { missing, invalid };
   });
 
   onBoth("writes a call's share of a partition whole or not at all, whatever it is sent with", async (kafkajs) => {
     const topic = await createTopic({ configs: { 'max.message.bytes': '2000' } });
-    const { send } = await connectedProducer(kafkajs);
-    await send({ topic, messages: messagesOf('first') });
-    const fitting = (value: string) => send({ topic, messages: messagesOf(value.padEnd(1200)) });
+    const producer = await connectedProducer(kafkajs);
+    await producer.send({ topic, messages: messagesOf('first') });
+    const fitting = (value: string) => producer.send({ topic, messages: messagesOf(value.padEnd(1200)) });
     const [, failure] = await Promise.all([
       fitting('a'),
-      failureOf(send({ topic, messages: messagesOf(...numbers(3).map((value) => value.padEnd(1000))) })),
+      failureOf(producer.send({ topic, messages: messagesOf(...numbers(3).map((value) => value.padEnd(1000))) })),
       fitting('b'),
     ]);
     expect(failure).toEqual({ name: 'KafkaJSProtocolError', type: 'MESSAGE_TOO_LARGE', code: 10, retriable: false });
@@ -147,8 +168,8 @@ describe('send', () => {
 
   onBoth('fails only the call whose record the broker refuses', async (kafkajs) => {
     const topic = await createTopic({ configs: { 'cleanup.policy': 'compact' } });
-    const { send } = await connectedProducer(kafkajs, { idempotent: true });
-    const keyed = (key: string | null) => send({ topic, messages: [{ key, value: key }] });
+    const producer = await connectedProducer(kafkajs, { idempotent: true });
+    const keyed = (key: string | null) => producer.send({ topic, messages: [{ key, value: key }] });
     await keyed('a');
     const [, failure] = await Promise.all([keyed('b'), failureOf(keyed(null)), keyed('c')]);
     expect(await valuesIn(topic)).toEqual(['a', 'b', 'c']);
@@ -158,8 +179,8 @@ describe('send', () => {
   onBoth('takes 40 MB in one call, and 5 MB in one record', async (kafkajs) => {
     const topic = await createTopic({ partitions: 4, configs: { 'max.message.bytes': '20000000' } });
     const value = Buffer.alloc(5_000_000, 'x');
-    const { send } = await connectedProducer(kafkajs);
-    expect(await send({ topic, messages: numbers(8).map(() => ({ value })) })).toHaveLength(4);
+    const producer = await connectedProducer(kafkajs);
+    expect(await producer.send({ topic, messages: numbers(8).map(() => ({ value })) })).toHaveLength(4);
     expect((await written(topic)).map((record) => record.value?.equals(value))).toEqual(Array(8).fill(true));
   });
 
@@ -172,8 +193,8 @@ describe('send', () => {
       for (const each of response.responses)
         for (const answer of each.partitionResponses) Object.assign(answer, { errorCode: 6 });
     });
-    const { send } = await connectedProducer(kafkajs, { retry: FEW_RETRIES }, { brokers: proxy.brokers });
-    const failure = await failureOf(send({ topic, messages: messagesOf('a') }));
+    const producer = await connectedProducer(kafkajs, { retry: FEW_RETRIES }, { brokers: proxy.brokers });
+    const failure = await failureOf(producer.send({ topic, messages: messagesOf('a') }));
     expect([tries, failure.name, failure.cause?.type]).toEqual([
       3,
       'KafkaJSNumberOfRetriesExceeded',
@@ -212,7 +233,7 @@ describe('partitioners', () => {
   onBoth("ask a program's own, with the topic's partitions and its message", async (kafkajs) => {
     const topic = await createTopic({ partitions: 2 });
     const seen: unknown[] = [];
-    const { send } = await connectedProducer(kafkajs, {
+    const producer = await connectedProducer(kafkajs, {
       createPartitioner: () => (given) => {
         seen.push(
           given.topic === topic,
@@ -222,7 +243,7 @@ describe('partitioners', () => {
         return 1;
       },
     });
-    expect(await send({ topic, messages: [{ value: 'a', partition: 0 }] })).toMatchObject([{ partition: 1 }]);
+    expect(await producer.send({ topic, messages: [{ value: 'a', partition: 0 }] })).toMatchObject([{ partition: 1 }]);
     return seen;
   });
 });
@@ -231,7 +252,12 @@ describe('unlike KafkaJS', () => {
   test('calls keep their order and their own offsets, through all codecs and acks, and disconnect waits for them', async () => {
     const [topic, producer] = [await createTopic(), await connectedProducer(ours)];
     const calls = numbers(60).map((value, index) => {
-      const options = { compression: Math.floor(index / 3) % 5, acks: [-1, 1, 0][Math.floor(index / 7) % 3] };
+      const options = {
+        compression: Object.values(ours.CompressionTypes).filter((type) => typeof type === 'number')[
+          Math.floor(index / 3) % 5
+        ],
+        acks: [-1, 1, 0][Math.floor(index / 7) % 3],
+      };
       return producer.send({ topic, messages: messagesOf(value, value), ...options });
     });
     await producer.disconnect();
@@ -241,8 +267,8 @@ describe('unlike KafkaJS', () => {
   });
 
   test('a message for a partition that does not exist is refused, not dropped', async () => {
-    const [topic, { send }] = [await createTopic(), await connectedProducer(ours)];
-    const failure = await failureOf(send({ topic, messages: [{ value: 'a' }, { value: 'b', partition: 1 }] }));
+    const [topic, producer] = [await createTopic(), await connectedProducer(ours)];
+    const failure = await failureOf(producer.send({ topic, messages: [{ value: 'a' }, { value: 'b', partition: 1 }] }));
     expect(failure).toMatchObject({ name: 'KafkaJSProtocolError', type: 'UNKNOWN_TOPIC_OR_PARTITION' });
     expect(await valuesIn(topic)).toEqual([]);
   });
@@ -255,8 +281,8 @@ describe('unlike KafkaJS', () => {
     const builtIn = CompressionCodecs[CompressionTypes.Snappy];
     onTestFinished(() => void (CompressionCodecs[CompressionTypes.Snappy] = builtIn));
     CompressionCodecs[CompressionTypes.Snappy] = () => builtIn();
-    const [topic, { send }] = [await createTopic(), await connectedProducer(ours)];
-    await send({ topic, messages: messagesOf('a'), compression: CompressionTypes.Snappy });
+    const [topic, producer] = [await createTopic(), await connectedProducer(ours)];
+    await producer.send({ topic, messages: messagesOf('a'), compression: CompressionTypes.Snappy });
     expect(await valuesIn(topic)).toEqual(['a']);
   });
 });

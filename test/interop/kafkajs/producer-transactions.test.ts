@@ -17,9 +17,9 @@ onBoth('only committed transactions are read, beside plain sends', async (kafkaj
   await producer.send({ ...one(topic, 'plain'), acks: 1 });
   await aborted.abort();
   await (await producer.transaction()).commit();
-  const { sendBatch, commit } = await producer.transaction();
-  await sendBatch({ topicMessages: [one(topic, 'committed')], compression: kafkajs.CompressionTypes.GZIP });
-  await commit();
+  const committed = await producer.transaction();
+  await committed.sendBatch({ topicMessages: [one(topic, 'committed')], compression: kafkajs.CompressionTypes.GZIP });
+  await committed.commit();
   await holds(topic, 'plain', 'committed');
 });
 

@@ -4,7 +4,7 @@ import { topicPartition, type TopicPartition } from '../../../../src/base/partit
 import type { KafkaCore } from '../../../../src/client/core.js';
 import type { Cluster } from '../../../../src/cluster/cluster.js';
 import type { Logger } from '../../types/index.js';
-import { retrySettings, type RetrySettings } from '../client/retry.js';
+import { pausesMs, retrySettings, type RetrySettings } from '../client/retry.js';
 import { KafkaJSProtocolError, type ErrorType } from '../errors/classes.js';
 import { errorTypeOf } from '../errors/translate.js';
 
@@ -33,13 +33,8 @@ export function adminCluster(core: KafkaCore, retry: RetrySettings = retrySettin
 }
 
 /** The core retries for a time: here that of one request, and of all the pauses that `retry` allows. */
-function patienceMs({ retries, initialRetryTime, multiplier, maxRetryTime }: RetrySettings, core: KafkaCore): number {
-  const growing = Math.min(retries, 100);
-  const pauses = Array.from({ length: growing }, (_, count) =>
-    Math.min(initialRetryTime * multiplier ** count, maxRetryTime),
-  );
-  const later = (retries - growing) * maxRetryTime;
-  return pauses.reduce((sum, pause) => sum + pause, Math.min(core.settings.requestTimeoutMs, 30_000) + later);
+function patienceMs(retry: RetrySettings, core: KafkaCore): number {
+  return Math.min(core.settings.requestTimeoutMs, 30_000) + pausesMs(retry);
 }
 
 /** Drover takes a missing topic for final, where KafkaJS marks it as retriable. */

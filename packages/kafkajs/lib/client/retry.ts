@@ -19,6 +19,15 @@ export function retrySettings(...given: readonly (RetryOptions | null | undefine
   return { ...(process.env.NODE_ENV === 'test' ? DEFAULTS_IN_TESTS : DEFAULTS), ...Object.fromEntries(entries) };
 }
 
+/** All the pauses between retries together. */
+export function pausesMs({ retries, initialRetryTime, multiplier, maxRetryTime }: RetrySettings): number {
+  const growing = Math.min(retries, 100);
+  const pauses = Array.from({ length: growing }, (_, count) =>
+    Math.min(initialRetryTime * multiplier ** count, maxRetryTime),
+  );
+  return pauses.reduce((sum, pause) => sum + pause, (retries - growing) * maxRetryTime);
+}
+
 /** Counts the failures of one piece of work. */
 export class RetryCount {
   retryCount = 0;

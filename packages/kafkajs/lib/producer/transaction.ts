@@ -123,14 +123,18 @@ function checkedOffsets(groupId: unknown, topics: readonly TopicOffsets[] | unde
   if (!topics) throw new KafkaJSNonRetriableError('sendOffsets needs topics, with their partitions and offsets.');
   return topics.flatMap(({ topic, partitions }) =>
     partitions.map((given) => {
-      const { partition, offset, metadata } = given as typeof given & { metadata?: string | null };
+      const { partition, offset, metadata } = given as {
+        partition: number | string;
+        offset: string;
+        metadata?: string | null;
+      };
       if (!/^-?\d+$/.test(offset))
         throw new KafkaJSNonRetriableError(`The offset '${offset}' for ${topic}-${partition} is no whole number.`);
       const facts = { leaderEpoch: -1, topicId: ZERO_UUID, fetchedAt: 0, isCurrent: () => true };
       // `uncommittedOffsets()` gives partitions as text.
       return {
         topic,
-        partition: Number(partition as unknown),
+        partition: Number(partition),
         offset: BigInt(offset),
         metadata: metadata ?? '',
         ...facts,

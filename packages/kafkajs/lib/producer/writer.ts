@@ -6,7 +6,7 @@ import { producerSettings, REMEMBERED_BATCHES, type ProducerSettings } from '../
 import { Pipeline } from '../../../../src/producer/pipeline.js';
 import { Transactions } from '../../../../src/producer/transactions/transactions.js';
 import type { ProducerConfig, RecordMetadata } from '../../types/index.js';
-import type { RetrySettings } from '../client/retry.js';
+import { pausesMs, type RetrySettings } from '../client/retry.js';
 import { milliseconds } from '../client/settings.js';
 import { afterRetries } from './errors.js';
 import type { Call, Partitioner } from './messages.js';
@@ -79,7 +79,8 @@ function settingsOf(config: ProducerConfig, retry: RetrySettings, requestTimeout
     lingerMs: 0,
     batchSize: BATCH_BYTES,
     retries,
-    // The count of retries is what ends a send. This ends one whose partition never gets a leader to try.
+    // The count of retries is what ends a send. These two end one that cannot even be tried.
+    leaderTimeoutMs: Math.ceil(pausesMs(retry)),
     deliveryTimeoutMs: Math.min((retries + 1) * (requestTimeoutMs + longestPauseMs), INT32_MAX),
     maxInFlightRequestsPerConnection: Math.max(1, Math.min(config.maxInFlightRequests || Infinity, REMEMBERED_BATCHES)),
     transactionTimeoutMs: milliseconds('transactionTimeout', config.transactionTimeout, 60_000),
