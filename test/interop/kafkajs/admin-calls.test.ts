@@ -28,6 +28,7 @@ onBoth('an admin tells of connecting and disconnecting', async (kafkajs) => {
   const heard: string[] = [];
   admin.on(admin.events.CONNECT, ({ type }) => heard.push(type));
   admin.on(admin.events.DISCONNECT, ({ type }) => heard.push(type));
+  // eslint-disable-next-line @typescript-eslint/unbound-method -- The calls must work without their object.
   const { connect, disconnect, describeCluster } = admin;
   await connect();
   const cluster = await describeCluster();
@@ -91,7 +92,12 @@ onBoth("a cluster's refusals have KafkaJS's classes and fields", async (kafkajs)
     move: await failureOf(move(topic)),
     moveMissing: await failureOf(move(missing)),
     acls: await failureOf(
-      admin.describeAcls({ resourceType: 1, resourcePatternType: 1, operation: 1, permissionType: 1 }),
+      admin.describeAcls({
+        resourceType: kafkajs.AclResourceTypes.ANY,
+        resourcePatternType: kafkajs.ResourcePatternTypes.ANY,
+        operation: kafkajs.AclOperationTypes.ANY,
+        permissionType: kafkajs.AclPermissionTypes.ANY,
+      }),
     ),
   };
   expect(failures).toMatchObject({
@@ -200,7 +206,10 @@ onBoth('a running group is described with its bytes, and keeps its offsets', asy
     await createTopic({ partitions: 2 }),
     uniqueName('g'),
   ];
-  const consumer = new real.Kafka({ brokers, logLevel: 0 }).consumer({ groupId, maxWaitTimeInMs: 100 });
+  const consumer = new real.Kafka({ brokers, logLevel: real.logLevel.NOTHING }).consumer({
+    groupId,
+    maxWaitTimeInMs: 100,
+  });
   onTestFinished(() => consumer.disconnect());
   await consumer.subscribe({ topic });
   await consumer.run({ eachMessage: () => Promise.resolve() });

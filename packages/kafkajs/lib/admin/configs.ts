@@ -22,7 +22,7 @@ export async function describeConfigs(session: Session, request: Parameters<Admi
     configNames: resource.configNames?.length ? resource.configNames : undefined,
   }));
   const described = await describeThem(await session.cluster(), queries, {
-    includeSynonyms: Boolean(request.includeSynonyms),
+    includeSynonyms: request.includeSynonyms,
   });
   const resources = described.map((resource) => ({
     ...SUCCESS,
@@ -47,7 +47,7 @@ export async function alterConfigs(session: Session, request: Parameters<Admin['
     checkItems(`the configEntries of '${resource.name}'`, configEntries, { name: anyText, value: anyText });
     return { ...toResource(resource), set: Object.fromEntries(configEntries.map(({ name, value }) => [name, value])) };
   });
-  await replaceConfigs(await session.cluster(), changes, { validateOnly: Boolean(request.validateOnly) });
+  await replaceConfigs(await session.cluster(), changes, { validateOnly: request.validateOnly });
   return { resources: changes.map((change) => ({ ...SUCCESS, ...toWire(change) })) };
 }
 

@@ -26,7 +26,10 @@ export function adminCluster(core: KafkaCore, retry: RetrySettings = retrySettin
   const options = { defaultApiTimeoutMs: Math.ceil(Math.min(patienceMs(retry, core), 2 ** 31 - 1)) };
   const { cluster } = core.make(options, (made) => ({
     cluster: made,
-    close: () => Promise.resolve(made.close('admin')),
+    close() {
+      made.close('admin');
+      return Promise.resolve();
+    },
   }));
   clusters.set(core, cluster);
   return cluster;
