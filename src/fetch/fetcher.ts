@@ -138,6 +138,9 @@ export class Fetcher {
     const suspect = fetchable.find((state) => state.mustFetchAlone);
     const states = suspect ? [suspect] : fetchable.sort((a, b) => a.lastFilledAt - b.lastFilledAt);
     if (states.length === 0) return;
+    // Shorter waits for the sake of a partition that is left out would undo `fetchMinBytes`, so all are asked for together.
+    const isCollecting = settings.readsWholeFetches && settings.fetchMinBytes > 1 && !states.some(isBehind);
+    if (isCollecting && served.some((state) => isReadAtEnd(state) && !state.isHeldFor('paused'))) return;
 
     const maxBytes = this.#reserve(
       Math.min(
@@ -152,7 +155,7 @@ export class Fetcher {
     this.#isShortOfRoom ||= maxBytes === undefined;
     if (maxBytes === undefined) return;
     for (const state of states) state.noteFetchSent(time);
-    const maxWaitMs = suspect ? 0 : waitFor(served, time, settings.fetchMaxWaitMs);
+    const maxWaitMs = suspect ? 0 : waitFor(isCollecting ? states : served, time, settings.fetchMaxWaitMs);
     void broker.fetch(states, { maxBytes, maxWaitMs }).then(() => {
       this.budget.charge(-maxBytes);
       // In a backlog, the next request leaves before this response is decoded. At the log's end it would only delay that.

@@ -12,10 +12,16 @@ export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, 
   const [producer, admin] = [outside.producer(), outside.admin()];
   await Promise.all([producer.connect(), admin.connect()]);
   onTestFinished(async () => void (await Promise.all([producer.disconnect(), admin.disconnect()])));
+  const warnings = [];
+  const logCreator =
+    () =>
+    ({ log }) =>
+      warnings.push(log.message);
   const scene = {
     topic,
     groupId,
     outside,
+    warnings,
     producer,
     admin,
     /** Adds so many records to each partition. */
@@ -31,7 +37,7 @@ export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, 
     },
     /** Resolves to a consumer that has subscribed to the topic from its beginning, unless `subscription` says otherwise. */
     async consumer(config = {}, { using = kafkajs, subscription = { topic, fromBeginning: true } as never } = {}) {
-      const kafka = new using.Kafka({ brokers: through, logLevel: using.logLevel.NOTHING });
+      const kafka = new using.Kafka({ brokers: through, logLevel: using.logLevel.WARN, logCreator });
       const consumer = kafka.consumer({ groupId, maxWaitTimeInMs: 50, heartbeatInterval: 100, ...config });
       onTestFinished(() => consumer.disconnect());
       await consumer.connect();

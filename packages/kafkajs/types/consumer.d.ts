@@ -108,7 +108,7 @@ export type ConsumerRunConfig = {
   partitionsConsumedConcurrently?: number;
   /**
    * Not in KafkaJS. So many calls of `eachMessage` run at once, also within a partition, in place of
-   * `partitionsConsumedConcurrently`. Messages with the same key keep their order, and no commit passes an unfinished one.
+   * `partitionsConsumedConcurrently`. Messages with the same key keep their order, and no automatic commit passes an unfinished one.
    */
   messagesConsumedConcurrently?: number;
   autoCommit?: boolean;

@@ -11,9 +11,9 @@ import { onBoth, ours } from '../../support/kafkajs.js';
 import { startProxy } from '../../support/proxy/proxy.js';
 import { write } from '../../support/records.js';
 
-async function behindProxy(kafkajs, records) {
+async function behindProxy(kafkajs, records, partitions = 1) {
   const proxy = await startProxy(brokers);
-  return { proxy, scene: await newScene(kafkajs, { records, through: proxy.brokers }) };
+  return { proxy, scene: await newScene(kafkajs, { records, partitions, through: proxy.brokers }) };
 }
 
 test('a handler may block the event loop, or just take its time, for longer than a session', async () => {
@@ -31,6 +31,7 @@ test('a handler may block the event loop, or just take its time, for longer than
   });
   await eventually(async () => expect(await scene.committed()).toEqual(['3']));
   expect([seen, events.length]).toEqual([range(0, 3), 1]);
+  expect(scene.warnings).toEqual([expect.stringContaining('neither returned nor called heartbeat() for 1500 ms')]);
 });
 
 test('a handler that outlasts the rebalance time-out loses its partition, and never overlaps with the next', async () => {
@@ -174,4 +175,15 @@ test('offsets are written right across thousands, and what arrives during a batc
     },
   });
   await eventually(() => expect(batches).toEqual([range(0, 2_100), range(2_100, 2_103)]));
+});
+
+onBoth('under minBytes, every fetch waits its full time for all partitions', async (kafkajs) => {
+  const { proxy, scene } = await behindProxy(kafkajs, 1, 2);
+  const consumer = await scene.consumer({ minBytes: 100_000, maxWaitTimeInMs: 100 });
+  const ends = eventsOf(consumer, 'END_BATCH_PROCESS');
+  await consumer.run({ eachBatch: () => scene.send(1) });
+  await untilLength(ends, 8);
+  await consumer.stop();
+  const waits = proxy.requests(Fetch).flatMap(({ maxBytes, maxWaitMs }) => (maxBytes > 0 ? maxWaitMs : []));
+  expect(new Set(waits)).toEqual(new Set([100]));
 });

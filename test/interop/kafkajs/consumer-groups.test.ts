@@ -174,3 +174,17 @@ test('a group whose offset has been deleted goes on with the oldest record left'
   await consumer.run({ eachMessage: ({ message }) => seen.push(message.offset) });
   await eventually(() => expect(seen).toEqual(range(3, 5)));
 });
+
+onBoth('topics are assigned in the order of the subscription, and heartbeats keep their interval', async (kafkajs) => {
+  const scene = await newScene(kafkajs);
+  const later = await createTopic({ name: `a-${scene.topic}` });
+  const consumer = await scene.consumer({ heartbeatInterval: 20, maxWaitTimeInMs: 1 });
+  await consumer.subscribe({ topic: later });
+  const joins = eventsOf(consumer, 'GROUP_JOIN');
+  const times = [];
+  consumer.on(consumer.events.HEARTBEAT, ({ timestamp }) => times.push(timestamp));
+  await consumer.run(idle);
+  await untilLength(times, 15);
+  expect(Object.keys(joins[0][1].memberAssignment)).toEqual([scene.topic, later]);
+  expect(Math.min(...times.slice(1).map((time, index) => time - times[index]))).toBeGreaterThanOrEqual(20);
+});

@@ -70,13 +70,17 @@ const roundRobinAssigner: PartitionAssigner = ({ cluster }) => ({
       cluster
         .findTopicPartitionMetadata(topic)
         .map(({ partitionId }) => ({ topic, partition: partitionId, racks: [] }));
-    const names = new Set(members.flatMap(({ topics }) => topics));
-    const topics = new Map(Array.from(names, (topic) => [topic, partitionsOf(topic)]));
+    const names = [...new Set([...own, ...members.flatMap(({ topics }) => topics)])];
+    const topics = new Map(names.map((topic) => [topic, partitionsOf(topic)]));
+    // Programs see the topics in this order, in `GROUP_JOIN` and `paused()`.
+    const ranks = new Map(names.map((topic, rank) => [topic, rank]));
+    const asSubscribed = (a: { topic: string }, b: { topic: string }): number =>
+      (ranks.get(a.topic) ?? 0) - (ranks.get(b.topic) ?? 0);
     return Array.from(roundRobin.assign({ members, topics, now: 0 }), ([memberId, { partitions }]) => ({
       memberId,
       memberAssignment: MemberAssignment.encode({
         version: this.version,
-        assignment: assignmentOf(nestPartitions(partitions)),
+        assignment: assignmentOf(nestPartitions(partitions).sort(asSubscribed)),
       }),
     }));
   },

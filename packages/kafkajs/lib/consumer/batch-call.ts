@@ -53,7 +53,7 @@ export class BatchCall {
       if (this.#isStale()) return;
       if (row + 1 < messages.length) progress.resolveRow(messages, row);
       else progress.resolved = this.#nextOffset;
-      const time = slice.readClock();
+      const time = (progress.activeAt = slice.readClock());
       if (run.autoCommit && offsets.isCommitDue(time)) await offsets.commitResolved();
     }
   }
@@ -87,7 +87,7 @@ export class BatchCall {
   /** The core sends the heartbeats. This only lets their answers in. */
   readonly #heartbeat = async (): Promise<void> => {
     const { slice } = this.#parts;
-    slice.readClock();
+    this.#progress.activeAt = slice.readClock();
     if (slice.isOver) await this.#giveWay();
     throwIfGoing(this.#progress.partition);
   };

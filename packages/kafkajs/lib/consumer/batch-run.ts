@@ -8,7 +8,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Marker, type CallStack } from '../../../../src/base/call-stack.js';
 import { after, now, type Timer } from '../../../../src/base/clock.js';
-import { partitionName } from '../../../../src/base/partitions.js';
+import { partitionName, topicPartition } from '../../../../src/base/partitions.js';
 import { TimeSlice } from '../../../../src/base/time-slice.js';
 import { onAbort } from '../../../../src/base/wait.js';
 import type { AssignedPartition } from '../../../../src/reading/assignment.js';
@@ -60,6 +60,7 @@ export class BatchRun implements Reader {
       } catch (error) {
         this.#stop({ error });
       }
+      this.#warnOfSilentHandlers();
       await changed;
       await nextTurn();
     }
@@ -100,6 +101,18 @@ export class BatchRun implements Reader {
     }
   }
 
+  /** Heartbeats go on by themselves, so the group would never show a handler that hangs. */
+  #warnOfSilentHandlers(): void {
+    const { core, slice } = this.#parts;
+    const { sessionTimeoutMs } = core.settings;
+    for (const progress of this.#inCall) {
+      if (slice.time - progress.activeAt < sessionTimeoutMs) continue;
+      const name = partitionName(progress.partition);
+      const message = `The handler of ${name} has neither returned nor called heartbeat() for ${sessionTimeoutMs} ms. The partition waits for it.`;
+      core.cluster.warnings.warn(message, topicPartition(progress.partition), `handler ${name}`);
+    }
+  }
+
   /** A fetch of nothing but markers and aborted records has its events, and no handler. */
   #resolvePassed(): void {
     const { core, client, offsets, run } = this.#parts;
@@ -128,7 +141,7 @@ export class BatchRun implements Reader {
     const first = { offset: firstOffset, leaderEpoch: slice.leaderEpochAt(last) };
     partition.take(first, progress, { offset: slice.offsetAt(last) }, slice.length);
     partition.hold('back-pressure');
-    progress.takenAt = now();
+    progress.takenAt = progress.activeAt = now();
     progress.resolved = fetchedOffset;
     progress.committed ??= fetchedOffset;
     const nextOffset = state.position?.offset ?? progress.lastOffset + 1n;

@@ -6,6 +6,7 @@ import type { GroupObserver } from '../../../../src/group/settings.js';
 import type { Assignment } from '../../types/index.js';
 import { AssignerProtocol } from './assigners.js';
 import type { ConsumerClient } from './events.js';
+import type { ConsumerSettings } from './settings.js';
 
 const MIN_IDLE_INTERVAL_MS = 100;
 
@@ -16,12 +17,17 @@ export class GroupEvents implements GroupObserver {
   readonly #client: ConsumerClient;
   readonly #groupId: string;
   readonly #topics: readonly string[];
+  readonly #heartbeatIntervalMs: number;
+  #heartbeatAt = Date.now();
+  #heartbeatTimer: Timer | undefined;
   #synced: { readonly generation: Generation; readonly assignment: Assignment } | undefined;
   #joiningSince: number | undefined = Date.now();
   #hasFetched = false;
+  #isStopped = false;
   #idleTimer: Timer | undefined;
 
-  constructor(client: ConsumerClient, groupId: string, topics: readonly string[]) {
+  constructor(client: ConsumerClient, { groupId, heartbeatIntervalMs }: ConsumerSettings, topics: readonly string[]) {
+    this.#heartbeatIntervalMs = heartbeatIntervalMs;
     this.#client = client;
     this.#groupId = groupId;
     this.#topics = topics;
@@ -39,8 +45,18 @@ export class GroupEvents implements GroupObserver {
     this.#synced = { generation, assignment: AssignerProtocol.MemberAssignment.decode(encoded)?.assignment ?? {} };
   }
 
-  onHeartbeat({ memberId, generationId }: MemberIdentity): void {
+  /** The core counts its interval between requests. KafkaJS's events never come closer than that, so an early answer waits. */
+  onHeartbeat(identity: MemberIdentity): void {
+    const { memberId, generationId } = identity;
+    const waitMs = this.#heartbeatAt + this.#heartbeatIntervalMs - Date.now();
+    this.#heartbeatTimer?.cancel();
+    // A longer wait means that the clock was set back.
+    if (waitMs > 0 && waitMs <= this.#heartbeatIntervalMs) {
+      if (!this.#isStopped) this.#heartbeatTimer = after(waitMs, () => this.onHeartbeat(identity));
+      return;
+    }
     this.#client.events.emit('HEARTBEAT', { groupId: this.#groupId, memberId, groupGenerationId: generationId });
+    this.#heartbeatAt = Date.now();
   }
 
   /** Call once the partitions of the last sync are assigned. */
@@ -87,11 +103,13 @@ export class GroupEvents implements GroupObserver {
     this.#idleTimer = after(Math.max(intervalMs, MIN_IDLE_INTERVAL_MS), () => {
       const [node] = cluster.metadata.nodes;
       if (node && !this.#hasFetched && this.#joiningSince === undefined && isIdle()) this.onFetch(node.nodeId)();
-      if (!cluster.closed.aborted) this.emitFetchesWhile(isIdle, cluster, intervalMs);
+      if (!this.#isStopped) this.emitFetchesWhile(isIdle, cluster, intervalMs);
     });
   }
 
   stop(): void {
+    this.#isStopped = true;
+    this.#heartbeatTimer?.cancel();
     this.#idleTimer?.cancel();
   }
 }

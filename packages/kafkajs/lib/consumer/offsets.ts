@@ -22,6 +22,8 @@ export class Progress extends InFlight {
   committed: bigint | undefined;
   /** A batch is stale once this has changed. */
   epoch = 0;
+  /** When its handler last began, finished a message or called `heartbeat`. */
+  activeAt = 0;
   #resolved: bigint | undefined;
   /** While these are set, they stand for `#resolved`. That saves `eachMessage` three bigints a message. */
   #messages: Messages | undefined;

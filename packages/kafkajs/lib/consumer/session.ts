@@ -54,7 +54,7 @@ export class Session {
 
   constructor(plan: SessionPlan) {
     this.#plan = plan;
-    this.#events = new GroupEvents(plan.client, plan.settings.groupId, [...plan.topics.keys()]);
+    this.#events = new GroupEvents(plan.client, plan.settings, [...plan.topics.keys()]);
     this.ended = this.#run();
   }
 
@@ -161,6 +161,7 @@ export class Session {
     const eager = assigners.map((assigner) => asAssignor(assigner, names));
     const core = (this.core = kafka.consumer(coreOptions(settings, run), {
       staysWhileBusy: true,
+      isListenerBounded: true,
       group: {
         observer: this.#events,
         assignors: isCooperative ? [cooperativeSticky, ...eager] : eager,
