@@ -40,6 +40,11 @@ export default defineConfig(
     },
   },
   {
+    files: ['test/interop/kafkajs/consumer-*.test.ts'],
+    // KafkaJS's types declare as methods the functions that every handler takes out of its payload.
+    rules: { '@typescript-eslint/unbound-method': 'off' },
+  },
+  {
     files: ['**/*.cjs'],
     // Taking functions from what `require` gives is how CommonJS imports.
     rules: { '@typescript-eslint/no-require-imports': 'off', '@typescript-eslint/unbound-method': 'off' },

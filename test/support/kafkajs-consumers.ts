@@ -1,8 +1,10 @@
+import type { Consumer, ConsumerConfig, LogEntry } from 'kafkajs';
 import { onTestFinished } from 'vitest';
 import { brokers, createTopic, eventually, uniqueName } from './kafka.js';
 import { real, type KafkaJS } from './kafkajs.js';
 
-export const range = (from, to) => Array.from({ length: to - from }, (_, index) => String(from + index));
+export const range = (from: number, to: number) =>
+  Array.from({ length: to - from }, (_, index) => String(from + index));
 
 /** A topic and a group of its own. npm's KafkaJS writes the records and reads the commits, whichever package consumes. */
 export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, through = brokers } = {}) {
@@ -11,11 +13,11 @@ export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, 
   const outside = new real.Kafka({ brokers, logLevel: real.logLevel.NOTHING });
   const [producer, admin] = [outside.producer(), outside.admin()];
   await Promise.all([producer.connect(), admin.connect()]);
-  onTestFinished(async () => void (await Promise.all([producer.disconnect(), admin.disconnect()])));
-  const warnings = [];
+  for (const client of [producer, admin]) onTestFinished(() => client.disconnect());
+  const warnings: string[] = [];
   const logCreator =
     () =>
-    ({ log }) =>
+    ({ log }: LogEntry) =>
       warnings.push(log.message);
   const scene = {
     topic,
@@ -25,18 +27,21 @@ export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, 
     producer,
     admin,
     /** Adds so many records to each partition. */
-    async send(count, to = topic) {
+    async send(count: number, to = topic) {
       const messages = range(0, partitions).flatMap((partition) =>
         range(0, count).map((value) => ({ partition: Number(partition), value })),
       );
       await producer.send({ topic: to, messages });
     },
     async committed() {
-      const [{ partitions: found }] = await admin.fetchOffsets({ groupId, topics: [topic] });
+      const found = (await admin.fetchOffsets({ groupId, topics: [topic] })).flatMap((entry) => entry.partitions);
       return found.sort((a, b) => a.partition - b.partition).map(({ offset }) => offset);
     },
     /** Resolves to a consumer that has subscribed to the topic from its beginning, unless `subscription` says otherwise. */
-    async consumer(config = {}, { using = kafkajs, subscription = { topic, fromBeginning: true } as never } = {}) {
+    async consumer(
+      config: Partial<ConsumerConfig> = {},
+      { using = kafkajs, subscription = { topics: [topic], fromBeginning: true } } = {},
+    ) {
       const kafka = new using.Kafka({ brokers: through, logLevel: using.logLevel.WARN, logCreator });
       const consumer = kafka.consumer({ groupId, maxWaitTimeInMs: 50, heartbeatInterval: 100, ...config });
       onTestFinished(() => consumer.disconnect());
@@ -45,9 +50,9 @@ export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, 
       return consumer;
     },
     /** Without the names that differ from run to run. */
-    plain: (value) =>
+    plain: (value: unknown): unknown =>
       JSON.parse(
-        JSON.stringify(value, (name, field) =>
+        JSON.stringify(value, (name, field: unknown) =>
           ['memberId', 'leaderId', 'duration', 'groupId'].includes(name) ? typeof field : field,
         ).replaceAll(topic, 'TOPIC'),
       ),
@@ -57,13 +62,13 @@ export async function newScene(kafkajs: KafkaJS, { partitions = 1, records = 0, 
 }
 
 /** Collects `[name, payload]` of these events. */
-export function eventsOf(consumer, ...names) {
-  const events = [];
+export function eventsOf(consumer: Consumer, ...names: (keyof Consumer['events'])[]) {
+  const events: [string, unknown][] = [];
   for (const name of names) consumer.on(consumer.events[name], ({ payload }) => events.push([name, payload]));
   return events;
 }
 
-export function untilLength(list, length) {
+export function untilLength(list: readonly unknown[], length: number) {
   return eventually(() => {
     if (list.length < length) throw new Error(`${list.length} of ${length} have come.`);
   });

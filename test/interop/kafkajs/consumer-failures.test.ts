@@ -27,14 +27,16 @@ onBoth('a failing message comes again, and then the consumer crashes and restart
 });
 
 const final = {
-  'a TypeError': [new TypeError('Oops'), {}, 1],
-  'an error that is not retriable': [Object.assign(new Error('No'), { retriable: false }), {}, 1],
-  'a restartOnFailure that says no': [new Error('No'), { restartOnFailure: () => Promise.resolve(false) }, 3],
+  'a TypeError': { failure: new TypeError('Oops'), calls: 1 },
+  'an error that is not retriable': { failure: Object.assign(new Error('No'), { retriable: false }), calls: 1 },
+  'a restartOnFailure that says no': { failure: new Error('No'), calls: 3 },
 };
-for (const [title, [failure, more, calls]] of Object.entries(final)) {
+for (const [title, { failure, calls }] of Object.entries(final)) {
   onBoth(`${title} stops the consumer for good, with what was resolved committed`, async (kafkajs) => {
     const scene = await newScene(kafkajs, { records: 3 });
-    const consumer = await scene.consumer({ retry: { ...retry, ...more } });
+    const consumer = await scene.consumer({
+      retry: { ...retry, restartOnFailure: () => Promise.resolve(calls === 1) },
+    });
     const crashes = eventsOf(consumer, 'CRASH');
     const seen = [];
     await consumer.run({
@@ -64,7 +66,7 @@ onBoth('a stop waits for the running handler, and commits its message', async (k
   const scene = await newScene(kafkajs, { records: 3 });
   const consumer = await scene.consumer();
   const seen = [];
-  let stopping;
+  let stopping: Promise<void> | undefined;
   await consumer.run({
     async eachMessage({ message }) {
       stopping = consumer.stop();
@@ -145,4 +147,33 @@ test('messagesConsumedConcurrently keeps the order of each key through failures 
   expect(commits.at(-1)[1].topics).toEqual([{ topic: scene.topic, partitions: [{ partition: '0', offset: '200' }] }]);
   const [{ partitions }] = await scene.admin.fetchOffsets({ groupId: scene.groupId, topics: [scene.topic] });
   expect(partitions).toEqual([{ partition: 0, offset: '200', metadata: null }]);
+});
+
+test('under messagesConsumedConcurrently, pause and seek work, and no commit passes a running message', async () => {
+  const scene = await newScene(ours, { records: 4 });
+  const consumer = await scene.consumer();
+  const seen = [];
+  let committedMeanwhile;
+  const running = consumer.run({
+    messagesConsumedConcurrently: 4,
+    autoCommitInterval: 10,
+    async eachMessage({ message }) {
+      if (message.offset === '2' && !committedMeanwhile) {
+        await untilLength(seen, 2);
+        await untilLength(eventsOf(consumer, 'HEARTBEAT'), 2);
+        committedMeanwhile = await scene.committed();
+      }
+      seen.push(message.offset);
+    },
+  });
+  consumer.pause([{ topic: scene.topic }]);
+  consumer.seek({ topic: scene.topic, partition: 0, offset: '1' });
+  await running;
+  await untilLength(eventsOf(consumer, 'FETCH'), 2);
+  expect(seen).toEqual([]);
+  consumer.resume([{ topic: scene.topic }]);
+  await eventually(async () => expect(await scene.committed()).toEqual(['4']));
+  expect([seen, committedMeanwhile]).toEqual([['1', '3', '2'], ['2']]);
+  consumer.seek({ topic: scene.topic, partition: 0, offset: '-2' });
+  await eventually(() => expect(seen.slice(3)).toEqual(['0', '1', '2', '3']));
 });

@@ -83,15 +83,15 @@ onBoth('resolveOffset decides where the next batch starts', async (kafkajs) => {
   return scene.plain(seen);
 });
 
-for (const [options, expected] of [
-  [{ autoCommitThreshold: 2 }, ['2', '4', '5']],
-  [{ autoCommitInterval: 0 }, range(1, 6)],
+for (const { name, value, expected } of [
+  { name: 'autoCommitThreshold', value: 2, expected: ['2', '4', '5'] },
+  { name: 'autoCommitInterval', value: 0, expected: range(1, 6) },
 ]) {
-  onBoth(`${Object.keys(options)} adds commits within a batch`, async (kafkajs) => {
+  onBoth(`${name} adds commits within a batch`, async (kafkajs) => {
     const scene = await newScene(kafkajs, { records: 5 });
     const consumer = await scene.consumer();
     const commits = eventsOf(consumer, 'COMMIT_OFFSETS');
-    await consumer.run({ ...options, eachMessage: () => undefined });
+    await consumer.run({ [name]: value, eachMessage: () => undefined });
     await untilLength(commits, expected.length);
     expect(commits.map(([, { topics }]) => topics[0].partitions[0].offset)).toEqual(expected);
   });

@@ -15,8 +15,10 @@ export function clusterView(current: () => Cluster | undefined, retry: RetrySett
     throw new KafkaJSTopicMetadataNotLoaded('An assigner has metadata only while its consumer runs.');
   };
   const refresh = (topics: readonly string[] | null) => withRetries(retry, () => running().refresh(topics));
-  const refreshKnown = async (): Promise<void> =>
-    void (await refresh(running().metadata.topics.map(({ topic }) => topic)));
+  const load = async (topics: readonly string[]): Promise<void> => {
+    await refresh(topics);
+  };
+  const refreshKnown = async (): Promise<void> => load(running().metadata.topics.map(({ topic }) => topic));
   const partitionsOf = (topic: string): PartitionMetadata[] => partitionsIn(running().metadata.topic(topic));
   const missing = (name: string) => (): never => {
     throw new KafkaJSNotImplemented(`An assigner's cluster has no ${name}(). Use an admin client.`);
@@ -35,8 +37,8 @@ export function clusterView(current: () => Cluster | undefined, retry: RetrySett
     defaultOffset: ({ fromBeginning }) => (fromBeginning ? EARLIEST : LATEST),
     refreshMetadata: refreshKnown,
     refreshMetadataIfNecessary: refreshKnown,
-    addTargetTopic: async (topic) => void (await refresh([topic])),
-    addMultipleTargetTopics: async (topics) => void (await refresh(topics)),
+    addTargetTopic: (topic) => load([topic]),
+    addMultipleTargetTopics: load,
     async metadata() {
       const topicMetadata = (await refresh(null)).map((known) => ({
         topic: known.topic,

@@ -49,7 +49,10 @@ export function newConsumer(shared: Shared, config: Partial<ConsumerConfig> = {}
     },
 
     async run(options = {}) {
-      if (supervisor.session) return logger.warn('run() has no effect: the consumer is already running', { groupId });
+      if (supervisor.session) {
+        logger.warn('run() has no effect: the consumer is already running', { groupId });
+        return;
+      }
       const run = runSettings(options);
       await supervisor.run(() => ({
         shared,
