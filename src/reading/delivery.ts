@@ -78,7 +78,6 @@ export class Delivery {
   #current: ReadyRecords | undefined;
   #longTurn: { readonly partition: AssignedPartition; readonly until: number } | undefined;
   #isNoticeDue = false;
-  #maxDecoded = 0;
 
   constructor(parts: DeliveryParts) {
     this.#parts = parts;
@@ -117,10 +116,9 @@ export class Delivery {
    * not lost. No more than `max` are decoded: the rest would wait for the other partitions' turns, and outlive collections.
    */
   next(mayThrow: boolean, max = this.#parts.settings.maxPollRecords): ReadyRecords | undefined {
-    this.#maxDecoded = max;
     while (this.#queue.oldest) {
       const partition = this.#mustFinishFirst() ?? this.#queue.oldest;
-      const found = this.#look(partition, mayThrow);
+      const found = this.#look(partition, mayThrow, max);
       if (found === 'later') return undefined;
       if (!(found instanceof ReadyRecords && this.#keepsTurn(partition))) this.withdraw(partition);
       if (!found) continue;
@@ -155,9 +153,9 @@ export class Delivery {
   }
 
   /** `'later'` leaves the partition in the queue, and ends the reader's call. */
-  #look(partition: AssignedPartition, mayThrow: boolean): ReadyRecords | Failure | 'later' | undefined {
+  #look(partition: AssignedPartition, mayThrow: boolean, max: number): ReadyRecords | Failure | 'later' | undefined {
     const { state } = partition;
-    let slice = this.#peek(partition);
+    let slice = this.#peek(partition, max);
     while (slice) {
       const end = this.#parts.ends.countBeforeEnd(partition, slice);
       if (!(slice instanceof DeserializingSlice))
@@ -184,7 +182,7 @@ export class Delivery {
           return 'later';
         }
       }
-      slice = this.#peek(partition);
+      slice = this.#peek(partition, max);
     }
     if (!state.failure || !state.isDeliverable) return undefined;
     return mayThrow ? state.takeFailure() : 'later';
@@ -200,13 +198,13 @@ export class Delivery {
   }
 
   /** The partition's next slice, if it may be delivered. */
-  #peek(partition: AssignedPartition): RecordSlice | undefined {
+  #peek(partition: AssignedPartition, max: number): RecordSlice | undefined {
     const { state } = partition;
     const { ends, fetcher } = this.#parts;
     ends.holdIfReached(partition);
     if (!state.isDeliverable) return undefined;
     try {
-      state.buffer?.peek((reader) => this.#decode(partition, reader));
+      state.buffer?.peek((reader) => this.#decode(partition, reader, max));
     } catch (error) {
       fetcher.failed(state, error);
     }
@@ -214,24 +212,24 @@ export class Delivery {
     return ends.holdIfReached(partition) ? undefined : partition.slice;
   }
 
-  #decode(partition: AssignedPartition, reader: BatchReader): RecordSlice | undefined {
+  #decode(partition: AssignedPartition, reader: BatchReader, max: number): RecordSlice | undefined {
     const { settings, active } = this.#parts;
-    if (active.reader?.readsColumns) return this.#decodeColumns(partition, reader);
+    if (active.reader?.readsColumns) return this.#decodeColumns(partition, reader, max);
     const serdes = settings.serdesOf(partition.topic);
     const { inherited } = partition.tracker;
-    const decoded = reader.read(this.#maxDecoded, serdes !== undefined);
+    const decoded = reader.read(max, serdes !== undefined);
     const records = inherited ? decoded.filter(({ offset }) => !inherited.isFinished(offset)) : decoded;
     if (records.length === 0) return undefined;
     return serdes ? this.#deserializing(partition, serdes, records) : new RecordSlice(records);
   }
 
   /** Serdes run on demand, unless they may wait or a policy has to hear of their failures. */
-  #decodeColumns(partition: AssignedPartition, reader: BatchReader): RecordSlice | undefined {
+  #decodeColumns(partition: AssignedPartition, reader: BatchReader, max: number): RecordSlice | undefined {
     const { settings } = this.#parts;
     const serdes = settings.serdesOf(partition.topic);
     const { inherited } = partition.tracker;
     const from = reader.position;
-    const columns = reader.readColumns(this.#maxDecoded);
+    const columns = reader.readColumns(max);
     if (inherited) columns.retain((offset) => !inherited.isFinished(offset));
     if (columns.length === 0) {
       if (reader.position > from) this.#parts.active.reader?.onPassed?.(partition, from, reader.position);
