@@ -16,8 +16,10 @@ export type {
   AtOnce,
   RecordOfEach,
   GroupedStream,
+  GroupedTable,
   Stream,
   Table,
+  TableAggregators,
   Windowed,
   WindowedStream,
   WindowedTable,
@@ -25,10 +27,27 @@ export type {
 export type { KeyOptions, SinkOptions } from './streams/dsl/steps.js';
 export type { AggregateOptions, WindowedAggregateOptions } from './streams/dsl/stateful.js';
 export type { JoinOptions, WindowedJoinOptions } from './streams/dsl/joins.js';
+export type { ForeignKeyJoinOptions } from './streams/dsl/tables.js';
 export type { Gathered, GatherOptions } from './streams/dsl/gather.js';
 export type { RangeOptions } from './streams/dsl/queries.js';
 export type { KeyOwner } from './streams/store/store-view.js';
 
-export { aggregator, avg, count, first, last, max, min, sum } from './streams/processor/aggregation/aggregators.js';
-export type { Aggregator, NumberResult } from './streams/processor/aggregation/aggregators.js';
+export {
+  aggregator,
+  avg,
+  count,
+  countDistinct,
+  first,
+  last,
+  max,
+  min,
+  sum,
+  top,
+} from './streams/processor/aggregation/aggregators.js';
+export type {
+  Aggregator,
+  AggregatorDefinition,
+  NumberResult,
+  TableAggregator,
+} from './streams/processor/aggregation/aggregators.js';
 export { hopping, session, sliding, tumbling, type WindowOptions, type Windows } from './streams/dsl/windows.js';

@@ -57,8 +57,9 @@ export function joinTable(
   return stream.through({ topics, readBy: undefined }, (forward, task) => {
     const store = task.store(spec);
     const lookUp = (key: unknown): unknown => {
-      const stored = store.get(spec.keys.idOf(key));
-      return stored === undefined ? undefined : table.resultOf(stored);
+      const id = spec.keys.idOf(key);
+      const stored = store.get(id);
+      return stored === undefined ? undefined : table.resultOf(stored, id);
     };
     return tableJoin(task, settings, lookUp, forward);
   });

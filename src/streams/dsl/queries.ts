@@ -3,7 +3,7 @@ import { checkOptions, integer, waitRules, type Rule } from '../../base/options.
 import type { WaitOptions } from '../../base/wait.js';
 import type { KeyValue, Window } from '../record.js';
 import { schemaKeysOf } from '../store/schema-keys.js';
-import { firstRows, type KeyOwner } from '../store/store-view.js';
+import { firstRows, type Found, type KeyOwner, type StoreView } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import { MAX_TIMESTAMP, parseWindowId, windowIdRange } from '../store/window-id.js';
 import type { Timing } from '../time/timing.js';
@@ -24,8 +24,11 @@ export interface Materialized {
   readonly timing: Timing;
   /** Its changes. */
   readonly node: ProcessorNode;
-  resultOf(stored: unknown, window?: Window): unknown;
+  /** Undefined for a row that the table does not show. */
+  resultOf(stored: unknown, id: string, window?: Window): unknown;
 }
+
+const PAGE_ROWS = 1_000;
 
 const anything: Rule = { expected: 'a key', accepts: (value) => value !== null };
 const rangeRules = (bound: Rule) => ({ ...waitRules, from: bound, to: bound, limit: integer(1) });
@@ -43,7 +46,7 @@ export async function get(table: Materialized, key: unknown, options: WaitOption
   const found = await node.topology.reader.read(
     spec,
     spec.keys.bytesOf(id),
-    (view) => [view.get(id)].filter((stored) => stored !== undefined).map((stored) => table.resultOf(stored)),
+    (view) => [view.get(id)].filter((stored) => stored !== undefined).map((stored) => table.resultOf(stored, id)),
     options,
   );
   return found[0];
@@ -63,7 +66,7 @@ export async function range(
   const rows = await node.topology.reader.read(
     spec,
     undefined,
-    (view) => view.range(from, to, limit).map((row) => ({ ...row, value: table.resultOf(row.value) })),
+    (view) => shownRows(table, view, from, to, limit),
     options,
   );
   return firstRows(rows, limit).map(({ id, value }) => ({ key: keys.keyOf(id), value }));
@@ -81,11 +84,26 @@ export async function windows(table: Materialized, key: unknown, options: RangeO
     (view) =>
       view.range(keys.bytesOf(from), keys.bytesOf(to), Infinity).flatMap((row) => {
         const found = parseWindowId(row.id);
-        return found.key === id ? { ...row, value: table.resultOf(row.value, found.window) } : [];
+        return found.key === id ? { ...row, value: table.resultOf(row.value, row.id, found.window) } : [];
       }),
     options,
   );
   return firstRows(rows, options.limit ?? Infinity).map(({ value }) => value);
+}
+
+/** Reads on until it has `limit` rows that the table shows. */
+function shownRows(table: Materialized, view: StoreView<unknown>, from: Buffer, to: Buffer | undefined, limit: number) {
+  const shown: Found<unknown>[] = [];
+  for (let start = from, size = limit; ; size = Math.max(limit, PAGE_ROWS)) {
+    const page = view.range(start, to, size);
+    for (const row of page) {
+      const value = table.resultOf(row.value, row.id);
+      if (value !== undefined && shown.push({ ...row, value }) === limit) return shown;
+    }
+    const last = page[size - 1];
+    if (!last) return shown;
+    start = Buffer.concat([last.key, Buffer.of(0)]);
+  }
 }
 
 /** So that `{ id: 7 }` finds the key that was read as `{ id: 7n }`. */

@@ -1,6 +1,7 @@
 /** Tables and aggregations, as steps of the topology. */
 import { InvalidOptionError } from '../../base/errors.js';
 import { checkOptions, oneOf } from '../../base/options.js';
+import { DistinctMembers } from '../processor/aggregation/distinct-members.js';
 import { aggregateCodec, type Aggregate, type Emit, type Fold } from '../processor/aggregation/fold.js';
 import { keyedAggregate } from '../processor/aggregation/keyed-aggregate.js';
 import type { TaskContext } from '../processor/operator.js';
@@ -8,6 +9,7 @@ import { tableUpdates } from '../processor/tables.js';
 import { WindowedAggregate } from '../processor/windows/windowed-aggregate.js';
 import type { Windowing } from '../processor/windows/windowing.js';
 import { decodeValue } from '../store/encoding.js';
+import { innerStore } from '../store/sorted-lists.js';
 import { AS_ENCODED } from '../store/store.js';
 import { heldBy, NO_DELAY, type Holder } from '../time/timing.js';
 import { withKeys } from '../topology/definition.js';
@@ -45,10 +47,13 @@ export function aggregate(given: ProcessorNode, name: string, fold: Fold, option
   const input = keyedFor(given, name);
   const { keys, timing } = input.traits;
   const spec = { name, keys, codec: aggregateCodec(fold), definition: withKeys({ kind: 'aggregation' }, keys) };
+  const membersIn = distinctMembers(input, name, fold);
   const holder = { feedsEventTime: false };
   const node = input.derive({ readBy: undefined, windowedBy: undefined, timing: heldBy(timing, holder, NO_DELAY) });
   const operatorIn = (task: TaskContext) =>
-    task.once(spec, () => keyedAggregate(task, task.store(spec), fold, emitOf(emit, holder), node.forwardIn(task)));
+    task.once(spec, () =>
+      keyedAggregate(task, task.store(spec), fold, emitOf(emit, holder), node.forwardIn(task), membersIn(task)),
+    );
   input.addChild((task) => operatorIn(task).process);
   input.topology.addStep({ spec, topics: input.traits.topics, operatorIn });
   return { spec, timing, node, resultOf: (aggregate: Aggregate) => fold.result(aggregate.state) };
@@ -77,19 +82,45 @@ export function aggregateWindows(
   const delay = emit === 'final' || definition.kind === 'session' ? windowing.delay : NO_DELAY;
   const node = input.derive({ readBy: undefined, windowedBy: name, timing: heldBy(timing, timed, delay) });
   const late = input.derive({});
+  const membersIn = distinctMembers(input, name, fold, windowing);
   const operatorIn = (task: TaskContext): WindowedAggregate =>
     task.once(spec, () => {
       const [forward, toLate] = [node.forwardIn(task), late.hasChildren ? late.forwardIn(task) : undefined];
-      const settings = { windowing, fold, emit: emitOf(emit, timed), closeAfterIdleMs, timed, late: toLate };
+      const settings = {
+        windowing,
+        fold,
+        emit: emitOf(emit, timed),
+        closeAfterIdleMs,
+        timed,
+        late: toLate,
+        members: membersIn(task),
+      };
       return new WindowedAggregate(task, task.store(spec), settings, forward);
     });
   input.addChild((task) => operatorIn(task).process);
   input.topology.addStep({ spec, topics: input.traits.topics, hasTimers, timed, operatorIn });
-  return { spec, timing, node, late, resultOf: (aggregate: Aggregate, window) => fold.result(aggregate.state, window) };
+  return {
+    spec,
+    timing,
+    node,
+    late,
+    resultOf: (aggregate: Aggregate, _, window) => fold.result(aggregate.state, window),
+  };
+}
+
+/** Adds the store that a fold with a `countDistinct` needs. */
+function distinctMembers(input: ProcessorNode, name: string, { distincts }: Fold, windowing?: Windowing) {
+  if (!distincts) return () => undefined;
+  const { topology, traits } = input;
+  const spec = innerStore(`${name}-members`, { kind: 'countDistinct' });
+  topology.claimName(spec.name);
+  topology.addStep({ spec, topics: traits.topics });
+  return (task: TaskContext) =>
+    new DistinctMembers(task, task.store(spec), { name, keys: traits.keys }, distincts, windowing);
 }
 
 /** Results that waited for a commit would be late in a later window or join, and by how much would be chance. */
-function emitOf(emit: Emit, { feedsEventTime }: Holder): Emit {
+export function emitOf(emit: Emit, { feedsEventTime }: Holder): Emit {
   return emit === 'commit' && feedsEventTime ? 'update' : emit;
 }
 

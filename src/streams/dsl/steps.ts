@@ -107,7 +107,7 @@ export function untyped<Result>(call: string, given: Of<Result>): (record: AnyRe
   };
 }
 
-function rekeyed(
+export function rekeyed(
   call: string,
   node: ProcessorNode,
   options: object,
@@ -117,7 +117,7 @@ function rekeyed(
   return { keys, isRekeyed: true, windowedBy: undefined };
 }
 
-function checkedKey(call: string, keys: KeyFormat, key: unknown): unknown {
+export function checkedKey(call: string, keys: KeyFormat, key: unknown): unknown {
   if (key === null || key === undefined) return null;
   if (typeof key === 'string' || keys.serde !== serde.string) return key;
   if (typeof key === 'bigint') return String(key);

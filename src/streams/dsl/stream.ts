@@ -1,12 +1,13 @@
 /** The typed chain. Its classes lead to one another, so they share a file; the work is done in the files beside it. */
 import { InvalidOptionError } from '../../base/errors.js';
 import type { WaitOptions } from '../../base/wait.js';
-import type { Aggregator } from '../processor/aggregation/aggregators.js';
+import type { Aggregator, TableAggregator } from '../processor/aggregation/aggregators.js';
 import { foldOfAggregators, foldOfReducer } from '../processor/aggregation/user-folds.js';
 import type { KeyValue, StreamRecord, Window, WindowedRecord } from '../record.js';
 import type { KeyOwner } from '../store/store-view.js';
 import type { ProcessorNode } from '../topology/processor-node.js';
 import { gather, type Gathered, type GatherOptions } from './gather.js';
+import { aggregateTable, groupTable, type Grouping } from './grouped-table.js';
 import {
   joinStream,
   joinTable,
@@ -35,10 +36,14 @@ import {
   type KeyOptions,
   type SinkOptions,
 } from './steps.js';
+import { filterTable, joinTables, mapTable, type ForeignKeyJoinOptions } from './tables.js';
 import { windowingOf, Windows } from './windows.js';
 
 /** Aggregators by the names that their results get. */
 export type Aggregators<R, Results> = { readonly [Name in keyof Results]: Aggregator<R, Results[Name]> };
+
+/** Aggregators for a table, each of which can subtract. */
+export type TableAggregators<R, Results> = { readonly [Name in keyof Results]: TableAggregator<R, Results[Name]> };
 
 /** The result of one window. */
 export type Windowed<Results> = Results & { readonly window: Window };
@@ -282,6 +287,72 @@ export class Table<Key, Value, Change = Value> {
     this.#materialized = materialized;
   }
 
+  /** A row that no longer passes is deleted. The function is called for queries too, so it must depend on the row alone. */
+  filter<Kept extends Value>(
+    predicate: (record: KeyValue<Key, Value>) => record is KeyValue<Key, Kept>,
+  ): Table<Key, Kept, Kept | null>;
+  filter(predicate: (record: KeyValue<Key, Value>) => boolean): Table<Key, Value, Value | null>;
+  filter(predicate: (record: KeyValue<Key, Value>) => boolean): object {
+    return new Table(filterTable(this.#materialized, predicate));
+  }
+
+  /** Null deletes the row. The function is called for queries too, so it must depend on the row alone. */
+  mapValues<Next>(
+    mapper: (record: KeyValue<Key, Value>) => AtOnce<Next>,
+  ): Table<Key, NonNullable<Next>, Next | Extract<Change, null>> {
+    return new Table(mapTable(this.#materialized, mapper));
+  }
+
+  /** Joins each row with the other table's row of the same key, or of its `foreignKey`, whenever either changes. */
+  join<OtherKey, Other, Next>(
+    table: Table<OtherKey, Other, unknown>,
+    joiner: (value: Value, other: Other) => AtOnce<Next>,
+    options: ForeignKeyJoinOptions<KeyValue<Key, Value>, NoInfer<OtherKey>>,
+  ): Table<Key, NonNullable<Next>, Next | null>;
+  join<Other, Next>(
+    table: Table<Key, Other, unknown>,
+    joiner: (value: Value, other: Other) => AtOnce<Next>,
+    options: JoinOptions,
+  ): Table<Key, NonNullable<Next>, Next | null>;
+  join(other: object, joiner: Joiner, options: JoinOptions): object {
+    return this.#join('join', other, joiner, options);
+  }
+
+  /** As `join`, but a row without a partner is joined with null. */
+  leftJoin<OtherKey, Other, Next>(
+    table: Table<OtherKey, Other, unknown>,
+    joiner: (value: Value, other: Other | null) => AtOnce<Next>,
+    options: ForeignKeyJoinOptions<KeyValue<Key, Value>, NoInfer<OtherKey>>,
+  ): Table<Key, NonNullable<Next>, Next | null>;
+  leftJoin<Other, Next>(
+    table: Table<Key, Other, unknown>,
+    joiner: (value: Value, other: Other | null) => AtOnce<Next>,
+    options: JoinOptions,
+  ): Table<Key, NonNullable<Next>, Next | null>;
+  leftJoin(other: object, joiner: Joiner, options: JoinOptions): object {
+    return this.#join('leftJoin', other, joiner, options);
+  }
+
+  /** Has a row for each key of either table. */
+  outerJoin<Other, Next>(
+    table: Table<Key, Other, unknown>,
+    joiner: (value: Value | null, other: Other | null) => AtOnce<Next>,
+    options: JoinOptions,
+  ): Table<Key, NonNullable<Next>, Next | null>;
+  outerJoin(other: object, joiner: Joiner, options: JoinOptions): object {
+    return this.#join('outerJoin', other, joiner, options);
+  }
+
+  /** A row for which it gives null or undefined is in no group. */
+  groupBy(selector: (record: KeyValue<Key, Value>) => string | bigint | null | undefined): GroupedTable<string, Value>;
+  groupBy<Next>(
+    selector: (record: KeyValue<Key, Value>) => Next | null | undefined,
+    options: KeyOptions<Next>,
+  ): GroupedTable<Next, Value>;
+  groupBy(selector: (record: KeyValue<Key, Value>) => unknown, options = {}): object {
+    return new GroupedTable(groupTable(this.#materialized, selector, options));
+  }
+
   toStream(): Stream<Key, Change> {
     return new Stream(this.#materialized.node);
   }
@@ -306,6 +377,30 @@ export class Table<Key, Value, Change = Value> {
 
   ownerOf(key: Key, options: WaitOptions = {}): Promise<KeyOwner> {
     return ownerOf(this.#materialized, key, options);
+  }
+
+  #join(call: JoinCall | 'outerJoin', other: object, joiner: Joiner, options: JoinOptions): object {
+    const right = other instanceof Table ? other.#materialized : undefined;
+    return new Table(joinTables(call, this.#materialized, right, joiner, options));
+  }
+}
+
+/** A table's rows that are about to be aggregated by another key. */
+export class GroupedTable<Key, Value> {
+  readonly #grouping: Grouping;
+
+  /** @internal */
+  constructor(grouping: Grouping) {
+    this.#grouping = grouping;
+  }
+
+  /** Each result is that of the rows that the group has now. A group whose last row goes is deleted, with a tombstone. */
+  aggregate<Results>(
+    name: string,
+    aggregators: TableAggregators<KeyValue<Key, Value>, Results>,
+    options: AggregateOptions = {},
+  ): Table<Key, Results, Results | null> {
+    return new Table(aggregateTable(this.#grouping, name, aggregators, options));
   }
 }
 

@@ -43,7 +43,8 @@ export function schemaKeysOf(serde: Serde<unknown>): SchemaKeys | undefined {
   return made.get(serde);
 }
 
-function toJson(key: unknown): unknown {
+/** Equal values give the same JSON. */
+export function toJson(key: unknown): unknown {
   if (key === null || typeof key === 'string' || typeof key === 'boolean') return key;
   if (typeof key === 'number') return Number.isFinite(key) ? key : { $number: String(key) };
   if (typeof key === 'bigint') return { $bigint: String(key) };
@@ -61,7 +62,7 @@ function toJson(key: unknown): unknown {
   );
 }
 
-function fromJson(json: unknown): unknown {
+export function fromJson(json: unknown): unknown {
   if (typeof json !== 'object' || json === null) return json;
   if (Array.isArray(json)) return json.map(fromJson);
   const fields = Object.entries(json as Record<string, unknown>);

@@ -4,8 +4,10 @@ import type { Definition } from '../topology/definition.js';
 
 const WINDOW_ID = /@\d{16}\/\d{16}$/;
 const GATHER_ID = /^(id|head|part|key):/;
-const AGGREGATOR_FIELD = /:(count|sum|min|max|avg|first|last|custom|reduce)$/;
+const AGGREGATOR_FIELD = /:(count|sum|min|max|avg|first|last|top\d+|countDistinct|custom|reduce)$/;
 const JOIN_COUNTERS = new Set(['left-time', 'right-time', 'added']);
+/** Every release that has these kinds writes headers, so an earlier record tells. */
+const ALWAYS_DEFINED = new Set(['tableJoin', 'foreignKeyJoin', 'tableAggregation', 'countDistinct']);
 const OTHER_KIND = 'another kind of step';
 
 interface Row {
@@ -43,7 +45,7 @@ export class RowEvidence {
     const id = key.toString('latin1');
     const row = bytes && decodeRow(bytes);
     this.#misfits.delete(id);
-    if (!row || this.#isClock(id)) return;
+    if (!row || this.#isClock(id) || ALWAYS_DEFINED.has(this.#definition.kind)) return;
     const value = readable(row.value);
     if (value === undefined) return;
     const misfit = this.#misfitOf({ id, dueAt: row.dueAt, value });

@@ -7,6 +7,10 @@ import { schemaKeysOf } from '../store/schema-keys.js';
 /** What a store's rows mean. It is stored data, in a header of changelog records: docs/internals/formats.md describes it. */
 export type Definition = { readonly keys?: 'schema' } & (
   | { readonly kind: 'table' | 'aggregation' | 'gather' }
+  // A step with several stores names the `part` of each but the one with its results.
+  | { readonly kind: 'tableJoin' | 'foreignKeyJoin'; readonly call: string; readonly part?: string }
+  | { readonly kind: 'tableAggregation'; readonly aggregators: string; readonly part?: string }
+  | { readonly kind: 'countDistinct' }
   | { readonly kind: 'hopping'; readonly sizeMs: number; readonly advanceMs: number }
   | { readonly kind: 'sliding'; readonly timeDifferenceMs: number }
   | { readonly kind: 'session'; readonly gapMs: number }

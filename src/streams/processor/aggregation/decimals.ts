@@ -37,6 +37,15 @@ export function decimalQuotient(total: string, count: number): string {
   return (text.slice(0, -QUOTIENT_DIGITS) + further).replace(/\.$/, '');
 }
 
+/** Drops zeros at the end, as long as more than `scale` digits follow the point. */
+export function rescaled(decimal: string, scale: number): string {
+  const point = decimal.indexOf('.');
+  if (point < 0) return decimal;
+  let end = decimal.length;
+  while (end > point + 1 + scale && decimal[end - 1] === '0') end--;
+  return decimal.slice(0, end === point + 1 ? point : end);
+}
+
 function aligned(a: Operand, b: Operand): [a: bigint, b: bigint, scale: number] {
   const [x, y] = [scaled(a), scaled(b)];
   const scale = Math.max(0, x.scale, y.scale);
@@ -44,13 +53,13 @@ function aligned(a: Operand, b: Operand): [a: bigint, b: bigint, scale: number] 
 }
 
 /** A number counts as the digits that it prints as, which may have an exponent. */
-function scaled(operand: Operand): Scaled {
+export function scaled(operand: Operand): Scaled {
   const [digits = '', exponent = 0] = String(operand).split('e');
   const [whole = '', fraction = ''] = digits.split('.');
   return { units: BigInt(whole + fraction), scale: fraction.length - Number(exponent) };
 }
 
-function textOf({ units, scale }: Scaled): string {
+export function textOf({ units, scale }: Scaled): string {
   const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
   return (units < 0n ? '-' : '') + (scale === 0 ? digits : `${digits.slice(0, -scale)}.${digits.slice(-scale)}`);
 }

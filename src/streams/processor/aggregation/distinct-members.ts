@@ -122,9 +122,9 @@ export class DistinctMembers {
     });
   }
 
-  #memberOf({ memberOf }: Distinct, record: AnyRecord): string | null {
+  #memberOf(distinct: Distinct, record: AnyRecord): string | null {
     try {
-      return memberOf(record);
+      return distinct.memberOf(record);
     } catch (error) {
       throw inStep(this.#step.name, error);
     }
@@ -154,7 +154,8 @@ export class DistinctMembers {
 
   /** A window holds the end of one stretch and the beginning of the next. */
   #isSeen(distinct: Distinct, key: string, member: string, { start, end }: Window, stretchMs: number): boolean {
-    const around = (time: number) => this.#seen(this.#setOfStretch(distinct, key, Math.floor(time / stretchMs)), member);
+    const around = (time: number) =>
+      this.#seen(this.#setOfStretch(distinct, key, Math.floor(time / stretchMs)), member);
     return (around(start)?.[1] ?? -Infinity) >= start || (around(end)?.[0] ?? Infinity) <= end;
   }
 

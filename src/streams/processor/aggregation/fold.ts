@@ -5,12 +5,23 @@ import type { Codec } from '../../store/store.js';
 /** When an aggregation gives a result: for each record, the latest at each commit, or once when a window closes. */
 export type Emit = 'update' | 'commit' | 'final';
 
+/** A `countDistinct` among a fold's aggregators. */
+export interface Distinct {
+  /** Of its state, in the fold's list. */
+  readonly index: number;
+  /** Its name, as part of a row's id. */
+  readonly label: string;
+  readonly memberOf: (record: AnyRecord) => string | null;
+}
+
 /** How records become one state, whether by aggregators or by a reducer. `add` and `merge` may change their input. */
 export interface Fold {
   /** About how long a stored state is, if it cannot grow. */
   readonly fixedLength?: number;
   /** Its state is a flat list of figures, so `slice` copies it. */
   readonly isFlat?: boolean;
+  /** Set if it has any. Their members need a store of their own. */
+  readonly distincts?: readonly Distinct[] | undefined;
   init(): unknown;
   add(state: unknown, record: AnyRecord): unknown;
   merge(earlier: unknown, later: unknown): unknown;

@@ -7,7 +7,6 @@ import type { KeyValue } from '../../record.js';
 import type { Encoded } from '../../store/encoding.js';
 import { listOf, membersOf, placeOf } from '../../store/sorted-lists.js';
 import type { Store } from '../../store/store.js';
-import { atOnce } from '../callbacks.js';
 import { builtInOf, readerOf, type Aggregator, type BuiltIn, type TableAggregator } from './aggregators.js';
 import { changeTotal, emptyTotal, totalOf, type ExactTotal } from './exact-total.js';
 import { mean, type Figure } from './figures.js';
@@ -33,7 +32,7 @@ export interface Place {
 
 export interface Retraction {
   /** Null for a row that it passes over. */
-  partOf(row: Row): unknown;
+  partOf(row: never): unknown;
   init(): unknown;
   add(state: unknown, part: unknown, place: Place): unknown;
   subtract(state: unknown, part: unknown, place: Place): unknown;
@@ -65,11 +64,10 @@ function custom(name: string, aggregator: Aggregator<Row, unknown>): Retraction 
         'out of the result again. Use aggregator({ init, add, subtract }), or count, sum, avg, min, max, top or countDistinct.',
     );
   return {
-    partOf: ({ value }) => value,
+    partOf: ({ value }: Row) => value,
     init: () => aggregator.init(),
     add: (state, value, { groupKey }) => aggregator.add(state, { key: groupKey, value }),
-    subtract: (state, value, { groupKey }) =>
-      atOnce('aggregator', given.call(aggregator, state, { key: groupKey, value })),
+    subtract: (state, value, { groupKey }) => given.call(aggregator, state, { key: groupKey, value }),
     result: (state) => aggregator.result(state),
   };
 }
@@ -86,13 +84,15 @@ function total(partOf: Retraction['partOf'], result: (state: ExactTotal) => unkn
 
 /** A member's row counts the table's rows that have it. */
 function distinct(partOf: Retraction['partOf']): Retraction {
-  const change = (sign: 1 | -1) => (size: number, member: string, { store, owner }: Place) => {
-    const id = `d${listOf(owner)}${member}`;
-    const before = Number(store.get(id) ?? 0);
-    if (before + sign === 0) store.delete(id);
-    else store.put(id, String(before + sign));
-    return size + Math.sign(before + sign) - Math.sign(before);
-  };
+  const change =
+    (sign: 1 | -1) =>
+    (size: number, member: string, { store, owner }: Place) => {
+      const id = `d${listOf(owner)}${member}`;
+      const before = Number(store.get(id) ?? 0);
+      if (before + sign === 0) store.delete(id);
+      else store.put(id, String(before + sign));
+      return size + Math.sign(before + sign) - Math.sign(before);
+    };
   return { partOf, init: () => 0, add: change(1), subtract: change(-1), result: Number };
 }
 

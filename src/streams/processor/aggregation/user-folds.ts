@@ -3,9 +3,10 @@ import { checkValue, isObject, withMethods } from '../../../base/options.js';
 import type { AnyRecord } from '../../record.js';
 import { copyOf, copyOfStored } from '../../store/encoding.js';
 import { atOnce, checkFunction } from '../callbacks.js';
-import type { Aggregator } from './aggregators.js';
+import { builtInOf, type Aggregator } from './aggregators.js';
 import { flattened } from './flat-fold.js';
-import type { Fold } from './fold.js';
+import type { Distinct, Fold } from './fold.js';
+import { canonicalText } from './ranks.js';
 
 const aggregatorRule = withMethods('an aggregator, such as count() or aggregator({ ... })', 'init', 'add', 'result');
 /** The state of each is a number or two. */
@@ -14,12 +15,18 @@ const NUMERIC_STATE_LENGTH = 24;
 
 /** States are stored by name and kind, so an edited program keeps those that it still has, and starts the others. */
 export function foldOfAggregators(given: object, windowKind?: string): Fold {
-  const entries = checked(given, windowKind);
+  const entries = checkedAggregators(given, windowKind);
   const names = entries.map(([name]) => name);
   const aggregators = entries.map(([, aggregator]) => aggregator);
   const fields = entries.map(([name, { kind = 'custom' }]) => `${name}:${kind}`);
   const isNumeric = aggregators.every(({ kind }) => NUMERIC_KINDS.has(kind));
+  const distincts = entries.flatMap(([name, aggregator], index) => {
+    const builtIn = builtInOf(aggregator);
+    if (builtIn?.kind !== 'countDistinct') return [];
+    return { index, label: canonicalText('aggregate', name), memberOf: builtIn.memberOf as Distinct['memberOf'] };
+  });
   const fold: Fold = {
+    distincts: distincts.length > 0 ? distincts : undefined,
     fixedLength: isNumeric ? fields.join().length + fields.length * NUMERIC_STATE_LENGTH : undefined,
     init: () => aggregators.map((aggregator) => aggregator.init()),
     add(states: unknown[], record) {
@@ -64,7 +71,7 @@ function named(names: readonly string[], valueAt: (index: number) => unknown): R
   return values;
 }
 
-function checked(given: object, windowKind: string | undefined): [string, Aggregator<AnyRecord, unknown>][] {
+export function checkedAggregators(given: object, windowKind?: string): [string, Aggregator<AnyRecord, unknown>][] {
   if (!isObject(given) || Object.keys(given).length === 0 || aggregatorRule.accepts(given))
     throw new InvalidOptionError('aggregate() takes a name and then aggregators by name, as in { orders: count() }.');
   const entries = Object.entries(given) as [string, Aggregator<AnyRecord, unknown>][];

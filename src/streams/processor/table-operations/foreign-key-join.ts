@@ -27,16 +27,21 @@ export const Message = {
   ADD: 1,
   /** A left row that may have had one. */
   UPDATE: 2,
-  /** A left row has moved to another foreign key, whose task gives its result. */
+  /** A left row has lost this foreign key. Another message gives its result. */
   LEAVE: 3,
-  /** A left row has lost its foreign key or, with a value of null, has been deleted. */
-  END: 4,
+  /** A left row has no result any more. */
+  DELETE: 4,
 } as const;
 
 type Sent =
   | [kind: typeof Message.RIGHT, value: unknown]
   | [kind: typeof Message.LEAVE, id: string]
-  | [kind: typeof Message.ADD | typeof Message.UPDATE | typeof Message.END, id: string, version: number, value: unknown];
+  | [
+      kind: typeof Message.ADD | typeof Message.UPDATE | typeof Message.DELETE,
+      id: string,
+      version: number,
+      value: unknown,
+    ];
 
 /** A left row in its foreign key's list, a result on its way, and a result's row. */
 export type Versioned = [version: number, value: unknown];
@@ -59,7 +64,12 @@ const ROWS_AT_ONCE = 64;
 /** Timers wait for all earlier input anyway. This covers the difference between instances' clocks. */
 const KEEP_DELETED_MS = 5 * 60_000;
 
-export function subscriber(task: TaskContext, store: Store<Encoded>, settings: ForeignKeySettings, forward: Forward): Forward {
+export function subscriber(
+  task: TaskContext,
+  store: Store<Encoded>,
+  settings: ForeignKeySettings,
+  forward: Forward,
+): Forward {
   const { call, leftKeys, rightKeys, foreignKeyOf } = settings;
   // At least once, versions may have been sent that were never committed. The clock is ahead of those.
   let version = Math.max(Number(store.stored(VERSION_ID) ?? 0), Math.floor(task.now()) * VERSIONS_PER_MS);
@@ -76,7 +86,8 @@ export function subscriber(task: TaskContext, store: Store<Encoded>, settings: F
     writeRow(store, LEFT + id, mayHaveResult ? JSON.stringify(foreignId) : undefined);
     store.put(VERSION_ID, String(++version));
     const formerKey = typeof former === 'string' ? keyOfByteId(rightKeys, former) : null;
-    if (foreignId === null) return send(formerKey, [Message.END, id, version, value]);
+    if (!mayHaveResult) return send(formerKey, [Message.DELETE, id, version, null]);
+    // Apart from the joiner's call, whose failure would undo it.
     if (formerKey !== null && former !== foreignId) send(formerKey, [Message.LEAVE, id]);
     send(foreignKey, [former === undefined ? Message.ADD : Message.UPDATE, id, version, value]);
   };

@@ -36,7 +36,7 @@ export function groupSender(store: Store<Encoded>, settings: RegroupSettings, fo
   const { name, rowKeys, groupKeys, groupOf, retractions } = settings;
   const partsOf = (key: unknown, value: unknown): unknown[] => {
     try {
-      return retractions.map((retraction) => retraction.partOf({ key, value }));
+      return retractions.map((retraction) => retraction.partOf({ key, value } as never));
     } catch (error) {
       throw inStep(name, error);
     }
@@ -110,7 +110,8 @@ export class TableAggregate implements Operator {
     const stored = this.#groups.get(id);
     if (!writeRow(store, partsId, parts && encodedIn(name, parts))) return stored;
     try {
-      const [rows, states] = stored === undefined ? [0, retractions.map((one) => one.init())] : (decodeValue(stored) as Group);
+      const [rows, states] =
+        stored === undefined ? [0, retractions.map((one) => one.init())] : (decodeValue(stored) as Group);
       retractions.forEach((retraction, index) => {
         const [leaving = null, entering = null] = [former?.[index], parts?.[index]];
         if (leaving === entering) return;

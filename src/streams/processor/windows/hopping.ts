@@ -17,7 +17,7 @@ export function hoppingWindows(sizeMs: number, advanceMs: number, graceMs: numbe
       for (let start = first; start <= timestamp; start += advanceMs) {
         const window = { start, end: start + sizeMs };
         const aggregate = windows.get(window) ?? newAggregate(windows.fold.init(), timestamp);
-        windows.add(aggregate);
+        windows.add(window, aggregate);
         windows.put(window, aggregate);
       }
       return first <= timestamp;

@@ -43,7 +43,7 @@ export function slidingWindows(timeDifferenceMs: number, graceMs: number, retent
 
       const open = covering.filter(({ window }) => isOpen(window));
       for (const { window, aggregate } of open) {
-        windows.add(aggregate);
+        windows.add(window, aggregate);
         windows.put(window, aggregate);
       }
       if (later) windows.put(behind, later);

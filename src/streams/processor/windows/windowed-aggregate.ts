@@ -4,6 +4,7 @@ import { Timelines } from '../../store/timelines.js';
 import { parseWindowId, windowId } from '../../store/window-id.js';
 import type { TimedStep } from '../../time/time-plan.js';
 import { AggregateUpdater } from '../aggregation/aggregate-updater.js';
+import type { DistinctMembers } from '../aggregation/distinct-members.js';
 import { newAggregate, type Aggregate, type Emit, type Fold } from '../aggregation/fold.js';
 import { Results, type Result } from '../aggregation/results.js';
 import type { Forward, Operator, TaskContext } from '../operator.js';
@@ -18,6 +19,8 @@ export interface WindowedSettings {
   readonly timed: TimedStep;
   /** Takes the records that came too late, if any step wants them. */
   readonly late: Forward | undefined;
+  /** Set if the fold has a `countDistinct`. */
+  readonly members: DistinctMembers | undefined;
 }
 
 /** One aggregate for each window of each key. A row falls due when its window closes or expires. */
@@ -62,7 +65,7 @@ export class WindowedAggregate implements Operator, KeyWindows {
 
   readonly process = (record: AnyRecord): void => {
     const store = this.#store;
-    const { windowing, late } = this.#settings;
+    const { windowing, late, members } = this.#settings;
     if (record.key === null) return this.#task.drop('null-key', store.spec.name);
     if (record.value === null && windowing.definition.kind === 'sliding')
       return this.#task.drop('null-value', store.spec.name);
@@ -72,10 +75,9 @@ export class WindowedAggregate implements Operator, KeyWindows {
     this.#noteActive();
     this.#record = record;
     this.#key = store.spec.keys.idOf(record.key);
-    if (!windowing.place(record.timestamp, this)) {
-      if (late) late(record);
-      else this.#task.drop('late', store.spec.name);
-    }
+    if (windowing.place(record.timestamp, this)) members?.placed(this.#key, record);
+    else if (late) late(record);
+    else this.#task.drop('late', store.spec.name);
     if (hasTimeMoved) this.closeDue();
   };
 
@@ -96,6 +98,7 @@ export class WindowedAggregate implements Operator, KeyWindows {
 
   closeDue(): void {
     this.#task.forEachDue(this.#store, this.#store.streamTime, this.#close);
+    this.#settings.members?.closeDue(this.#store.streamTime);
   }
 
   beforeCommit(): boolean {
@@ -123,9 +126,11 @@ export class WindowedAggregate implements Operator, KeyWindows {
     return this.#updater.copy(this.#key, aggregate);
   }
 
-  add(aggregate: Aggregate): void {
+  add(window: Window, aggregate: Aggregate): void {
+    const { members } = this.#settings;
+    const record = members ? members.tally(this.#key, aggregate.state, this.#record, window) : this.#record;
     this.#task.effort++;
-    this.#updater.add(this.#key, aggregate, this.#record);
+    this.#updater.add(this.#key, aggregate, record);
   }
 
   takeOver(sessions: readonly Window[], timestamp: number): Aggregate {
@@ -151,7 +156,9 @@ export class WindowedAggregate implements Operator, KeyWindows {
 
   #merge(earlier: Aggregate, later: Aggregate): unknown {
     try {
-      return this.fold.merge(earlier.state, later.state);
+      const merged = this.fold.merge(earlier.state, later.state);
+      this.#settings.members?.merge(merged, earlier.state, later.state);
+      return merged;
     } catch (error) {
       throw inStep(this.#store.spec.name, error);
     }

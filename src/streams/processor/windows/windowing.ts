@@ -31,7 +31,7 @@ export interface KeyWindows {
   /** An aggregate that shares nothing with this one. */
   copy(aggregate: Aggregate): Aggregate;
   /** Adds the record to the aggregate. */
-  add(aggregate: Aggregate): void;
+  add(window: Window, aggregate: Aggregate): void;
   /** Stores the aggregate of a window that is open, and emits its result. */
   put(window: Window, aggregate: Aggregate): void;
   /** Deletes the sessions, emits their tombstones, and returns an aggregate with their states as one. */
