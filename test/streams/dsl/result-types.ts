@@ -4,9 +4,11 @@ import {
   aggregator,
   avg,
   count,
+  countDistinct,
   last,
   session,
   sum,
+  top,
   tumbling,
   type AtOnce,
   type Stream,
@@ -88,3 +90,29 @@ ratings.mapValues((record) => Promise.resolve(record.value.tip));
 export function mapped<Next>(mapper: (rating: number) => AtOnce<Next>): Stream<string | null, Next> {
   return ratings.mapValues<Next>((record) => mapper(record.value.rating));
 }
+
+const orders = app.table('orders', { name: 'orders', value: serde.json<{ movie?: string; price: number }>() });
+const titled = orders.leftJoin(movies, (order, movie) => ({ ...order, title: movie?.title }), {
+  name: 'titled',
+  foreignKey: (record) => record.value.movie,
+});
+const byTitle = titled.groupBy((record) => record.value.title);
+const totals = byTitle.aggregate('totals', {
+  total: sum((record) => record.value.price),
+  best: top(3, (record) => record.value.price),
+  movies: countDistinct((record) => record.value.movie),
+  own: aggregator({
+    init: () => 0,
+    add: (n, record) => n + record.value.price,
+    subtract: (n, record) => n - record.value.price,
+  }),
+});
+expectTypeOf(totals.get('Up')).resolves.toEqualTypeOf<
+  { total: number; best: number[]; movies: number; own: number } | undefined
+>();
+// @ts-expect-error -- It cannot subtract.
+byTitle.aggregate('own', { own: aggregator({ init: () => 0, add: (n) => n + 1 }) });
+// @ts-expect-error -- Nor can this.
+byTitle.aggregate('last', { last: last(() => 1) });
+// @ts-expect-error -- The movies' keys are strings.
+orders.join(movies, () => 1, { name: 'priced', foreignKey: (record) => record.value.price });
