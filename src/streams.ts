@@ -1,7 +1,7 @@
 export { Streams } from './streams/streams.js';
 export type { StreamsOptions } from './streams/options.js';
 export type { StreamsEvents } from './streams/events.js';
-export type { StreamsHealth, StreamsMetrics, TaskMetrics } from './streams/metrics.js';
+export type { StandbyTaskMetrics, StreamsHealth, StreamsMetrics, TaskMetrics } from './streams/metrics.js';
 export type { RestoreEvent, RestoreReason } from './streams/store/restore/restore-event.js';
 export type { DropEvent } from './streams/processor/processor.js';
 export type { DropReason } from './streams/processor/operator.js';
@@ -30,7 +30,7 @@ export type { JoinOptions, WindowedJoinOptions } from './streams/dsl/joins.js';
 export type { ForeignKeyJoinOptions } from './streams/dsl/tables.js';
 export type { Gathered, GatherOptions } from './streams/dsl/gather.js';
 export type { RangeOptions } from './streams/dsl/queries.js';
-export type { KeyOwner } from './streams/store/store-view.js';
+export type { KeyOwner, QueryOptions, StateHost } from './streams/store/store-view.js';
 
 export {
   aggregator,

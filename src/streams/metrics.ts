@@ -4,6 +4,7 @@ import type { ConsumerHealth } from '../consumer/health.js';
 import type { ConsumerMetrics } from '../consumer/metrics.js';
 import type { Input } from './runtime/inputs/input.js';
 import type { Instance } from './runtime/instance.js';
+import type { StandbyTask } from './runtime/standbys/standby-task.js';
 import type { Task } from './runtime/task.js';
 import type { RestoreProgress } from './store/restore/restore-event.js';
 
@@ -33,9 +34,22 @@ export interface TaskMetrics {
   readonly streamTime: number | null;
 }
 
+/** Figures of a copy that this instance keeps of another's task. */
+export interface StandbyTaskMetrics {
+  readonly taskId: string;
+  readonly partitions: TopicPartition[];
+  /** It is `'following'` once it has caught up with its changelogs. */
+  readonly state: 'restoring' | 'following';
+  /** The group waits for it to catch up, as before the task moves here. */
+  readonly isWarmUp: boolean;
+  /** Changelog offsets still to read. Null until that is known for all its stores. */
+  readonly recordsLag: number | null;
+}
+
 /** Rates are per second, and with averages and maxima they cover the last 30 to 60 seconds. Times are in milliseconds. */
 export interface StreamsMetrics {
   readonly tasks: TaskMetrics[];
+  readonly standbyTasks: StandbyTaskMetrics[];
   readonly commitTotal: number;
   readonly commitRate: number;
   readonly commitLatencyAvg: number | null;
@@ -55,6 +69,7 @@ export function metricsOf(instance: Instance | undefined, restores: RestoreProgr
   const commits = instance?.executor.commitLatency.read(now());
   return {
     tasks: (instance?.tasks.all ?? []).map((task) => taskMetricsOf(task, restores)),
+    standbyTasks: (instance?.standbys.all ?? []).map(standbyMetricsOf),
     commitTotal: commits?.count ?? 0,
     commitRate: commits?.countRate ?? 0,
     commitLatencyAvg: commits?.avg ?? null,
@@ -95,16 +110,25 @@ function taskMetricsOf(task: Task, restores: RestoreProgress): TaskMetrics {
   };
 }
 
+function standbyMetricsOf(standby: StandbyTask): StandbyTaskMetrics {
+  const { subtopology, partition, partitions, isWarmUp, lag } = standby;
+  const state = standby.hasCaughtUp && standby.isRestored ? 'following' : 'restoring';
+  return { taskId: `${subtopology.topics.join('+')}-${partition}`, partitions, state, isWarmUp, recordsLag: lag };
+}
+
 function lagOf({ offset, assigned: { state } }: Input): number | null {
   return offset === undefined || state.endOffset === null ? null : Math.max(0, Number(state.endOffset - offset));
 }
 
-export function healthOf({ consumer, tasks, executor }: Instance): StreamsHealth {
+export function healthOf({ consumer, tasks, standbys, executor }: Instance): StreamsHealth {
   const health = { ...consumer.health(), oldestUnfinishedMs: Math.max(0, now() - executor.waitingSince) };
   // The producer takes its transactional id before the consumer joins.
   if (health.state === 'idle') return { ...health, state: 'joining' };
   const { waiting } = tasks;
   if (health.state !== 'stable') return health;
+  // An instance that runs tasks must stay in service while it warms up for more.
+  if (consumer.assignment.size === 0 && standbys.isWarmingUp)
+    return { ...health, ready: false, state: 'restoring', reason: 'Warming up for its first tasks.' };
   if (waiting.length === 0)
     return { ...health, reason: health.reason ?? tasks.all.find((task) => task.stallReason)?.stallReason ?? null };
   const reason = health.reason ?? `Restoring ${waiting.slice(0, 8).join(', ')}.`;

@@ -66,8 +66,8 @@ export interface StreamsOptions
    */
   readonly onFailure?: FailurePolicy;
   /**
-   * Under `'consumer'` (KIP-848, Kafka 4.0) the broker gives out tasks by range, whoever has their state, and `ownerOf`
-   * cannot be used. Default: `'classic'`.
+   * Under `'consumer'` (KIP-848, Kafka 4.0) the broker gives out tasks by range, whoever has their state, so there are
+   * no standbys, no warm-up and no `ownerOf`. Default: `'classic'`.
    */
   readonly groupProtocol?: ConsumerOptions['groupProtocol'];
   /** Each instance needs its own. Default: a free one under `drover-streams` in the system's temporary folder. */
@@ -83,6 +83,8 @@ export interface StreamsOptions
   readonly maxTaskIdleMs?: number;
   /** Where your own code serves this instance's state. Other instances learn it from `ownerOf`. */
   readonly applicationServer?: string;
+  /** How many other instances keep a copy of each task's state, in another `clientRack` where there is one. Default: 0. */
+  readonly numStandbyReplicas?: number;
   /** Of internal topics. Default: the broker's. */
   readonly replicationFactor?: number;
   /** Default: 30,000. */
@@ -110,6 +112,7 @@ export const streamsOptionRules = {
   statestoreCacheMaxBytes: long,
   maxTaskIdleMs: defaulting(integer(-1), 0),
   applicationServer: text,
+  numStandbyReplicas: defaulting(integer(0), 0),
   replicationFactor: integer(1, 32_767),
   repartitionPurgeIntervalMs: defaulting(long, 30_000),
   stateCleanupDelayMs: defaulting(long, 600_000),
@@ -131,6 +134,11 @@ export function streamsSettings(given: StreamsOptions): StreamsSettings {
     throw new InvalidOptionError("'exactly_once_v2' needs isolationLevel: 'read_committed', which is the default.");
   if (given.groupProtocol === 'consumer' && given.applicationServer !== undefined)
     throw new InvalidOptionError("applicationServer needs groupProtocol: 'classic', whose assignments carry it.");
+  if (given.groupProtocol === 'consumer' && given.numStandbyReplicas)
+    throw new InvalidOptionError(
+      "numStandbyReplicas needs groupProtocol: 'classic'. Under 'consumer' the broker gives out tasks, and would not " +
+        'give one to its standby.',
+    );
   const options = settingsOf(given, streamsOptionRules);
   return {
     ...options,

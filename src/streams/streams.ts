@@ -67,11 +67,15 @@ export class Streams extends StreamsBuilder implements AsyncDisposable {
     await this.#running.finally(onAbort(options.signal, stop));
   }
 
-  /** Resolves once this instance has joined, and its tasks are restored. Default time-out: `defaultApiTimeoutMs`. */
+  /**
+   * Resolves once this instance has joined, has warmed up for its share of the tasks, and has restored them. Default
+   * time-out: `defaultApiTimeoutMs`.
+   */
   async ready(options: WaitOptions & { readonly timeoutMs?: number } = {}): Promise<void> {
     checkOptions('ready', options, limitRules);
     const instance = await this.#started(options);
-    await instance.until('get ready', () => instance.isRunning, options.signal, options.timeoutMs);
+    const isReady = (): boolean => instance.isRunning && !instance.standbys.isWarmingUp;
+    await instance.until('get ready', isReady, options.signal, options.timeoutMs);
   }
 
   on<Name extends keyof StreamsEvents>(name: Name, listener: (event: StreamsEvents[Name]) => unknown): this {

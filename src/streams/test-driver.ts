@@ -112,7 +112,7 @@ export class TestDriver extends StreamsBuilder {
       read: (spec, _, read) => Promise.resolve(this.#viewsOf(spec).flatMap(read)),
       ownerOf: (store, key) => {
         const partition = partitionForKey(key, this.#countOf(this.#topology.changelogOf(store)));
-        return Promise.resolve({ partition, memberId: 'test', applicationServer: null, isLocal: true });
+        return Promise.resolve({ partition, memberId: 'test', applicationServer: null, isLocal: true, standbys: [] });
       },
     });
     super(topology);

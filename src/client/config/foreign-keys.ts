@@ -37,7 +37,7 @@ const JAVA = `
 const STREAMS = `
   acceptable.recovery.lag allow.os.group.write.access buffered.records.per.partition built.in.metrics.version
   default.dsl.store dsl.store.format dsl.store.suppliers.class enable.transactional.statestores
-  ensure.explicit.internal.resource.naming log.summary.interval.ms max.warmup.replicas num.standby.replicas
+  ensure.explicit.internal.resource.naming log.summary.interval.ms max.warmup.replicas
   num.stream.threads poll.ms probing.rebalance.interval.ms processing.exception.handler.global.enabled
   rocksdb.config.setter state.cleanup.dir.max.age.ms statestore.uncommitted.max.bytes task.assignor.class
   task.timeout.ms topology.description.push.enabled topology.optimization upgrade.from window.size.ms

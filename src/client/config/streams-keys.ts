@@ -11,6 +11,7 @@ export interface StreamsProperties {
   readonly statestoreCacheMaxBytes?: number;
   readonly maxTaskIdleMs?: number;
   readonly applicationServer?: string;
+  readonly numStandbyReplicas?: number;
   readonly replicationFactor?: number;
   readonly repartitionPurgeIntervalMs?: number;
   readonly stateCleanupDelayMs?: number;
@@ -31,6 +32,7 @@ export const streamsRules: Rules<StreamsProperties> = {
   statestoreCacheMaxBytes: long,
   maxTaskIdleMs: integer(-1),
   applicationServer: text,
+  numStandbyReplicas: integer(0),
   replicationFactor: integer(1, 32_767),
   repartitionPurgeIntervalMs: long,
   stateCleanupDelayMs: long,

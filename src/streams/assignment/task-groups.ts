@@ -7,22 +7,26 @@ import { uniteOverlapping } from '../topics/overlaps.js';
 import type { Report } from './user-data.js';
 
 export interface AssignableTask {
+  readonly partition: number;
   readonly partitions: readonly TopicPartition[];
   /** Who still reads any of them. */
   readonly claimants: readonly GroupMember[];
+  /** Who has a standby of it that has caught up. */
+  readonly caughtUp: readonly GroupMember[];
   /** Who has its state on disk. */
   readonly keepers: readonly GroupMember[];
 }
 
 /** The tasks of one subtopology, or of several that some member's plan has joined. */
 export interface TaskGroup {
+  readonly topics: readonly string[];
   readonly tasks: readonly AssignableTask[];
   readonly isStateful: boolean;
   /** Who can run them. Never empty. */
   readonly runners: readonly GroupMember[];
 }
 
-type Subtopologies = Report['subtopologies'];
+type Subtopologies = readonly (Report['subtopologies'][number] & { readonly caughtUp: readonly number[] })[];
 
 /**
  * Where plans differ, the widest set of topics that somebody can run wins, so that as much as possible is read. A
@@ -49,17 +53,24 @@ export function taskGroups(
     const tasks = Array.from(
       groupBy(all, ({ partition }) => partition),
       ([number, partitions]) => ({
+        partition: number,
         partitions,
         claimants: [...new Set(partitions.flatMap((partition) => claims.claimants(partition)))],
+        caughtUp: shares.filter(({ subtopologies }) => hasCaughtUp(subtopologies, number)).map(({ member }) => member),
         keepers: shares
           .filter(({ subtopologies }) => subtopologies.some(({ stored }) => stored.includes(number)))
           .map(({ member }) => member),
       }),
     );
     const isStateful = shares.some(({ subtopologies }) => subtopologies.some((own) => own.isStateful));
-    groups.push({ tasks, isStateful, runners: shares.map(({ member }) => member) });
+    groups.push({ topics: names, tasks, isStateful, runners: shares.map(({ member }) => member) });
   }
   return groups;
+}
+
+function hasCaughtUp(subtopologies: Subtopologies, partition: number): boolean {
+  const stateful = subtopologies.filter(({ isStateful }) => isStateful);
+  return stateful.length > 0 && stateful.every(({ caughtUp }) => caughtUp.includes(partition));
 }
 
 /** The topics of each subtopology, and of each union of those that overlap. Widest first, then by name. */

@@ -1,5 +1,5 @@
 /**
- * Where each task should run. Balance comes first, at three levels: in each subtopology, among the stateful tasks, and
+ * Where each task should run in the end. Balance comes first, at three levels: in each subtopology, among the stateful tasks, and
  * among all. Of such placements this takes those that move the fewest tasks, then one that restores the fewest.
  *
  * On the board, a member has a holder for each level. Each holder has the most places that the level allows, and blanks
@@ -11,7 +11,7 @@ import { unionOf } from '../../assignors/member-set.js';
 import { prefer } from '../../assignors/prefer.js';
 import type { AssignableTask, TaskGroup } from './task-groups.js';
 
-type Placement = Map<AssignableTask, GroupMember>;
+export type Placement = Map<AssignableTask, GroupMember>;
 type Level = ReadonlyMap<GroupMember, Holder>;
 
 export function placeTasks(groups: readonly TaskGroup[]): Placement {
@@ -31,7 +31,7 @@ export function placeTasks(groups: readonly TaskGroup[]): Placement {
   }
   for (const holder of board.holders) holder.quota = holder.pieces.length;
 
-  for (const goal of ['claimants', 'keepers'] as const) {
+  for (const goal of ['claimants', 'caughtUp', 'keepers'] as const) {
     const wishes = seats.map(({ task, piece, level }) => {
       const wanted = task[goal].flatMap((member) => level.get(member) ?? []);
       return [piece, unionOf(wanted)] as const;

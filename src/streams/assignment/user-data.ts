@@ -9,21 +9,33 @@ import { Reader } from '../../protocol/reader.js';
 import { array, bool, int32, optionalString, string, structs, type Decoded } from '../../protocol/schema.js';
 import { Writer } from '../../protocol/writer.js';
 
-const VERSION = 0;
+const VERSION = 1;
 const MAX_INFLATED_BYTES = 16 * 1024 * 1024;
 
 export const NO_OWNER = -1;
+export const NO_STANDBYS = -1;
 
 const reportShape = {
   applicationServer: optionalString,
   /** `stored` has the tasks, by partition, of which the member has state on disk. */
   subtopologies: structs({ topics: array(string), isStateful: bool, stored: array(int32) }),
+  /** `NO_STANDBYS` from a member that cannot keep any. */
+  numStandbyReplicas: int32.default(NO_STANDBYS).since(1),
+  /** For each subtopology, the tasks of which the member has a standby that has caught up. */
+  caughtUp: structs({ partitions: array(int32) }).since(1),
 };
 
 const directoryShape = {
   members: structs({ memberId: string, applicationServer: optionalString }),
   /** For each partition an index into `members`, or `NO_OWNER`. */
   topics: structs({ topic: string, owners: array(int32) }),
+  /** For each of `members`. A static member that restarts finds itself by this. */
+  instances: structs({ groupInstanceId: optionalString }).since(1),
+  /** Indexes into `members`. One that is `warmingUp` starts a rebalance once it has caught up. */
+  standbys: structs({
+    topics: array(string),
+    tasks: structs({ partition: int32, members: array(int32), warmingUp: array(int32) }),
+  }).since(1),
 };
 
 /** In a subscription: the member's own plan, which differs from the leader's during an upgrade. */
@@ -39,7 +51,7 @@ export function encodeReport(report: Report): Buffer {
 }
 
 export function decodeReport(userData: Buffer | null): Report | undefined {
-  return decode(userData, (reader) => reportCodec(VERSION).read(reader));
+  return decode(userData, (reader, version) => reportCodec(version).read(reader));
 }
 
 /** Deflated, since every member gets a copy and the coordinator stores them all in one record of at most 1 MB. */
@@ -50,12 +62,15 @@ export function encodeDirectory(directory: Directory): Buffer {
 }
 
 export function decodeDirectory(userData: Buffer | null): Directory | undefined {
-  return decode(userData, (reader) => {
+  return decode(userData, (reader, version) => {
     const plain = inflateRawSync(reader.bytes(reader.remaining), { maxOutputLength: MAX_INFLATED_BYTES });
-    return directoryCodec(VERSION).read(new Reader(plain));
+    return directoryCodec(version).read(new Reader(plain));
   });
 }
 
-function decode<T>(userData: Buffer | null, read: (reader: Reader) => T): T | undefined {
-  return readUserData(userData, (reader) => (reader.int16() >= 0 ? read(reader) : undefined));
+function decode<T>(userData: Buffer | null, read: (reader: Reader, version: number) => T): T | undefined {
+  return readUserData(userData, (reader) => {
+    const version = reader.int16();
+    return version >= 0 ? read(reader, Math.min(version, VERSION)) : undefined;
+  });
 }

@@ -1,16 +1,16 @@
 /** Reading a table's state while the program runs. */
-import { checkOptions, integer, waitRules, type Rule } from '../../base/options.js';
+import { boolean, checkOptions, integer, waitRules, type Rule } from '../../base/options.js';
 import type { WaitOptions } from '../../base/wait.js';
 import type { KeyValue, Window } from '../record.js';
 import { schemaKeysOf } from '../store/schema-keys.js';
-import { firstRows, type Found, type KeyOwner, type StoreView } from '../store/store-view.js';
+import { firstRows, type Found, type KeyOwner, type QueryOptions, type StoreView } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import { MAX_TIMESTAMP, parseWindowId, windowIdRange } from '../store/window-id.js';
 import type { Timing } from '../time/timing.js';
 import type { ProcessorNode } from '../topology/processor-node.js';
 
 /** Both ends are included, and either may be left out. */
-export interface RangeOptions<Bound> extends WaitOptions {
+export interface RangeOptions<Bound> extends QueryOptions {
   readonly from?: Bound;
   readonly to?: Bound;
   /** Default: all. */
@@ -31,7 +31,8 @@ export interface Materialized {
 const PAGE_ROWS = 1_000;
 
 const anything: Rule = { expected: 'a key', accepts: (value) => value !== null };
-const rangeRules = (bound: Rule) => ({ ...waitRules, from: bound, to: bound, limit: integer(1) });
+const queryRules = { ...waitRules, allowStale: boolean };
+const rangeRules = (bound: Rule) => ({ ...queryRules, from: bound, to: bound, limit: integer(1) });
 
 export async function ownerOf({ spec, node }: Materialized, key: unknown, options: WaitOptions): Promise<KeyOwner> {
   checkOptions('ownerOf', options, waitRules);
@@ -39,8 +40,8 @@ export async function ownerOf({ spec, node }: Materialized, key: unknown, option
   return node.topology.reader.ownerOf(spec.name, spec.keys.bytesOf(id), options);
 }
 
-export async function get(table: Materialized, key: unknown, options: WaitOptions): Promise<unknown> {
-  checkOptions('get', options, waitRules);
+export async function get(table: Materialized, key: unknown, options: QueryOptions): Promise<unknown> {
+  checkOptions('get', options, queryRules);
   const { spec, node } = table;
   const id = schemaKeysOf(spec.keys.serde) ? await normalizedId(spec, key) : spec.keys.idOf(key);
   const found = await node.topology.reader.read(

@@ -4,7 +4,7 @@ import type { WaitOptions } from '../../base/wait.js';
 import type { Aggregator, TableAggregator } from '../processor/aggregation/aggregators.js';
 import { foldOfAggregators, foldOfReducer } from '../processor/aggregation/user-folds.js';
 import type { KeyValue, StreamRecord, Window, WindowedRecord } from '../record.js';
-import type { KeyOwner } from '../store/store-view.js';
+import type { KeyOwner, QueryOptions } from '../store/store-view.js';
 import type { ProcessorNode } from '../topology/processor-node.js';
 import { gather, type Gathered, type GatherOptions } from './gather.js';
 import { aggregateTable, groupTable, type Grouping } from './grouped-table.js';
@@ -366,7 +366,7 @@ export class Table<Key, Value, Change = Value> {
   }
 
   /** Undefined if the key has no value. Rejects with `KEY_NOT_LOCAL` if another instance has the key. */
-  get(key: Key, options: WaitOptions = {}): Promise<Value | undefined> {
+  get(key: Key, options: QueryOptions = {}): Promise<Value | undefined> {
     return get(this.#materialized, key, options) as Promise<Value | undefined>;
   }
 

@@ -15,6 +15,7 @@ import { Barrier, endsOfInputs } from './barrier.js';
 import { Notices } from './notices.js';
 import type { InstanceParts } from './parts.js';
 import { ProgressWatcher, type GroupSnapshot } from './progress-watcher.js';
+import { StandbyTasks } from './standbys/standby-tasks.js';
 import { StreamsProducer } from './streams-producer.js';
 import { TaskExecutor } from './task-executor.js';
 import { TaskManager } from './task-manager.js';
@@ -36,6 +37,7 @@ export class Instance {
   readonly consumer: ConsumerCore;
   readonly cache: Cache;
   readonly tasks: TaskManager;
+  readonly standbys: StandbyTasks;
   readonly executor: TaskExecutor;
   readonly #producer: StreamsProducer;
   readonly #progress: ProgressWatcher;
@@ -93,6 +95,7 @@ export class Instance {
       },
       onFatal: this.halt,
     }));
+    this.standbys = parts.assignor.standbyKeeper = new StandbyTasks(parts, tasks, this.halt);
     const outcomes = { halted: this.#halted.signal, onCommit: this.#onCommit, onFatal: this.halt };
     this.executor = new TaskExecutor({ ...parts, ...outcomes, tasks, producer, cache, notices });
   }
@@ -120,6 +123,7 @@ export class Instance {
       // A bad record, say, spoils nothing of what came before it.
       if (!signal.aborted && !this.#halted.signal.aborted) this.#failure ??= { error };
     }
+    this.standbys.close();
     try {
       await executor.commit();
       // The consumer hands its partitions over, so the executor must still be there.

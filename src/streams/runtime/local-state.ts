@@ -1,24 +1,34 @@
 import { KafkaError, TimeoutError } from '../../base/errors.js';
+import type { TopicPartition } from '../../base/partitions.js';
 import { abortable, type WaitOptions } from '../../base/wait.js';
 import { partitionForKey } from '../../producer/partitioning/partitioner.js';
-import { StoreView, type KeyOwner } from '../store/store-view.js';
+import { storedRows, StoreView, type KeyOwner, type QueryOptions } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import type { Instance } from './instance.js';
 
-/** Answers a query from the tasks that run here. It waits for a start, a restore or a rebalance that is in its way. */
+/** Answers a query from the tasks that run here, or also from the standbys. It waits for a start, a restore or a rebalance that is in its way. */
 export async function readLocal<V, Found>(
   instance: Instance,
   spec: StoreSpec<V>,
   key: Buffer | undefined,
   read: (view: StoreView<V>) => readonly Found[],
-  { signal }: WaitOptions,
+  { signal, allowStale = false }: QueryOptions,
 ): Promise<Found[]> {
   const { tasks, executor } = instance;
   const { isExactlyOnce } = instance.parts.settings;
   const holders = () => tasks.all.filter(({ steps }) => steps.some((step) => step.spec === spec));
+  const standbys = () =>
+    instance.standbys.all.filter(
+      ({ subtopology }) => allowStale && subtopology.stores.some(({ name }) => name === spec.name),
+    );
+  const keyPartition = key && partitionOf(instance, spec.name, key).partition;
+  const standbyOfKey = () => standbys().find(({ partition }) => partition === keyPartition);
   const isReadable = (): boolean => {
-    const owner = key && ownerNow(instance, spec.name, key);
-    if (!key) return instance.isRunning;
+    if (!key) return instance.isRunning && standbys().every((standby) => standby.isWarmUp || standby.isRestored);
+    const standby = standbyOfKey();
+    if (standby?.rowsOf(spec.name)) return true;
+    if (standby && !standby.isWarmUp) return false;
+    const owner = ownerNow(instance, spec.name, key);
     if (!owner?.isLocal) return owner !== undefined;
     return holders().some(({ partition, state }) => partition === owner.partition && state === 'running');
   };
@@ -27,9 +37,14 @@ export async function readLocal<V, Found>(
   while (!isReadable()) await instance.until(`read store '${spec.name}'`, isReadable, signal);
 
   // Another producer may have put the key in another partition than Java's would.
-  const found = holders().flatMap(({ processor }) =>
-    processor ? read(new StoreView(processor.store(spec), isExactlyOnce)) : [],
-  );
+  const views = [
+    ...holders().flatMap(({ processor }) => (processor ? new StoreView(processor.store(spec), isExactlyOnce) : [])),
+    ...standbys()
+      .flatMap((standby) => standby.rowsOf(spec.name) ?? [])
+      .map((rows) => new StoreView(storedRows(spec, rows), true)),
+  ];
+  const found = views.flatMap((view) => read(view));
+  if (standbyOfKey()?.rowsOf(spec.name)) return found;
   const owner = key && found.length === 0 ? ownerNow(instance, spec.name, key) : undefined;
   if (!owner || owner.isLocal) return found;
   const name = owner.applicationServer ?? owner.memberId;
@@ -51,15 +66,20 @@ export async function ownerOf(instance: Instance, store: string, key: Buffer, wa
   return owner() ?? Promise.reject(new TimeoutError(`A key of store '${store}' has no owner during this rebalance.`));
 }
 
-function ownerNow(instance: Instance, store: string, key: Buffer): KeyOwner | undefined {
-  const { topology, assignor, partitionCounts } = instance.parts;
+function partitionOf({ parts: { topology, partitionCounts } }: Instance, store: string, key: Buffer): TopicPartition {
   const topic = topology.steps.find(({ spec }) => spec.name === store)?.topics[0] ?? '';
-  const partition = partitionForKey(key, partitionCounts.get(topic) ?? 1);
+  return { topic, partition: partitionForKey(key, partitionCounts.get(topic) ?? 1) };
+}
+
+function ownerNow(instance: Instance, store: string, key: Buffer): KeyOwner | undefined {
+  const { assignor } = instance.parts;
+  const { topic, partition } = partitionOf(instance, store, key);
   if (instance.parts.settings.groupProtocol === 'consumer') {
     // The broker tells a member only what is its own.
     const isLocal = instance.tasks.inputOf({ topic, partition }) !== undefined;
-    return isLocal || instance.isRunning ? { partition, memberId: '', applicationServer: null, isLocal } : undefined;
+    const owner = { partition, memberId: '', applicationServer: null, isLocal, standbys: [] };
+    return isLocal || instance.isRunning ? owner : undefined;
   }
   const owner = assignor.ownerOf({ topic, partition });
-  return owner && { partition, ...owner };
+  return owner && { partition, ...owner, standbys: assignor.standbysOf({ topic, partition }) };
 }

@@ -43,7 +43,9 @@ export async function withInstance(
     const directory = stores.length === 0 ? undefined : open(await StateDirectory.open(folder));
     const admin = open(kafka.admin());
     const { replicationFactor, applicationServer = null } = settings;
-    const assignor = new TaskAssignor({ plan, applicationServer, stored: () => directory?.stored() ?? [] });
+    const { numStandbyReplicas, groupInstanceId } = settings;
+    const stored = () => directory?.stored() ?? [];
+    const assignor = new TaskAssignor({ plan, applicationServer, groupInstanceId, numStandbyReplicas, stored });
     const consumer = open(newConsumer(program, assignor));
     const { cluster } = consumer;
     const retrying = <T>(attempt: () => Promise<T>): Promise<T> => retryForever(cluster, signal, attempt);

@@ -12,6 +12,8 @@ export interface Due {
   readonly key: Buffer;
 }
 
+export type ReadableRows = Pick<BytesStore, 'get' | 'range'>;
+
 /** The committed rows of one partition of a store. Keys may be empty, and sort as bytes. */
 export interface BytesStore {
   /** The bytes are good only until the next call. */

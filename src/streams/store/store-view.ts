@@ -1,12 +1,27 @@
 import type { WaitOptions } from '../../base/wait.js';
-import type { Store, StoreSpec } from './store.js';
+import type { ReadableRows } from './bytes-store.js';
+import { parseRow, type Store, type StoreSpec } from './store.js';
+
+type Viewed<V> = Pick<Store<V>, 'spec' | 'cached' | 'uncommitted' | 'stored' | 'decode'> & {
+  readonly bytesStore: ReadableRows;
+};
+
+/** Rows that no task changes, such as a standby's, in the shape of a store. */
+export function storedRows<V>(spec: StoreSpec<V>, bytesStore: ReadableRows): Viewed<V> {
+  const decode = (row: Buffer): V => spec.codec.decode(parseRow(spec.name, row).value);
+  const stored = (id: string): V | undefined => {
+    const row = bytesStore.get(spec.keys.bytesOf(id));
+    return row && decode(row);
+  };
+  return { spec, bytesStore, decode, stored, cached: () => undefined, uncommitted: [] };
+}
 
 /** What a query sees of one partition of a store. Reading through it leaves the cache as it is. */
 export class StoreView<V> {
-  readonly #store: Store<V>;
+  readonly #store: Viewed<V>;
   readonly #isCommittedOnly: boolean;
 
-  constructor(store: Store<V>, isCommittedOnly: boolean) {
+  constructor(store: Viewed<V>, isCommittedOnly: boolean) {
     this.#store = store;
     this.#isCommittedOnly = isCommittedOnly;
   }
@@ -42,13 +57,25 @@ export function firstRows<V>(rows: Found<V>[], limit: number): Found<V>[] {
   return rows.sort((a, b) => a.key.compare(b.key)).slice(0, limit);
 }
 
-/** The instance that has a key's state. */
-export interface KeyOwner {
-  readonly partition: number;
+/** An instance that has some state. */
+export interface StateHost {
   readonly memberId: string;
   /** What that instance has set as its `applicationServer`. */
   readonly applicationServer: string | null;
   readonly isLocal: boolean;
+}
+
+/** The instance that has a key's state. */
+export interface KeyOwner extends StateHost {
+  readonly partition: number;
+  /** The instances that keep a copy, which answers queries with `allowStale`. */
+  readonly standbys: StateHost[];
+}
+
+/** Options of a table's `get`. */
+export interface QueryOptions extends WaitOptions {
+  /** Lets a standby on this instance answer, which may lack the latest changes. Default: false. */
+  readonly allowStale?: boolean;
 }
 
 /** How tables reach the state of a running program, or of the test driver. */
@@ -61,7 +88,7 @@ export interface StateReader {
     spec: StoreSpec<V>,
     key: Buffer | undefined,
     read: (view: StoreView<V>) => readonly Found[],
-    options: WaitOptions,
+    options: QueryOptions,
   ): Promise<Found[]>;
   ownerOf(store: string, key: Buffer, options: WaitOptions): Promise<KeyOwner>;
 }

@@ -324,10 +324,14 @@ export class Store<V> {
   }
 
   #parse(row: Buffer): { value: Encoded; dueAt: number } {
-    const parsed = decodeRow(row);
-    if (parsed) return parsed;
-    throw new KafkaError('STATE_UNREADABLE', `Store '${this.spec.name}' holds a row that this version cannot read.`);
+    return parseRow(this.spec.name, row);
   }
+}
+
+export function parseRow(store: string, row: Buffer): { value: Encoded; dueAt: number } {
+  const parsed = decodeRow(row);
+  if (parsed) return parsed;
+  throw new KafkaError('STATE_UNREADABLE', `Store '${store}' holds a row that this version cannot read.`);
 }
 
 function bytesOf({ id }: Row<unknown>, encodedLength: number): number {

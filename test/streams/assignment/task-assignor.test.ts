@@ -20,9 +20,11 @@ function forAll<T>(cases: fc.Arbitrary<T>, numRuns: number, check: (value: T) =>
   fc.assert(fc.property(cases, check), { seed: 441, numRuns });
 }
 
-test('a task moves whole, in two rounds, and every member knows its owner', () => {
+test('a task moves whole, after a warm-up and in two rounds, and every member knows its owner', () => {
   const [old, fresh] = instancesOf(joinPlan, 'old', 'fresh');
   rebalance([old], joinTopics);
+  expect(rebalance([old, fresh], joinTopics)).toEqual([]);
+  expect(fresh.catchUp()).toBe(true);
   const moving = rebalance([old, fresh], joinTopics);
   expect(moving.map(({ topic }) => topic)).toEqual(['a', 'b']);
   expect(fresh.owned).toEqual([]);
@@ -89,7 +91,7 @@ describe('user data', () => {
 
   test('of a later version is read as far as it is known', () => {
     const [leader, other] = instancesOf(joinPlan, 'leader', 'other');
-    const later = (userData: Buffer) => Buffer.concat([Buffer.of(0, 1), userData.subarray(2), Buffer.from('more')]);
+    const later = (userData: Buffer) => Buffer.concat([Buffer.of(0, 2), userData.subarray(2), Buffer.from('more')]);
     const members = [leader.join(), { ...other.join(), userData: later(other.assignor.userData()) }];
     const result = leader.assignor.assign({ members, topics: joinTopics });
     const { partitions: own, userData } = result.get('leader');
@@ -97,10 +99,10 @@ describe('user data', () => {
     expect(leader.assignor.ownerOf(result.get('other').partitions[0])?.applicationServer).toBe('other:80');
   });
 
-  test('of version 0 keeps its layout', () => {
+  test('of version 1 keeps its layout, and version 0 is read', () => {
     const [one] = instancesOf(joinPlan, 'm');
     one.stored = [{ store: 'joined', partition: 1 }];
-    const report = '0000 00046d3a3830 00000001 00000002 000161 000162 01 00000001 00000001';
+    const report = '0001 00046d3a3830 00000001 00000002 000161 000162 01 00000001 00000001 00000000 00000001 00000000';
     expect(one.assignor.userData().toString('hex')).toBe(report.replaceAll(' ', ''));
 
     const userData = Buffer.from('0000636060606460ac6060a9b0b2306000731219181898feffffff9f010800', 'hex');
@@ -165,7 +167,7 @@ describe('in any group', () => {
     expect(read.sort()).toEqual([...topics.values()].flat().map(partitionName).sort());
   }
 
-  test('two rounds spread all tasks: in each subtopology, among the stateful, and in total', () => {
+  test('all tasks are spread: in each subtopology, among the stateful, and in total', () => {
     forAll(groups({ members: 9, subtopologies: 6, partitions: 12 }), 100, (group) => {
       const { instances, topics, placement, isBalanced } = group;
       settle(instances, topics);

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { checkAssignment } from '../../../src/assignors/check-assignment.js';
 import type { Topics } from '../../../src/assignors/roster.js';
 import { partitionName, withoutPartitions, type TopicPartition } from '../../../src/base/partitions.js';
-import { TaskAssignor } from '../../../src/streams/assignment/task-assignor.js';
+import { TaskAssignor, type AssignedStandby, type TaskId } from '../../../src/streams/assignment/task-assignor.js';
 import type { Plan } from '../../../src/streams/topology/plan.js';
 import { member } from '../../assignors/groups.js';
 
@@ -14,11 +14,32 @@ export class Instance {
   stored: { store: string; partition: number }[] = [];
   owned: readonly TopicPartition[] = [];
   generationId = -1;
+  #ran: string[] = [];
+  rackId: string | null = null;
+  standbys: readonly AssignedStandby[] = [];
+  caughtUp: readonly TaskId[] = [];
 
-  constructor(id: string, plan: Plan) {
+  constructor(id: string, plan: Plan, options = {}) {
     this.id = id;
     this.plan = plan;
-    this.assignor = new TaskAssignor({ plan, applicationServer: `${id}:80`, stored: () => this.stored });
+    this.assignor = new TaskAssignor({ plan, applicationServer: `${id}:80`, stored: () => this.stored, ...options });
+    this.assignor.standbyKeeper = {
+      reportCaughtUp: () => this.caughtUp,
+      assign: (standbys) => {
+        const isOwned = ({ subtopology, partition }) => this.#ran.includes(`${subtopology.topics[0]}-${partition}`);
+        const wasCaughtUp = (one) =>
+          this.caughtUp.some((other) => other.subtopology === one.subtopology && other.partition === one.partition);
+        this.caughtUp = standbys.filter((one) => isOwned(one) || wasCaughtUp(one));
+        this.standbys = standbys;
+      },
+    };
+  }
+
+  /** Lets its standbys catch up. Returns whether it would start a rebalance for that. */
+  catchUp(): boolean {
+    const isNews = this.standbys.some((one) => one.isWarmUp && !this.caughtUp.includes(one));
+    this.caughtUp = this.standbys;
+    return isNews;
   }
 
   get names(): string[] {
@@ -27,8 +48,9 @@ export class Instance {
 
   join() {
     const topics = this.plan.subtopologies.flatMap((subtopology) => subtopology.topics);
-    const { owned: ownedPartitions, generationId } = this;
-    return member(this.id, topics, { userData: this.assignor.userData(), ownedPartitions, generationId });
+    const { owned: ownedPartitions, generationId, rackId } = this;
+    this.#ran = this.names;
+    return member(this.id, topics, { userData: this.assignor.userData(), ownedPartitions, generationId, rackId });
   }
 }
 
@@ -51,9 +73,15 @@ export function rebalance(instances: readonly Instance[], topics: Topics): Topic
   });
 }
 
-/** Two rounds, of which the second may revoke nothing. Returns what the first did. */
+/** Rebalances for as long as an instance would ask for it, and then once more, which may revoke nothing. Returns all that was revoked. */
 export function settle(instances: readonly Instance[], topics: Topics): TopicPartition[] {
-  const revoked = rebalance(instances, topics);
+  const revoked = [];
+  for (let round = 1, isDue = true; isDue; round++) {
+    expect(round).toBeLessThan(10);
+    const going = rebalance(instances, topics);
+    revoked.push(...going);
+    isDue = instances.map((instance) => instance.catchUp()).includes(true) || going.length > 0;
+  }
   expect(rebalance(instances, topics)).toEqual([]);
   return revoked;
 }

@@ -40,6 +40,15 @@ export class KeptPartition {
     }, signal);
   }
 
+  /** Lends the files to a standby until `work` ends. It notes for itself when its rows last lacked nothing. */
+  lend(work: (files: PartitionFiles) => Promise<void>, signal: AbortSignal): Promise<void> {
+    return this.#turns.take(async () => {
+      await this.#release();
+      this.#cleanup.cancel();
+      await work(this.#files).finally(() => this.#release());
+    }, signal);
+  }
+
   close(): Promise<void> {
     return this.#turns.take(async () => {
       await this.#release().finally(() => this.#cleanup.cancel());

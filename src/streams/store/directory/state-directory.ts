@@ -6,17 +6,30 @@ import { Semaphore } from '../../../base/semaphore.js';
 import { scoped, sharedAbortController } from '../../../base/wait.js';
 import type { KafkaCore } from '../../../client/core.js';
 import type { StorePlan } from '../../topology/plan.js';
-import type { BytesStore } from '../bytes-store.js';
+import type { BytesStore, ReadableRows } from '../bytes-store.js';
 import { folderError, loadLmdb, type OpenEnvironment } from '../lmdb/lmdb.js';
-import { RestoreConsumer } from '../restore/restore-consumer.js';
+import { followChangelog } from '../restore/follow.js';
+import { FOLLOWING, RestoreConsumer, RESTORING } from '../restore/restore-consumer.js';
 import type { RestoreEvent } from '../restore/restore-event.js';
-import { Restore, type RestoreContext } from '../restore/restore.js';
+import { Restore, type RestoreContext, type Restored } from '../restore/restore.js';
 import { KeptPartition } from './kept-partition.js';
 import { keepProcessId, makeFolder, refuseNewerFormat, storedPartitions, type StorePartition } from './layout.js';
 import { lockFolder, type Unlock } from './lock.js';
 import { PartitionFiles } from './partition-files.js';
 
 const RESTORES_AT_ONCE = 4;
+/** Standbys take turns among themselves, so that a task never waits for one. */
+const STANDBY_RESTORES_AT_ONCE = 2;
+
+type StoreChangelog = StorePartition & { readonly changelog: string };
+
+/** What a standby hears of one of its stores. */
+export interface StandbyListener {
+  /** The rows can be read from now on or, with undefined, no longer. */
+  onRows(rows: ReadableRows | undefined): void;
+  /** The offsets of the changelog that are still to read. */
+  onLag(lag: number): void;
+}
 
 export interface StateDirectoryOptions {
   /** Undefined for the first folder in the system's temporary folder that no other instance has. */
@@ -39,6 +52,8 @@ export class StateDirectory {
   readonly #newPartition: (which: StorePartition) => KeptPartition;
   readonly #unlock: Unlock;
   readonly #context: RestoreContext;
+  readonly #standbyTurns = new Semaphore(STANDBY_RESTORES_AT_ONCE);
+  readonly #follower: RestoreConsumer;
   readonly #partitions = new Map<string, KeptPartition>();
   readonly #closed = sharedAbortController();
   #closing: Promise<void> | undefined;
@@ -75,8 +90,9 @@ export class StateDirectory {
     this.#root = root;
     this.#newPartition = (which) => new KeptPartition(new PartitionFiles(root, which, openEnvironment), options);
     this.#unlock = unlock;
-    const [consumer, admin] = [new RestoreConsumer(kafka), kafka.admin()];
+    const [consumer, admin] = [new RestoreConsumer(kafka, RESTORING), kafka.admin()];
     this.#context = { consumer, admin, logger, onRestore, stores, turns: new Semaphore(RESTORES_AT_ONCE) };
+    this.#follower = new RestoreConsumer(kafka, FOLLOWING);
     for (const which of stored) this.#keep(which);
   }
 
@@ -86,7 +102,7 @@ export class StateDirectory {
   }
 
   /** Resolves to a store that holds the whole changelog partition. An earlier store of the partition is closed. */
-  restore(what: StorePartition & { readonly changelog: string }, signal: AbortSignal): Promise<BytesStore> {
+  restore(what: StoreChangelog, signal: AbortSignal): Promise<BytesStore> {
     const { store, changelog: topic, partition } = what;
     return scoped({ signals: [signal, this.#closed.signal] }, (signal) =>
       this.#keep(what).open(
@@ -94,6 +110,25 @@ export class StateDirectory {
         signal,
       ),
     );
+  }
+
+  /** Restores the partition and keeps it up to date. Only the signal or an error ends that, and `restore` waits for it. */
+  follow(what: StoreChangelog, listener: StandbyListener, signal: AbortSignal): Promise<void> {
+    const where = { store: what.store, topic: what.changelog, partition: what.partition };
+    const onRestore = ({ offset, endOffset }: RestoreEvent): void => listener.onLag(Number(endOffset - offset));
+    const restoring = { ...this.#context, turns: this.#standbyTurns, onRestore };
+    const following = { ...this.#context, consumer: this.#follower };
+    return scoped({ signals: [signal, this.#closed.signal] }, (signal) => {
+      const follow = (restored: Restored): Promise<void> => {
+        listener.onRows(restored.rows);
+        const onLag = (lag: number): void => listener.onLag(lag);
+        return followChangelog(following, where, restored, onLag, signal).finally(() => listener.onRows(undefined));
+      };
+      return this.#keep(what).lend(
+        (files) => new Restore(restoring, files, where, signal).runAndFollow(follow),
+        signal,
+      );
+    });
   }
 
   /** Ends the restores, closes the stores and releases the lock. */

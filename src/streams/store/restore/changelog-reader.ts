@@ -19,6 +19,8 @@ export interface Batch {
   readonly changes: Iterable<RowChange>;
   readonly records: number;
   readonly nextOffset: bigint;
+  /** The end of the log, as of the last fetch. */
+  readonly logEnd: bigint | null;
 }
 
 /**
@@ -34,7 +36,7 @@ export async function readBatch(
   const defined = store?.definition && { name: store.name, definition: store.definition };
   const deadline = now() + BATCH_MS;
   for (let records = 0, bytes = 0; ;) {
-    const { polled, nextOffset } = await poll();
+    const { polled, nextOffset, endOffset: logEnd } = await poll();
     for (const record of polled) {
       if (exact && record.offset >= endOffset) break;
       if (defined) checkDefinitionHeader(defined, record);
@@ -45,7 +47,7 @@ export async function readBatch(
     }
     await nextTurn();
     if (nextOffset >= endOffset || changes.size >= BATCH_ROWS || bytes >= BATCH_BYTES || now() >= deadline)
-      return { changes: changes.values(), records, nextOffset };
+      return { changes: changes.values(), records, nextOffset, logEnd };
   }
 }
 

@@ -41,7 +41,7 @@ export interface RestoreContext {
   readonly onRestore: (event: RestoreEvent) => void;
 }
 
-type ChangelogPartition = TopicPartition & { readonly store: string };
+export type ChangelogPartition = TopicPartition & { readonly store: string };
 
 export interface Restored {
   readonly rows: LmdbStore;
@@ -66,10 +66,19 @@ export class Restore {
     this.#signal = signal;
   }
 
-  async run(): Promise<Restored> {
+  run(): Promise<Restored> {
+    return this.#persist(() => this.#attempt());
+  }
+
+  /** Restores, and has `follow` go on from there. If that loses its place in the changelog, both begin again. */
+  runAndFollow(follow: (restored: Restored) => Promise<void>): Promise<void> {
+    return this.#persist(async () => follow(await this.#attempt()));
+  }
+
+  async #persist<T>(attempt: () => Promise<T>): Promise<T> {
     for (let failures = 1; ; failures++) {
       try {
-        return await this.#attempt();
+        return await attempt();
       } catch (error) {
         if (this.#signal.aborted || !canGoOnAfter(error, failures)) throw error;
         if (codeOf(error) === 'LOG_TRUNCATION') this.#isTruncated = true;
