@@ -17,6 +17,7 @@ const nightly = testFiles({
     'processing-members',
     'streams-crashes',
     'streams-properties',
+    'streams-steps',
   ],
   cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'streams-guarantee'],
   'behaviour/cli': ['walkthrough'],

@@ -51,3 +51,17 @@ export type {
   TableAggregator,
 } from './streams/processor/aggregation/aggregators.js';
 export { hopping, session, sliding, tumbling, type WindowOptions, type Windows } from './streams/dsl/windows.js';
+export { calendar, type CalendarOptions, type CalendarWindows } from './streams/dsl/calendar.js';
+
+export type { GlobalTableOptions } from './streams/dsl/builder.js';
+export type { GlobalJoinOptions, GlobalTable } from './streams/dsl/global-table.js';
+export type { DistinctOptions } from './streams/dsl/distinct.js';
+export type { ProcessOptions } from './streams/dsl/process.js';
+export type {
+  Forwarded,
+  ProcessContext,
+  ProcessStore,
+  ScheduleOptions,
+  Timer,
+} from './streams/processor/process/context.js';
+export type { TopologyDescription } from './streams/topology/description.js';

@@ -120,8 +120,10 @@ function lagOf({ offset, assigned: { state } }: Input): number | null {
   return offset === undefined || state.endOffset === null ? null : Math.max(0, Number(state.endOffset - offset));
 }
 
-export function healthOf({ consumer, tasks, standbys, executor }: Instance): StreamsHealth {
-  const health = { ...consumer.health(), oldestUnfinishedMs: Math.max(0, now() - executor.waitingSince) };
+export function healthOf({ consumer, tasks, standbys, executor, globals }: Instance): StreamsHealth {
+  const waitingSince = Math.min(executor.waitingSince, globals.waitingSince);
+  const health = { ...consumer.health(), oldestUnfinishedMs: Math.max(0, now() - waitingSince) };
+  if (!globals.isLoaded) return { ...health, state: 'restoring', reason: 'Loading the global tables.' };
   // The producer takes its transactional id before the consumer joins.
   if (health.state === 'idle') return { ...health, state: 'joining' };
   const { waiting } = tasks;

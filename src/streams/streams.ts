@@ -1,4 +1,4 @@
-import { after } from '../base/clock.js';
+import { after, type Timer } from '../base/clock.js';
 import { InvalidOptionError, KafkaError, messageOf, TimeoutError } from '../base/errors.js';
 import { Events } from '../base/events.js';
 import { checkOptions, limitRules } from '../base/options.js';
@@ -10,7 +10,7 @@ import { streamsEventNames, type StreamsEvents } from './events.js';
 import { healthOf, metricsOf, type StreamsHealth, type StreamsMetrics } from './metrics.js';
 import { streamsSettings, type StreamsOptions } from './options.js';
 import type { Instance } from './runtime/instance.js';
-import { ownerOf, readLocal } from './runtime/local-state.js';
+import { ownerOf, readGlobal, readLocal } from './runtime/local-state.js';
 import type { Program } from './runtime/parts.js';
 import { withInstance } from './runtime/start.js';
 import { RestoreProgress } from './store/restore/restore-event.js';
@@ -25,6 +25,7 @@ export class Streams extends StreamsBuilder implements AsyncDisposable {
   readonly #changed = new Notifier();
   readonly #restores = new RestoreProgress();
   #instance: Instance | undefined;
+  readonly #replaced = new WeakSet<Instance>();
   #running: Promise<void> | undefined;
   #ended: { readonly error?: unknown } | undefined;
 
@@ -32,8 +33,9 @@ export class Streams extends StreamsBuilder implements AsyncDisposable {
     if (!(kafka instanceof Kafka)) throw new InvalidOptionError('Streams takes a Kafka client, and then its options.');
     const settings = streamsSettings(options);
     const topology = new Topology(settings.applicationId, {
-      read: async (spec, key, read, wait) => readLocal(await this.#started(wait), spec, key, read, wait),
-      ownerOf: async (store, key, wait) => ownerOf(await this.#started(wait), store, key, wait),
+      read: (spec, key, read, wait) => this.#ask(wait, (instance) => readLocal(instance, spec, key, read, wait)),
+      readGlobal: (name, read, wait) => this.#ask(wait, (instance) => readGlobal(instance, name, read, wait)),
+      ownerOf: (store, key, wait) => this.#ask(wait, (instance) => ownerOf(instance, store, key, wait)),
     });
     super(topology);
     const core = kafkaCoreOf(kafka);
@@ -73,9 +75,10 @@ export class Streams extends StreamsBuilder implements AsyncDisposable {
    */
   async ready(options: WaitOptions & { readonly timeoutMs?: number } = {}): Promise<void> {
     checkOptions('ready', options, limitRules);
-    const instance = await this.#started(options);
-    const isReady = (): boolean => instance.isRunning && !instance.standbys.isWarmingUp;
-    await instance.until('get ready', isReady, options.signal, options.timeoutMs);
+    await this.#ask(options, (instance) => {
+      const isReady = (): boolean => instance.isRunning && !instance.standbys.isWarmingUp;
+      return instance.until('get ready', isReady, options.signal, options.timeoutMs);
+    });
   }
 
   on<Name extends keyof StreamsEvents>(name: Name, listener: (event: StreamsEvents[Name]) => unknown): this {
@@ -90,7 +93,7 @@ export class Streams extends StreamsBuilder implements AsyncDisposable {
 
   health(): StreamsHealth {
     const ended = this.#ended;
-    if (!ended && this.#instance) return healthOf(this.#instance);
+    if (!ended && this.#instance && !this.#replaced.has(this.#instance)) return healthOf(this.#instance);
     const inactive = { live: !ended, ready: false, oldestUnfinishedMs: 0 };
     if (!ended) return { ...inactive, state: this.#running ? 'joining' : 'idle', reason: null };
     if ('error' in ended) return { ...inactive, state: 'failed', reason: messageOf(ended.error) };
@@ -127,11 +130,7 @@ export class Streams extends StreamsBuilder implements AsyncDisposable {
   async #run(untilEnd: boolean): Promise<void> {
     const { signal } = this.#stopping;
     try {
-      await withInstance(this.#program, { signal, untilEnd }, (instance) => {
-        this.#instance = instance;
-        this.#changed.notify();
-        return instance.run();
-      });
+      while (await this.#runInstance(untilEnd)) this.#instance = undefined;
     } catch (error) {
       if (signal.aborted && !this.#instance) return;
       this.#ended = { error };
@@ -142,12 +141,54 @@ export class Streams extends StreamsBuilder implements AsyncDisposable {
     }
   }
 
+  /** Resolves to whether another instance is to follow, as when a pattern has come to match other topics. */
+  async #runInstance(untilEnd: boolean): Promise<boolean> {
+    const stopping = sharedAbortController();
+    const unwatch = onAbort(this.#stopping.signal, () => stopping.abort());
+    let timer: Timer | undefined;
+    const startAgain = (reason: string): void => {
+      const instance = this.#instance;
+      if (stopping.signal.aborted || !instance) return;
+      this.#program.kafka.logger.warn(`${reason} This instance commits, and starts again.`);
+      this.#replaced.add(instance);
+      timer = after(DEFAULT_CLOSE_TIMEOUT_MS, () => instance.giveUp());
+      stopping.abort();
+    };
+    if (this.#stopping.signal.aborted) stopping.abort();
+    await withInstance(this.#program, { signal: stopping.signal, untilEnd, startAgain }, (instance) => {
+      this.#instance = instance;
+      this.#changed.notify();
+      return instance.run();
+    }).finally(() => {
+      timer?.cancel();
+      unwatch();
+    });
+    return timer !== undefined && !this.#stopping.signal.aborted;
+  }
+
+  /** If the instance is replaced before it answers, the next one is asked. */
+  async #ask<T>(
+    limits: WaitOptions & { readonly timeoutMs?: number },
+    ask: (instance: Instance) => Promise<T>,
+  ): Promise<T> {
+    for (;;) {
+      const instance = await this.#started(limits);
+      try {
+        return await ask(instance);
+      } catch (error) {
+        if (!this.#replaced.has(instance)) throw error;
+      }
+    }
+  }
+
   async #started(limits: WaitOptions & { readonly timeoutMs?: number }): Promise<Instance> {
     const { signal, timeoutMs = this.#program.kafka.settings.defaultApiTimeoutMs } = limits;
-    const isOver = (): boolean => (this.#instance ?? this.#ended) !== undefined;
+    const current = () => (this.#instance && !this.#replaced.has(this.#instance) ? this.#instance : undefined);
+    const isOver = (): boolean => (current() ?? this.#ended) !== undefined;
     if (this.#running) await this.#changed.until(isOver, { signal, timeoutMs });
     if (this.#ended && 'error' in this.#ended) throw this.#ended.error;
-    if (this.#instance && !this.#ended) return this.#instance;
+    const instance = current();
+    if (instance && !this.#ended) return instance;
     if (this.#running && !this.#ended) throw new TimeoutError('The program is still making sure of its topics.');
     throw new KafkaError(
       'ILLEGAL_STATE',

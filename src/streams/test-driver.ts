@@ -23,7 +23,9 @@ import { Failures, type FailurePolicy } from './processor/failures.js';
 import { Processor, type DropEvent, type ProcessorHost } from './processor/processor.js';
 import type { Outgoing } from './record.js';
 import { Cache } from './store/cache.js';
+import { GlobalRows } from './store/global-rows.js';
 import { InMemoryStore } from './store/in-memory-store.js';
+import { KeyFormat } from './store/key-format.js';
 import { rowLimits } from './store/row-limit.js';
 import { StoreView } from './store/store-view.js';
 import type { StoreSpec } from './store/store.js';
@@ -36,7 +38,7 @@ import { inputTopics, partitionCounts } from './topics/partition-counts.js';
 import { outputPartitioner } from './topics/partitioning/output-partitioner.js';
 import { RecordLimits } from './topics/record-limits.js';
 import { Output } from './topology/sinks.js';
-import { Topology, type Serdes, type SourceTopic } from './topology/topology.js';
+import { Topology, type GlobalSource, type Serdes, type SourceTopic } from './topology/topology.js';
 
 export interface TestDriverOptions {
   /** Of every topic of yours, or by topic. Default: 1. Use several to catch a key in the wrong partition. */
@@ -102,6 +104,10 @@ export class TestDriver extends StreamsBuilder {
   readonly #logs = new Map<string, Log>();
   /** By the names of their partitions. */
   readonly #processors = new Map<string, Processor>();
+  readonly #globals = new Map<string, GlobalRows>();
+  /** The topics that a function given to `to` has chosen. */
+  readonly #chosen = new Set<string>();
+  readonly #patternOf = new Map<string, string>();
   #counts: Map<string, number> | undefined;
   #now: number;
   #keyless = 0;
@@ -110,6 +116,7 @@ export class TestDriver extends StreamsBuilder {
   constructor(options: TestDriverOptions = {}) {
     const topology: Topology = new Topology('test', {
       read: (spec, _, read) => Promise.resolve(this.#viewsOf(spec).flatMap(read)),
+      readGlobal: (name, read) => Promise.resolve(read(this.#globalRows(name))),
       ownerOf: (store, key) => {
         const partition = partitionForKey(key, this.#countOf(this.#topology.changelogOf(store)));
         return Promise.resolve({ partition, memberId: 'test', applicationServer: null, isLocal: true, standbys: [] });
@@ -137,7 +144,7 @@ export class TestDriver extends StreamsBuilder {
   #send(record: ProducerRecord<unknown, unknown>, serdeFor?: (given: unknown) => Serde<unknown>): Promise<void> {
     return this.#run(async () => {
       const { topic, partition, timestamp = this.#now } = record;
-      const source = this.#topology.sources.get(topic);
+      const source = this.#sourceOf(topic) ?? this.#topology.globals.find((table) => table.topic === topic);
       if (!source) throw unknownTopic('read', topic, this.#topology.sources);
       if (partition !== undefined) checkValue("A record's partition", partition, integer(0, this.#countOf(topic) - 1));
       const headers = RecordHeaders.from(record.headers);
@@ -191,7 +198,8 @@ export class TestDriver extends StreamsBuilder {
     const mayHaveLetters = [onFailure, onDeserializationError].some(
       (policy) => typeof policy === 'function' || (typeof policy === 'object' && policy.deadLetter === topic),
     );
-    if (!mayHaveLetters && !this.#topology.sinks.has(topic)) throw unknownTopic('write', topic, this.#topology.sinks);
+    const { sinks, chosenSinks } = this.#topology;
+    if (!mayHaveLetters && chosenSinks.length === 0 && !sinks.has(topic)) throw unknownTopic('write', topic, sinks);
     return this.#unread.get(topic)?.splice(0) ?? [];
   }
 
@@ -210,7 +218,7 @@ export class TestDriver extends StreamsBuilder {
     if (this.#counts) return;
     const topology = this.#topology;
     const { plan, timePlan, sources } = topology;
-    this.#counts = partitionCounts(plan, new Map(inputTopics(plan).map((topic) => [topic, this.#countOf(topic)])));
+    this.#counts = partitionCounts(plan, new Map(inputTopics(plan).map((topic) => [topic, this.#widestOf(topic)])));
     const sizes = new RecordLimits(this.#options);
     const now = (): number => this.#now;
     const host: ProcessorHost = {
@@ -219,6 +227,8 @@ export class TestDriver extends StreamsBuilder {
       rowLimitOf: rowLimits({ sizes, topology, warn: this.#warn, isStrict: true }),
       failures: new Failures({ ...this.#options, topology, sizes, now, prepareTopic: () => Promise.resolve() }),
       isFull: () => false,
+      globalRows: (name) => this.#globalRows(name),
+      prepareOutput: (topic) => Promise.resolve(void this.#chosen.add(topic)),
       onPassed: ({ event, letter }) => {
         this.failed.push(event);
         if (letter)
@@ -254,6 +264,40 @@ export class TestDriver extends StreamsBuilder {
   #countOf(topic: string): number {
     const { partitions: given = 1 } = this.#options;
     return this.#counts?.get(topic) ?? (typeof given === 'number' ? given : (given[topic] ?? 1));
+  }
+
+  /** A pattern has a task for each partition of the widest topic that it may get. */
+  #widestOf(name: string): number {
+    const { partitions = 1 } = this.#options;
+    const matches = Object.keys(partitions).filter((topic) => this.#topology.isMatch(name, topic));
+    return Math.max(...[name, ...matches].map((topic) => this.#countOf(topic)));
+  }
+
+  /** A pattern's topics share its tasks, which know it by its text. Each joins the sources with its first record. */
+  #sourceOf(topic: string): SourceTopic | undefined {
+    const { sources } = this.#topology;
+    const source = this.#topology.sourceOf(topic);
+    if (source && !sources.has(topic)) {
+      sources.set(topic, { ...source, topic });
+      this.#patternOf.set(topic, source.topic);
+    }
+    return sources.get(topic);
+  }
+
+  #globalRows(name: string): GlobalRows {
+    const { keys = new KeyFormat() } = this.#topology.globals.find((table) => table.name === name) ?? {};
+    const rows = this.#globals.get(name) ?? new GlobalRows(keys, new InMemoryStore());
+    this.#globals.set(name, rows);
+    return rows;
+  }
+
+  async #updateGlobal(table: GlobalSource, record: FetchedRecord): Promise<void> {
+    const { topic, partition, offset, timestamp, headers, rawKey: key, rawValue: value } = record;
+    const [at, error] = [{ topic, partition, offset }, await deserialize(record, table)];
+    const [processor] = this.#all;
+    if (error) await processor?.pass({ error, at, record: null, content: () => ({ key, value, timestamp, headers }) });
+    else if (key === null) this.dropped.push({ reason: 'null-key', step: table.name, at });
+    else await this.#globalRows(table.name).apply([record]);
   }
 
   async #deliverQueue(): Promise<void> {
@@ -323,7 +367,7 @@ export class TestDriver extends StreamsBuilder {
     this.#logs.set(name, log);
     const offset = log.offset++;
     const serdes = record.lettersFrom ?? record.serdes ?? this.#topology.sinks.get(topic);
-    if (serdes && (record.lettersFrom ?? this.#topology.sinks.has(topic))) {
+    if (serdes && (record.lettersFrom ?? (this.#topology.sinks.has(topic) || this.#chosen.has(topic)))) {
       const unread = this.#unread.get(topic) ?? [];
       this.#unread.set(topic, unread);
       const read = fetched(record, partition, offset);
@@ -331,12 +375,15 @@ export class TestDriver extends StreamsBuilder {
       if (fault && !record.lettersFrom) throw fault;
       unread.push(read);
     }
+    const table = this.#topology.globals.find((one) => one.topic === topic);
+    if (table) await this.#updateGlobal(table, fetched(record, partition, offset));
     const source = this.#topology.sources.get(topic);
     if (source) await this.#process(fetched(record, partition, offset), source, log, record);
   }
 
   async #process(record: FetchedRecord, source: SourceTopic, log: Log, sent: Sent): Promise<void> {
-    const processor = this.#processors.get(partitionName(record));
+    const topic = this.#patternOf.get(source.topic) ?? source.topic;
+    const processor = this.#processors.get(partitionName({ topic, partition: record.partition }));
     if (!processor) throw new KafkaError('ILLEGAL_STATE', `No task reads ${partitionName(record)}.`);
     const isTombstone = record.rawValue === null && !source.value.nullable;
     const fault =
@@ -349,8 +396,8 @@ export class TestDriver extends StreamsBuilder {
     const stamped = this.#topology.timePlan.ordered.has(source.topic) ? sent.stamp?.progress : undefined;
     const [timeBefore, resetClocks] = [log.time, processor.markClocks()];
     log.time = Math.max(log.time, stamped ?? log.partitionTime.add(record.timestamp));
-    if (source.kind !== 'repartition') await this.#releaseHeld(processor, source.topic, log.time);
-    await this.#advance(processor, follows(source.topic), log.time);
+    if (source.kind !== 'repartition') await this.#releaseHeld(processor, topic, log.time);
+    await this.#advance(processor, follows(topic), log.time);
     processor.process(record, processor.entryOf(source), log.time);
     await processor.settle();
     if (processor.hasFailed && stamped === undefined && log.time > timeBefore) {

@@ -35,6 +35,16 @@ test('flags that cannot work together are refused', () => {
   expect(() => checkFlags({ applicationId: 'a', topic: 't', to: 't' })).toThrow('would be read again');
 });
 
+test('calendar windows are shown by their dates in the zone', () => {
+  const query = queryOf({ topic: 't', window: 'day', timeZone: 'Asia/Tokyo' });
+  expect(table(query, [row('a', Date.parse('2026-02-28T15:00Z'), 1)], 80).map(stripVTControlCharacters)).toEqual([
+    'key  day (Asia/Tokyo)  count',
+    'a          2026-03-01      1',
+  ]);
+  expect(() => checkFlags({ window: 86_400_000, timeZone: 'UTC' })).toThrow("needs '--window day'");
+  expect(() => queryOf({ topic: 't', window: 'day', timeZone: 'Mars' })).toThrow("no time zone 'Mars'");
+});
+
 test('a table fits its width, lines up wide characters, and spells out control characters', () => {
   const query = queryOf({ topic: 't', avg: [parsePath('x')], count: true });
   const rows = [row('七人の侍', undefined, 9, 1_200), row('\x1b[2J and much more', undefined, 8.5, 2)];

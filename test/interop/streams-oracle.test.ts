@@ -28,6 +28,9 @@ const PROGRAMS = [
   ...windowed('session', { sizeMs: between(0, 10) }),
   ...['join', 'leftJoin'].flatMap((call) => [
     { kind: 'table', call },
+    { kind: 'global', call, byValue: fc.boolean() },
+  ]),
+  ...['join', 'leftJoin', 'outerJoin'].flatMap((call) => [
     { kind: 'streams', call, beforeMs: between(1, 12), afterMs: between(1, 12), graceMs },
     { kind: 'streams', call, beforeMs: between(1, 3), afterMs: between(10, 30), graceMs },
     { kind: 'streams', call, beforeMs: between(10, 30), afterMs: between(1, 3), graceMs },
@@ -35,13 +38,13 @@ const PROGRAMS = [
 ];
 
 /** Time starts at 0 and stands, creeps or leaps. Records are on time, a little behind, or far behind. */
-function recordsFor({ kind, call, emit, graceMs, afterMs }) {
+function recordsFor({ kind, call, emit, graceMs, beforeMs, afterMs }) {
   // To Java's windowed reduce, a null that comes first means that there is no state yet.
   const hasNullValues = call !== 'reduce' || kind === 'unwindowed' || kind === 'sliding';
   // Anything later could make Java give a session's final result twice.
   const maxDelay = kind === 'session' && emit === 'final' ? graceMs : 50;
   const record = fc.record({
-    topic: call === 'join' || call === 'leftJoin' ? fc.constantFrom('left', 'right') : fc.constant('left'),
+    topic: /join$/i.test(call) ? fc.constantFrom('left', 'right') : fc.constant('left'),
     key: often(fc.constantFrom('a', 'a', 'b', 'c'), fc.constant(null), 9),
     isNull: often(fc.constant(false), fc.constant(hasNullValues), 9),
     step: often(between(0, 3), between(4, 25), 9),
@@ -49,10 +52,10 @@ function recordsFor({ kind, call, emit, graceMs, afterMs }) {
   });
   return fc.array(record, { minLength: 50, maxLength: 50 }).map((records) => {
     let [now, streamTime] = [0, 0];
-    // Java gives up at once on a left record that comes after its window but within the grace: see DIFFERENCES.
+    // Java gives up at once on a lone record that comes after its window but within the grace: see DIFFERENCES.
     const timestampOf = (topic, wanted) => {
-      const beyondMs = (streamTime = Math.max(streamTime, wanted)) - wanted - afterMs;
-      return call === 'leftJoin' && topic === 'left' && beyondMs > 0 && beyondMs <= graceMs
+      const beyondMs = (streamTime = Math.max(streamTime, wanted)) - wanted - (topic === 'left' ? afterMs : beforeMs);
+      return (call === 'outerJoin' || (call === 'leftJoin' && topic === 'left')) && beyondMs > 0 && beyondMs <= graceMs
         ? wanted + beyondMs
         : wanted;
     };
@@ -84,10 +87,14 @@ function casesOf(template, seed) {
 }
 
 /** The twin of `build` in StreamsOracle.java. */
-function build(driver, { kind, call, emit, sizeMs, advanceMs, graceMs, retentionMs, beforeMs, afterMs }) {
+function build(driver, { kind, call, emit, sizeMs, advanceMs, graceMs, retentionMs, beforeMs, afterMs, byValue }) {
   const left = driver.stream('left');
   const pair = (value, other) => `${value}+${other}`;
   if (kind === 'table') return left[call](driver.table('right', { name: 'right' }), pair, { name: 'join' });
+  if (kind === 'global') {
+    const foreignKey = byValue ? ({ value }) => 'abc'[value % 3] : undefined;
+    return left[call](driver.globalTable('right', { name: 'right' }), pair, { name: 'join', foreignKey });
+  }
   if (kind === 'streams') return left[call](driver.stream('right'), pair, { name: 'join', beforeMs, afterMs, graceMs });
   const windows = {
     tumbling: () => tumbling({ sizeMs, graceMs, retentionMs }),
@@ -131,9 +138,11 @@ async function runJava(cases) {
 
 /**
  * The order in which Java updates one record's sliding windows depends on its store. It also repeats the result of a
- * window that both ends at a record and starts just behind another.
+ * window that both ends at a record and starts just behind another. An outer join's lone records that fall
+ * due together come by timestamp in Java, and here by when each fell due.
  */
-function comparable({ kind, emit }, results, { mayRepeat }) {
+function comparable({ kind, call, emit }, results, { mayRepeat }) {
+  if (call === 'outerJoin') return results.map((ofRecord) => ofRecord.toSorted((a, b) => (a.value < b.value ? -1 : 1)));
   if (kind !== 'sliding' || emit === 'final') return results;
   return results.map((ofRecord) => {
     const sorted = ofRecord.toSorted((a, b) => a.window.start - b.window.start);

@@ -1,5 +1,5 @@
 import { InvalidOptionError } from '../../base/errors.js';
-import type { StreamsOptions } from '../../streams.js';
+import type { CalendarOptions, StreamsOptions } from '../../streams.js';
 import type { RegistryFlags } from '../registry.js';
 import type { TimeUnit } from '../times.js';
 import type { Path } from './path.js';
@@ -8,7 +8,9 @@ export interface AggregateFlags extends RegistryFlags {
   readonly topic?: string;
   readonly untilEnd?: boolean;
   readonly groupBy?: Path;
-  readonly window?: number;
+  readonly window?: number | CalendarOptions['unit'];
+  readonly timeZone?: string;
+  readonly weekStart?: CalendarOptions['weekStartsOn'];
   readonly timestampField?: Path;
   readonly timestampUnit?: TimeUnit;
   readonly maxGroups?: number;
@@ -43,6 +45,10 @@ export function checkFlags(flags: AggregateFlags): void {
     if (flags[given] !== undefined && flags[needed] === undefined)
       throw new InvalidOptionError(`The option ${spelled(given)} needs ${spelled(needed)}.`);
   }
+  if (flags.timeZone !== undefined && typeof flags.window !== 'string')
+    throw new InvalidOptionError("The option '--time-zone' needs '--window day', 'week' or 'month'.");
+  if (flags.weekStart !== undefined && flags.window !== 'week')
+    throw new InvalidOptionError("The option '--week-start' needs '--window week'.");
   if (flags.to !== undefined && flags.to === flags.topic)
     throw new InvalidOptionError("The option '--to' names the topic that is read, so results would be read again.");
 }

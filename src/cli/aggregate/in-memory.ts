@@ -3,11 +3,11 @@ import { KafkaError } from '../../base/errors.js';
 import type { PartitionOffset } from '../../base/partitions.js';
 import { abortable } from '../../base/wait.js';
 import type { Consumer } from '../../index.js';
-import type { Window } from '../../streams.js';
+import { calendar, type Window } from '../../streams.js';
 import { formatCount } from '../board.js';
 import { partitionsOf } from '../console/start.js';
 import { AWAITS_SERDES } from '../registry.js';
-import { idOf, type Amount, type Figure, type Group, type Row, type Sample } from './query.js';
+import { idOf, type Amount, type Figure, type Group, type Query, type Row, type Sample } from './query.js';
 import { sampleOf, type TimedSample } from './samples.js';
 import type { Progress } from './view.js';
 import type { Work } from './work.js';
@@ -27,10 +27,11 @@ export async function aggregateInMemory(
     allowAutoCreateTopics: false,
     autoOffsetReset: 'earliest',
   });
+  const windowAt = windowFinder(query.window);
   const groups = new Map<string, Totals>();
 
   function totalsOf({ group, timestamp }: TimedSample): Totals {
-    const window = query.windowMs === undefined ? undefined : windowAt(timestamp, query.windowMs);
+    const window = windowAt(timestamp);
     const id = idOf(group, window);
     let totals = groups.get(id);
     if (totals) return totals;
@@ -89,10 +90,17 @@ class Totals implements Row {
   }
 }
 
-/** As `tumbling()` cuts time. */
-function windowAt(timestamp: number, sizeMs: number): Window {
-  const start = timestamp - (timestamp % sizeMs);
-  return { start, end: start + sizeMs };
+/** As `tumbling()` or `calendar()` cuts time. */
+function windowFinder(window: Query['window']): (timestamp: number) => Window | undefined {
+  if (window === undefined) return () => undefined;
+  if (typeof window === 'object') {
+    const windows = calendar(window);
+    return (timestamp) => windows.windowAt(timestamp);
+  }
+  return (timestamp) => {
+    const start = timestamp - (timestamp % window);
+    return { start, end: start + window };
+  };
 }
 
 /** A partition's lag is unknown until its first fetch, and then what there was at the start stands in. */

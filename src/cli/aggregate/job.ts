@@ -4,7 +4,7 @@ import { InvalidOptionError } from '../../base/errors.js';
 import { CONSUMER_OPTIONS, PRODUCER_OPTIONS } from '../../base/streams-client-options.js';
 import { abortable } from '../../base/wait.js';
 import { serde, type Admin, type ParsedOptions } from '../../index.js';
-import { first, Streams, tumbling, type Stream, type StreamsOptions, type Window } from '../../streams.js';
+import { calendar, first, Streams, tumbling, type Stream, type StreamsOptions, type Window } from '../../streams.js';
 import { formatCount } from '../board.js';
 import type { AggregateFlags } from './flags.js';
 import { idOf, jsonOf, type Amount, type Group, type Query, type Row, type Sample } from './query.js';
@@ -103,9 +103,10 @@ function results(stream: Stream<string | null, Sample>, query: Query, graceMs = 
     group: first(({ value }: { readonly value: Sample }) => value.group),
     ...Object.fromEntries(query.figures.map(({ name, aggregator }) => [name, aggregator])),
   };
-  const [grouped, store, sizeMs] = [stream.groupByKey(), storeOf(query), query.windowMs];
-  if (sizeMs === undefined) return grouped.aggregate(store, aggregators, { emit: 'commit' }).toStream();
-  return grouped.window(tumbling({ sizeMs, graceMs })).aggregate(store, aggregators, { emit: 'commit' }).toStream();
+  const [grouped, store, { window }] = [stream.groupByKey(), storeOf(query), query];
+  if (window === undefined) return grouped.aggregate(store, aggregators, { emit: 'commit' }).toStream();
+  const windows = typeof window === 'number' ? tumbling({ sizeMs: window, graceMs }) : calendar({ ...window, graceMs });
+  return grouped.window(windows).aggregate(store, aggregators, { emit: 'commit' }).toStream();
 }
 
 function rowOf({ figures }: Query, result: Result): Row {
@@ -114,11 +115,11 @@ function rowOf({ figures }: Query, result: Result): Row {
 }
 
 /** Named after all that gives the state its meaning. */
-function storeOf({ topic, groupBy, windowMs, timestampField, timestampUnit = 'ms', fields, figures }: Query): string {
+function storeOf({ topic, groupBy, window, timestampField, timestampUnit = 'ms', fields, figures }: Query): string {
   const computed = figures.map(({ name }, index) => [name, fields[index]?.steps]);
   // Stored state that names no unit is in milliseconds.
   const unit = timestampUnit === 'ms' ? [] : [timestampUnit];
-  const meaning = JSON.stringify([topic, groupBy?.steps, windowMs, timestampField?.steps, computed, ...unit]);
+  const meaning = JSON.stringify([topic, groupBy?.steps, window, timestampField?.steps, computed, ...unit]);
   return `aggregate-v1-${createHash('sha256').update(meaning).digest('hex').slice(0, 8)}`;
 }
 

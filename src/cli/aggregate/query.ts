@@ -1,4 +1,14 @@
-import { avg, count, max, min, sum, type Aggregator, type Window } from '../../streams.js';
+import {
+  avg,
+  calendar,
+  count,
+  max,
+  min,
+  sum,
+  type Aggregator,
+  type CalendarOptions,
+  type Window,
+} from '../../streams.js';
 import { required } from '../flags.js';
 import type { TimeUnit } from '../times.js';
 import type { AggregateFlags } from './flags.js';
@@ -27,7 +37,8 @@ export interface Query {
   readonly topic: string;
   /** Without it, the record's key. */
   readonly groupBy: Path | undefined;
-  readonly windowMs: number | undefined;
+  /** A length in milliseconds, or a period of the calendar. */
+  readonly window: number | CalendarOptions | undefined;
   readonly timestampField: Path | undefined;
   /** Undefined unless the user has named it. */
   readonly timestampUnit: TimeUnit | undefined;
@@ -50,10 +61,11 @@ type AggregatorOf = (of: (record: { readonly value: Sample }) => Amount | undefi
 const AGGREGATORS: Record<'avg' | 'sum' | 'min' | 'max', AggregatorOf> = { avg, sum, min, max };
 
 export function queryOf(flags: AggregateFlags): Query {
-  const { groupBy, window: windowMs, timestampField, timestampUnit } = flags;
+  const { groupBy, timestampField, timestampUnit } = flags;
+  const window = windowOf(flags);
   const fields: Path[] = [];
   const figures: Figure[] = [];
-  const names = new Set(windowMs === undefined ? [] : ['window_start', 'window_end']);
+  const names = new Set(window === undefined ? [] : ['window_start', 'window_end']);
   const windowColumns = [...names];
   const claim = (wanted: string): string => {
     let name = wanted;
@@ -71,7 +83,15 @@ export function queryOf(flags: AggregateFlags): Query {
   if (flags.count === true || figures.length === 0) figures.push({ name: claim('count'), aggregator: count() });
   const columns = [claim(groupBy?.steps.join('_') ?? 'key'), ...windowColumns, ...figures.map(({ name }) => name)];
   const topic = required(flags.topic, '--topic <topic>');
-  return { topic, groupBy, windowMs, timestampField, timestampUnit, fields, figures, columns };
+  return { topic, groupBy, window, timestampField, timestampUnit, fields, figures, columns };
+}
+
+function windowOf({ window: unit, timeZone = 'UTC', weekStart = 'monday' }: AggregateFlags): Query['window'] {
+  if (typeof unit !== 'string') return unit;
+  const options = { unit, timeZone, ...(unit === 'week' && { weekStartsOn: weekStart }) };
+  // It refuses an unknown zone before anything connects.
+  calendar(options);
+  return options;
 }
 
 /** The number 7 and the string "7" are one group, as they would be one key. */

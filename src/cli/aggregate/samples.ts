@@ -108,12 +108,8 @@ function amountOf(given: unknown): Amount | undefined {
   return text.includes('e') || text.length > LONGEST_DECIMAL ? number : text;
 }
 
-function timeOf(
-  { windowMs, timestampField: field, timestampUnit }: Query,
-  json: unknown,
-  own: number,
-): number | Reason {
-  if (windowMs === undefined) return Math.max(0, own);
+function timeOf({ window, timestampField: field, timestampUnit }: Query, json: unknown, own: number): number | Reason {
+  if (window === undefined) return Math.max(0, own);
   if (!field && own < 0) return 'without a timestamp (see --timestamp-field)';
   const given = field ? asJson(valueAt(json, field)) : own;
   const name = field ? `'${field.text}'` : 'the timestamp';

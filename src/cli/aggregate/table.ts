@@ -32,10 +32,10 @@ export function newest(rows: Iterable<Row>, count: number): Row[] {
 }
 
 /** A header and a line for each row. The groups' names are cut to leave the figures their room in `width`. */
-export function table({ columns, windowMs, figures }: Query, rows: readonly Row[], width: number): string[] {
+export function table({ columns, window, figures }: Query, rows: readonly Row[], width: number): string[] {
   const values = rows.map((row) => row.figures());
   const others = figures.map(({ name }, index) => [printable(name), ...numbers(values.map((row) => row[index]))]);
-  if (windowMs !== undefined) others.unshift(['window (UTC)', ...rows.map((row) => timeText(startOf(row), windowMs))]);
+  if (window !== undefined) others.unshift(windowCells(window, rows.map(startOf)));
   const aligned = others.map((cells) => {
     const widest = widestOf(cells);
     return cells.map((cell) => GAP + ' '.repeat(widest - measure(cell).width) + cell);
@@ -63,6 +63,14 @@ function numbers(values: readonly (Amount | null | undefined)[]): string[] {
     // It takes decimal text with all its digits.
     return format.format(value as number);
   });
+}
+
+function windowCells(window: NonNullable<Query['window']>, starts: readonly number[]): string[] {
+  if (typeof window === 'number') return ['window (UTC)', ...starts.map((start) => timeText(start, window))];
+  const { unit, timeZone } = window;
+  // Swedish dates have the form 2026-03-01.
+  const dates = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short' });
+  return [`${unit} (${timeZone})`, ...starts.map((start) => dates.format(start).slice(0, unit === 'month' ? 7 : 10))];
 }
 
 /** No finer than the windows are. */

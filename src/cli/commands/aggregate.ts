@@ -14,6 +14,7 @@ A number may be plain decimal text, as in "12.50". A run that can use no record 
 Examples:
   drover aggregate --bootstrap-server localhost:9092 --topic ratings --group-by movie_id --avg rating --count
   drover aggregate --bootstrap-server localhost:9092 --topic sales --sum order.total --window 1m --until-end --json
+  drover aggregate --bootstrap-server localhost:9092 --topic sales --window day --time-zone Europe/Berlin
   drover aggregate --bootstrap-server localhost:9092 --topic ratings --group-by movie_id --avg rating \\
     --application-id average-ratings --to averages`;
 
@@ -43,7 +44,9 @@ export function addAggregate(program: Command): void {
     .option('--until-end', 'stop at the end that it had at the start; default: on Ctrl-C')
     .optionsGroup('How to group:')
     .option('--group-by <path>', "by this field; default: by the record's key", parsePath)
-    .option('--window <time>', 'also by windows of this length: 500ms, 30s, 1m, 1h, 1d', span(1))
+    .option('--window <time>', 'also by windows: 500ms, 30s, 1m, 1h, or a day, week or month', windowOf)
+    .option('--time-zone <name>', 'of a day, week or month, as in Europe/Berlin; default: UTC', notEmpty)
+    .option('--week-start <day>', 'the first day of a week; default: monday', weekday)
     .option('--timestamp-field <path>', "a date or a count since 1970; default: the record's timestamp", parsePath)
     .option('--timestamp-unit <unit>', 'of that count: s, ms, us or ns; default: ms', timeUnit)
     .option('--max-groups <count>', 'the most to hold in memory; default: 1000000', wholeNumber(1, MOST_GROUPS))
@@ -68,6 +71,15 @@ export function addAggregate(program: Command): void {
       const { aggregate } = await import('../aggregate/run.js');
       await aggregate(flags);
     });
+}
+
+function windowOf(text: string): AggregateFlags['window'] {
+  return text === 'day' || text === 'week' || text === 'month' ? text : span(1)(text);
+}
+
+function weekday(text: string): string {
+  if (/^(mon|tues|wednes|thurs|fri|satur|sun)day$/i.test(text)) return text.toLowerCase();
+  throw new InvalidArgumentError('It must be a day such as monday or sunday.');
 }
 
 function timeUnit(text: string): TimeUnit {

@@ -80,7 +80,7 @@ export function gather(
   const operatorIn = (task: TaskContext): Gather =>
     task.once(spec, () => new Gather(task, task.store(spec), settings, node.forwardIn(task)));
   input.addChild((task) => operatorIn(task).process);
-  input.topology.addStep({ spec, topics: input.traits.topics, hasTimers: true, operatorIn });
+  input.topology.addStep({ spec, node, topics: input.traits.topics, hasTimers: true, operatorIn });
   return node;
 }
 

@@ -47,7 +47,7 @@ export function aggregateTable(
   const sending: ProcessorNode = table.node.through({ ...traits, readBy: undefined }, (forward, task) =>
     groupSender(task.store(sent), settings, forward),
   );
-  topology.addStep({ spec: sent, topics: sending.traits.topics });
+  topology.addStep({ spec: sent, node: sending, topics: sending.traits.topics });
 
   const input = repartition([sending], name);
   const { keys, topics, timing } = input.traits;
@@ -62,8 +62,8 @@ export function aggregateTable(
       return new TableAggregate(task, stores, { ...settings, isHeld }, node.forwardIn(task));
     });
   input.addChild((task) => operatorIn(task).process);
-  topology.addStep({ spec: rows, topics });
-  topology.addStep({ spec, topics, operatorIn });
+  topology.addStep({ spec: rows, node, topics });
+  topology.addStep({ spec, node, topics, operatorIn });
   return { spec, timing, node, resultOf: (stored: Encoded) => resultOf((decodeValue(stored) as Group)[1]) };
 }
 

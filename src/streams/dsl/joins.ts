@@ -31,7 +31,7 @@ export interface WindowedJoinOptions extends JoinOptions {
   readonly graceMs?: number;
 }
 
-export type JoinCall = 'join' | 'leftJoin';
+export type JoinCall = 'join' | 'leftJoin' | 'outerJoin';
 export type Joiner = (value: never, other: never) => unknown;
 
 export function joinTable(
@@ -54,7 +54,7 @@ export function joinTable(
   topology.copartition(settings.name, topics);
   for (const topic of table.timing.topics) topology.joinedTables.add(topic);
   topology.needsEventTime(slowest([stream.traits.timing, table.timing]));
-  return stream.through({ topics, readBy: undefined }, (forward, task) => {
+  const results = stream.through({ topics, readBy: undefined }, (forward, task) => {
     const store = task.store(spec);
     const lookUp = (key: unknown): unknown => {
       const id = spec.keys.idOf(key);
@@ -63,6 +63,7 @@ export function joinTable(
     };
     return tableJoin(task, settings, lookUp, forward);
   });
+  return results.describedAs(`${call} '${settings.name}'`, table.node);
 }
 
 export function joinStream(
@@ -82,13 +83,15 @@ export function joinStream(
   const decides = !given.traits.isRekeyed || schemaKeysOf(given.traits.keys.serde)?.topic !== undefined;
   const keySerde = (decides ? given : other).traits.keys.serde;
   const leftOptions = { keySerde, keepsNullKeys: isLeft };
+  const isOuter = call === 'outerJoin';
+  const rightOptions = { keySerde, keepsNullKeys: isOuter };
   let left = partitioned(given, `${name}-left`, leftOptions);
-  let right = partitioned(other, `${name}-right`, { keySerde });
+  let right = partitioned(other, `${name}-right`, rightOptions);
   // A task cannot wait for its own output, so a side that feeds the other moves to other tasks.
   const feeds = (from: ProcessorNode, to: ProcessorNode): boolean =>
     given.topology.feeds(from.traits.topics, to.traits.topics);
   if (feeds(left, right)) left = repartition([left], `${name}-left`, leftOptions);
-  else if (feeds(right, left)) right = repartition([right], `${name}-right`, { keySerde });
+  else if (feeds(right, left)) right = repartition([right], `${name}-right`, rightOptions);
   const topics = topicsOf(left, right);
   const definition = withKeys({ kind: call, beforeMs, afterMs }, left.traits.keys);
   const retentionMs = beforeMs + afterMs + graceMs;
@@ -98,24 +101,25 @@ export function joinStream(
     holdsResults: isLeft,
     feedsEventTime: false,
   };
-  const settings = { ...rest, name, isLeft, beforeMs, afterMs, graceMs, timed };
-  const timing = heldBy(timed.input, timed, isLeft ? delayOf(afterMs + graceMs) : NO_DELAY);
-  const node = left.derive({ topics, timing, readBy: undefined });
+  const settings = { ...rest, name, isLeft, isOuter, beforeMs, afterMs, graceMs, timed };
+  const waitMs = Math.max(afterMs, isOuter ? beforeMs : 0) + graceMs;
+  const timing = heldBy(timed.input, timed, isLeft ? delayOf(waitMs) : NO_DELAY);
+  const node = left.derive({ topics, timing, readBy: undefined }, right);
   const operatorIn = (task: TaskContext): StreamJoin =>
     task.once(spec, () => new StreamJoin(task, task.store(spec), settings, node.forwardIn(task)));
   left.addChild((task) => operatorIn(task).left);
   right.addChild((task) => operatorIn(task).right);
-  given.topology.addStep({ spec, topics, timed, operatorIn });
+  given.topology.addStep({ spec, node, topics, timed, operatorIn });
   return node;
 }
 
-function settingsOf(call: JoinCall, node: ProcessorNode, joiner: Joiner, options: JoinOptions): JoinSettings {
+export function settingsOf(call: JoinCall, node: ProcessorNode, joiner: Joiner, options: JoinOptions): JoinSettings {
   checkFunction(call, joiner);
   const name = required(call, 'name', options.name);
   node.topology.claimName(name);
   return {
     name,
-    isLeft: call === 'leftJoin',
+    isLeft: call !== 'join',
     joiner: (value, other) => atOnce(call, joiner(value as never, other as never)),
   };
 }

@@ -33,6 +33,7 @@ const PAGE_ROWS = 1_000;
 const anything: Rule = { expected: 'a key', accepts: (value) => value !== null };
 const queryRules = { ...waitRules, allowStale: boolean };
 const rangeRules = (bound: Rule) => ({ ...queryRules, from: bound, to: bound, limit: integer(1) });
+export const keyRangeRules = rangeRules(anything);
 
 export async function ownerOf({ spec, node }: Materialized, key: unknown, options: WaitOptions): Promise<KeyOwner> {
   checkOptions('ownerOf', options, waitRules);
@@ -57,7 +58,7 @@ export async function range(
   table: Materialized,
   options: RangeOptions<unknown>,
 ): Promise<KeyValue<unknown, unknown>[]> {
-  checkOptions('range', options, rangeRules(anything));
+  checkOptions('range', options, keyRangeRules);
   const { spec, node } = table;
   const { keys } = spec;
   const { limit = Infinity } = options;

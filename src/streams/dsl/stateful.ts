@@ -13,7 +13,7 @@ import { innerStore } from '../store/sorted-lists.js';
 import { AS_ENCODED } from '../store/store.js';
 import { heldBy, NO_DELAY, type Holder } from '../time/timing.js';
 import { withKeys } from '../topology/definition.js';
-import type { ProcessorNode } from '../topology/processor-node.js';
+import { ProcessorNode } from '../topology/processor-node.js';
 import { partitioned } from '../topology/sinks.js';
 import type { Materialized } from './queries.js';
 import { spanRule } from './windows.js';
@@ -37,7 +37,7 @@ export function materialize(given: ProcessorNode, name: string): Materialized {
   const node = input.through({ windowedBy: undefined }, (forward, task) =>
     tableUpdates(task, task.store(spec), forward),
   );
-  input.topology.addStep({ spec, topics: input.traits.topics });
+  input.topology.addStep({ spec, node, topics: input.traits.topics });
   return { spec, timing: input.traits.timing, node, resultOf: decodeValue };
 }
 
@@ -47,15 +47,15 @@ export function aggregate(given: ProcessorNode, name: string, fold: Fold, option
   const input = keyedFor(given, name);
   const { keys, timing } = input.traits;
   const spec = { name, keys, codec: aggregateCodec(fold), definition: withKeys({ kind: 'aggregation' }, keys) };
-  const membersIn = distinctMembers(input, name, fold);
   const holder = { feedsEventTime: false };
   const node = input.derive({ readBy: undefined, windowedBy: undefined, timing: heldBy(timing, holder, NO_DELAY) });
+  const membersIn = distinctMembers(input, node, name, fold);
   const operatorIn = (task: TaskContext) =>
     task.once(spec, () =>
       keyedAggregate(task, task.store(spec), fold, emitOf(emit, holder), node.forwardIn(task), membersIn(task)),
     );
   input.addChild((task) => operatorIn(task).process);
-  input.topology.addStep({ spec, topics: input.traits.topics, operatorIn });
+  input.topology.addStep({ spec, node, topics: input.traits.topics, operatorIn });
   return { spec, timing, node, resultOf: (aggregate: Aggregate) => fold.result(aggregate.state) };
 }
 
@@ -81,8 +81,8 @@ export function aggregateWindows(
   const timed = { input: timing, holdsResults: emit === 'final', feedsEventTime: false };
   const delay = emit === 'final' || definition.kind === 'session' ? windowing.delay : NO_DELAY;
   const node = input.derive({ readBy: undefined, windowedBy: name, timing: heldBy(timing, timed, delay) });
-  const late = input.derive({});
-  const membersIn = distinctMembers(input, name, fold, windowing);
+  const late = new ProcessorNode(input.topology, input.traits, [node]);
+  const membersIn = distinctMembers(input, node, name, fold, windowing);
   const operatorIn = (task: TaskContext): WindowedAggregate =>
     task.once(spec, () => {
       const [forward, toLate] = [node.forwardIn(task), late.hasChildren ? late.forwardIn(task) : undefined];
@@ -98,7 +98,7 @@ export function aggregateWindows(
       return new WindowedAggregate(task, task.store(spec), settings, forward);
     });
   input.addChild((task) => operatorIn(task).process);
-  input.topology.addStep({ spec, topics: input.traits.topics, hasTimers, timed, operatorIn });
+  input.topology.addStep({ spec, node, topics: input.traits.topics, hasTimers, timed, operatorIn });
   return {
     spec,
     timing,
@@ -109,12 +109,18 @@ export function aggregateWindows(
 }
 
 /** Adds the store that a fold with a `countDistinct` needs. */
-function distinctMembers(input: ProcessorNode, name: string, { distincts }: Fold, windowing?: Windowing) {
+function distinctMembers(
+  input: ProcessorNode,
+  node: ProcessorNode,
+  name: string,
+  { distincts }: Fold,
+  windowing?: Windowing,
+) {
   if (!distincts) return () => undefined;
   const { topology, traits } = input;
   const spec = innerStore(`${name}-members`, { kind: 'countDistinct' });
   topology.claimName(spec.name);
-  topology.addStep({ spec, topics: traits.topics });
+  topology.addStep({ spec, node, topics: traits.topics });
   return (task: TaskContext) =>
     new DistinctMembers(task, task.store(spec), { name, keys: traits.keys }, distincts, windowing);
 }

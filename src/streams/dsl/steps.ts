@@ -1,6 +1,7 @@
 /** The steps that need no store. */
 import { InvalidOptionError } from '../../base/errors.js';
 import { checkOptions, checkValue, isObject, text } from '../../base/options.js';
+import { isLegalTopicName } from '../../base/partitions.js';
 import { serde, serdeRule, type Serde } from '../../records/serde.js';
 import { atOnce, checkFunction } from '../processor/callbacks.js';
 import { inStep } from '../processor/processing-error.js';
@@ -10,7 +11,8 @@ import { storedKeys } from '../store/schema-keys.js';
 import { slowest } from '../time/timing.js';
 import { withKey, withValue } from '../topology/as-read.js';
 import type { ProcessorNode, Traits } from '../topology/processor-node.js';
-import { writeTo } from '../topology/sinks.js';
+import { writeTo, writeToChosen } from '../topology/sinks.js';
+import type { Topology } from '../topology/topology.js';
 
 /** For keys that are not strings. */
 export interface KeyOptions<Key> {
@@ -28,24 +30,30 @@ type Of<Result> = (record: never) => Result;
 
 export function filter(node: ProcessorNode, predicate: Of<unknown>): ProcessorNode {
   const keeps = untyped('filter', predicate);
-  return node.through({}, (forward) => (record) => {
-    if (keeps(record)) forward(record);
-  });
+  return node
+    .through({}, (forward) => (record) => {
+      if (keeps(record)) forward(record);
+    })
+    .describedAs('filter');
 }
 
 export function mapValues(node: ProcessorNode, mapper: Of<unknown>): ProcessorNode {
   const valueOf = untyped('mapValues', mapper);
-  return node.through({ readBy: undefined }, (forward) => (record) => {
-    forward(withValue(record, valueOf(record)));
-  });
+  return node
+    .through({ readBy: undefined }, (forward) => (record) => {
+      forward(withValue(record, valueOf(record)));
+    })
+    .describedAs('mapValues');
 }
 
 export function selectKey(call: string, node: ProcessorNode, selector: Of<unknown>, options: object): ProcessorNode {
   const keyOf = untyped(call, selector);
   const traits = rekeyed(call, node, options);
-  return node.through(traits, (forward) => (record) => {
-    forward(withKey(record, checkedKey(call, traits.keys, keyOf(record))));
-  });
+  return node
+    .through(traits, (forward) => (record) => {
+      forward(withKey(record, checkedKey(call, traits.keys, keyOf(record))));
+    })
+    .describedAs(call);
 }
 
 export function map(node: ProcessorNode, mapper: Of<unknown>, options: object): ProcessorNode {
@@ -61,12 +69,14 @@ export function flatMap(
 ): ProcessorNode {
   const pairsOf = untyped(call, mapper);
   const traits = rekeyed(call, node, options);
-  return node.through({ ...traits, readBy: undefined }, (forward) => (record) => {
-    for (const pair of pairsOf(record)) {
-      if (!isPair(pair)) throw new InvalidOptionError(`The function given to ${call}() must give { key, value }.`);
-      forward(changed(record, checkedKey(call, traits.keys, pair.key), pair.value));
-    }
-  });
+  return node
+    .through({ ...traits, readBy: undefined }, (forward) => (record) => {
+      for (const pair of pairsOf(record)) {
+        if (!isPair(pair)) throw new InvalidOptionError(`The function given to ${call}() must give { key, value }.`);
+        forward(changed(record, checkedKey(call, traits.keys, pair.key), pair.value));
+      }
+    })
+    .describedAs(call);
 }
 
 export function merge(nodes: readonly [ProcessorNode, ...ProcessorNode[]]): ProcessorNode {
@@ -81,18 +91,35 @@ export function merge(nodes: readonly [ProcessorNode, ...ProcessorNode[]]): Proc
   });
   for (const node of nodes) node.addChild((task) => merged.forwardIn(task));
   topology.keepTogether(topics);
-  return merged;
+  return merged.describedAs('merge', ...nodes.slice(1));
 }
 
 export function forEach(node: ProcessorNode, action: Of<unknown>): void {
   checkFunction('forEach', action);
   node.addChild((task) => (record) => task.call(action as (record: AnyRecord) => unknown, record, 'forEach'));
+  node.derive({}).describedAs('forEach');
 }
 
-export function to(node: ProcessorNode, topic: string, options: object): void {
-  checkValue('The topic given to to()', topic, text);
+export function to(node: ProcessorNode, topic: string | Of<string>, options: object): void {
   checkOptions('to', options, { key: serdeRule, value: serdeRule });
+  if (typeof topic === 'function') {
+    const topicOf = untyped('to', (record) => checkedTopic(node.topology, atOnce('to', topic(record))));
+    return writeToChosen(node, topicOf, options);
+  }
+  checkValue('The topic given to to()', topic, text);
   writeTo(node, topic, options);
+}
+
+/** The name may come from a record, so an error quotes only one that is legal. */
+function checkedTopic(topology: Topology, topic: unknown): string {
+  if (typeof topic !== 'string' || !isLegalTopicName(topic))
+    throw new InvalidOptionError(
+      "The function given to to() must give a topic's name: letters, digits, '.', '_' or '-'.",
+    );
+  if (!topology.isInternal(topic) && (topology.sinks.has(topic) || !topology.sourceOf(topic))) return topic;
+  throw new InvalidOptionError(
+    `The function given to to() gave '${topic}', which is an internal topic or one that the program reads.`,
+  );
 }
 
 /** Behind the typed chain, all records are alike. */

@@ -3,10 +3,13 @@ import { InvalidOptionError } from '../../base/errors.js';
 import type { WaitOptions } from '../../base/wait.js';
 import type { Aggregator, TableAggregator } from '../processor/aggregation/aggregators.js';
 import { foldOfAggregators, foldOfReducer } from '../processor/aggregation/user-folds.js';
+import type { ProcessContext } from '../processor/process/context.js';
 import type { KeyValue, StreamRecord, Window, WindowedRecord } from '../record.js';
 import type { KeyOwner, QueryOptions } from '../store/store-view.js';
 import type { ProcessorNode } from '../topology/processor-node.js';
+import { distinct, type DistinctOptions } from './distinct.js';
 import { gather, type Gathered, type GatherOptions } from './gather.js';
+import { GlobalTable, joinGlobal, type GlobalJoinOptions } from './global-table.js';
 import { aggregateTable, groupTable, type Grouping } from './grouped-table.js';
 import {
   joinStream,
@@ -16,6 +19,7 @@ import {
   type JoinOptions,
   type WindowedJoinOptions,
 } from './joins.js';
+import { addProcess, type ProcessOptions } from './process.js';
 import { get, ownerOf, range, windows, type Materialized, type RangeOptions } from './queries.js';
 import {
   aggregate,
@@ -143,8 +147,13 @@ export class Stream<Key, Value> {
   }
 
   /** Joins each record with the table's value for its key, or with the other stream's records in a window. */
+  join<OtherKey, Other, Next>(
+    table: GlobalTable<OtherKey, Other>,
+    joiner: (value: NonNullable<Value>, other: Other) => Next,
+    options: GlobalJoinOptions<StreamRecord<Key, NonNullable<Value>>, NoInfer<OtherKey>>,
+  ): Stream<Key, Next>;
   join<Other, Next>(
-    table: Table<NonNullable<Key>, Other, unknown>,
+    table: Table<NonNullable<Key>, Other, unknown> | GlobalTable<NonNullable<Key>, Other>,
     joiner: (value: NonNullable<Value>, other: Other) => Next,
     options: JoinOptions,
   ): Stream<NonNullable<Key>, Next>;
@@ -158,8 +167,13 @@ export class Stream<Key, Value> {
   }
 
   /** As `join`, but a record without a partner is joined with null: for two streams, once its window has closed. */
+  leftJoin<OtherKey, Other, Next>(
+    table: GlobalTable<OtherKey, Other>,
+    joiner: (value: NonNullable<Value>, other: Other | null) => Next,
+    options: GlobalJoinOptions<StreamRecord<Key, NonNullable<Value>>, NoInfer<OtherKey>>,
+  ): Stream<Key, Next>;
   leftJoin<Other, Next>(
-    table: Table<NonNullable<Key>, Other, unknown>,
+    table: Table<NonNullable<Key>, Other, unknown> | GlobalTable<NonNullable<Key>, Other>,
     joiner: (value: NonNullable<Value>, other: Other | null) => Next,
     options: JoinOptions,
   ): Stream<Key, Next>;
@@ -172,6 +186,38 @@ export class Stream<Key, Value> {
     return this.#join('leftJoin', other, joiner, options);
   }
 
+  /** As `leftJoin` of two streams, but the other's records without a partner are joined with null too. */
+  outerJoin<OtherKey extends Key | null, Other, Next>(
+    stream: Stream<OtherKey, Other>,
+    joiner: (value: NonNullable<Value> | null, other: NonNullable<Other> | null) => Next,
+    options: WindowedJoinOptions,
+  ): Stream<Key | OtherKey, Next> {
+    return new Stream(joinStream('outerJoin', this.#node, this.#nodeOf('outerJoin', stream), joiner, options));
+  }
+
+  /** Drops the repeats of a record. It sends the records through a repartition topic, and they keep their keys. */
+  distinct(name: string, options: DistinctOptions<StreamRecord<Key, Value>>): Stream<Key, Value> {
+    return new Stream(distinct(this.#node, name, options));
+  }
+
+  /**
+   * Calls your function for each record, with a store, timers and a way to give results. It may not return a promise.
+   * Name the types of the results and the rows, as in `process<Alert, number>(…)`.
+   */
+  process<Next = unknown, State = unknown>(
+    name: string,
+    action: (record: StreamRecord<Key, Value>, context: ProcessContext<Key, Next, State>) => void,
+    options?: ProcessOptions<Key, Next, State>,
+  ): Stream<Key, Next>;
+  process<Next = unknown, State = unknown, NextKey = unknown>(
+    name: string,
+    action: (record: StreamRecord<Key, Value>, context: ProcessContext<Key, Next, State, NextKey | null>) => void,
+    options: ProcessOptions<Key, Next, State, NextKey | null> & KeyOptions<NextKey>,
+  ): Stream<NextKey | null, Next>;
+  process(name: string, action: unknown, options = {}): object {
+    return new Stream(addProcess(this.#node, name, action, options));
+  }
+
   /** Takes this stream's records as heads, each saying how many parts its whole has, and emits each whole once. */
   gather<PartKey, Part, Id extends string | number | bigint>(
     name: string,
@@ -181,7 +227,8 @@ export class Stream<Key, Value> {
     return new Stream(gather(name, this.#node, this.#nodeOf('gather', parts), options));
   }
 
-  to(topic: string, options: SinkOptions<Key, Value> = {}): void {
+  /** A function chooses the topic for each record. */
+  to(topic: string | ((record: StreamRecord<Key, Value>) => string), options: SinkOptions<Key, Value> = {}): void {
     to(this.#node, topic, options);
   }
 
@@ -191,6 +238,7 @@ export class Stream<Key, Value> {
   }
 
   #join(call: JoinCall, other: object, joiner: Joiner, options: JoinOptions): object {
+    if (other instanceof GlobalTable) return new Stream(joinGlobal(call, this.#node, other, joiner, options));
     if (other instanceof Table && materializedOf(other).node.topology === this.#node.topology)
       return new Stream(joinTable(call, this.#node, materializedOf(other), joiner, options));
     return new Stream(joinStream(call, this.#node, this.#nodeOf(call, other), joiner, options));
@@ -198,7 +246,7 @@ export class Stream<Key, Value> {
 
   #nodeOf(call: string, other: unknown): ProcessorNode {
     if (other instanceof Stream && other.#node.topology === this.#node.topology) return other.#node;
-    const what = call.toLowerCase().endsWith('join') ? 'a stream, or a table without windows,' : 'a stream';
+    const what = call === 'join' || call === 'leftJoin' ? 'a stream, or a table without windows,' : 'a stream';
     throw new InvalidOptionError(`${call}() takes ${what} of the same program.`);
   }
 }
@@ -230,13 +278,15 @@ export class GroupedStream<Key, Value> {
     return new Table(aggregate(this.#node, name, foldOfReducer(reducer), options));
   }
 
-  window(windows: Windows<'hopping'>): WindowedStream<Key, Value>;
+  window(windows: Windows<'hopping' | 'calendar'>): WindowedStream<Key, Value>;
   window(windows: Windows<'sliding'>): WindowedStream<Key, NonNullable<Value>>;
   /** Sessions that merge into another are emitted as tombstones, unless results are final. */
   window(windows: Windows): WindowedStream<Key, Value, null>;
   window(windows: Windows): WindowedStream<Key, Value, null> {
     if (windows instanceof Windows) return new WindowedStream(this.#node, windows);
-    throw new InvalidOptionError('window() takes what tumbling(), hopping(), sliding() or session() returns.');
+    throw new InvalidOptionError(
+      'window() takes what tumbling(), hopping(), sliding(), session() or calendar() returns.',
+    );
   }
 }
 
@@ -357,7 +407,7 @@ export class Table<Key, Value, Change = Value> {
     return new Stream(this.#materialized.node);
   }
 
-  to(topic: string, options: SinkOptions<Key, Change> = {}): void {
+  to(topic: string | ((record: StreamRecord<Key, Change>) => string), options: SinkOptions<Key, Change> = {}): void {
     to(this.#materialized.node, topic, options);
   }
 
@@ -419,10 +469,13 @@ export class WindowedTable<Key, Result, Input = unknown, Tombstone = never> {
 
   /** The records that came too late for every window. Without a step on this stream, they are dropped. */
   late(): Stream<Key, Input> {
-    return new Stream(this.#materialized.late);
+    return new Stream(this.#materialized.late.describedAs('late'));
   }
 
-  to(topic: string, options: SinkOptions<Key, Result> = {}): void {
+  to(
+    topic: string | ((record: WindowedRecord<Key, Result | Tombstone>) => string),
+    options: SinkOptions<Key, Result> = {},
+  ): void {
     to(this.#materialized.node, topic, options);
   }
 

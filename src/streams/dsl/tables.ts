@@ -37,13 +37,13 @@ type OfRow = (record: never) => unknown;
 
 export function filterTable(table: Materialized, predicate: OfRow): Materialized {
   const keeps = ofRow('filter', predicate);
-  return view(table, table.node.traits.readBy, (row) => (keeps(row) ? row.value : null));
+  return view('filter', table, table.node.traits.readBy, (row) => (keeps(row) ? row.value : null));
 }
 
 export function mapTable(table: Materialized, mapper: OfRow): Materialized {
   checkFunction('mapValues', mapper);
   const valueOf = ofRow('mapValues', (row) => rowValue('mapValues', mapper(row)));
-  return view(table, undefined, valueOf);
+  return view('mapValues', table, undefined, valueOf);
 }
 
 export function joinTables(
@@ -74,7 +74,12 @@ export function ofRow(call: string, given: OfRow): (row: Row) => unknown {
 }
 
 /** It has no store of its own: the function is applied to the changes, and again to each row that is read. */
-function view(table: Materialized, readBy: Materialized['node']['traits']['readBy'], valueOf: (row: Row) => unknown) {
+function view(
+  call: string,
+  table: Materialized,
+  readBy: Materialized['node']['traits']['readBy'],
+  valueOf: (row: Row) => unknown,
+) {
   const node = table.node.through({ readBy }, (forward) => (record) => {
     const value = record.value === null ? null : valueOf(record);
     forward(readBy && value === record.value ? record : withValue(record, value));
@@ -83,7 +88,7 @@ function view(table: Materialized, readBy: Materialized['node']['traits']['readB
     const value = table.resultOf(stored, id) ?? null;
     return value === null ? undefined : (valueOf({ key: table.spec.keys.keyOf(id), value }) ?? undefined);
   };
-  return { ...table, node, resultOf };
+  return { ...table, node: node.describedAs(call), resultOf };
 }
 
 function byKey(left: Materialized, right: Materialized, settings: TableJoinSettings): Materialized {
@@ -93,7 +98,7 @@ function byKey(left: Materialized, right: Materialized, settings: TableJoinSetti
   const topics = [...new Set(traits.flatMap((one) => one.topics))];
   const timing = slowest(traits.map((one) => one.timing));
   const spec = { name, keys, codec: AS_ENCODED, definition: withKeys({ kind: 'tableJoin', call }, keys) };
-  const node = left.node.derive({ topics, timing, readBy: undefined });
+  const node = left.node.derive({ topics, timing, readBy: undefined }, right.node);
   const lookUpIn = (task: TaskContext, table: Materialized) => {
     const store = task.store(table.spec);
     return (key: unknown): unknown => {
@@ -108,7 +113,7 @@ function byKey(left: Materialized, right: Materialized, settings: TableJoinSetti
       keyJoin(task.store(spec), settings, [lookUpIn(task, left), lookUpIn(task, right)], node.forwardIn(task)),
     );
   for (const side of new Set([left.node, right.node])) side.addChild(joinIn);
-  node.topology.addStep({ spec, topics });
+  node.topology.addStep({ spec, node, topics });
   return { spec, timing, node, resultOf: decodeValue };
 }
 
@@ -136,7 +141,7 @@ function byForeignKey(left: Materialized, right: Materialized, join: TableJoinSe
   const sent = inner('keys', leftKeys);
   const sending = { keys: rightKeys, isRekeyed: true, readBy: undefined };
   const lefts = left.node.through(sending, (forward, task) => subscriber(task, task.store(sent), settings, forward));
-  topology.addStep({ spec: sent, topics: lefts.traits.topics });
+  topology.addStep({ spec: sent, node: lefts, topics: lefts.traits.topics });
   const rights = right.node.through(sending, (forward) => (record) => {
     forward(changed(record, record.key, [Message.RIGHT, record.value]));
   });
@@ -146,9 +151,12 @@ function byForeignKey(left: Materialized, right: Materialized, join: TableJoinSe
   const met = repartition([rights, lefts], subscriptions.name, { keepsNullKeys: true });
   const results = met.derive({ keys: leftKeys, isRekeyed: true });
   const subscriptionsIn = (task: TaskContext): Subscriptions =>
-    task.once(subscriptions, () => new Subscriptions(task, task.store(subscriptions), settings, results.forwardIn(task)));
+    task.once(
+      subscriptions,
+      () => new Subscriptions(task, task.store(subscriptions), settings, results.forwardIn(task)),
+    );
   met.addChild((task) => subscriptionsIn(task).process);
-  topology.addStep({ spec: subscriptions, topics: met.traits.topics, operatorIn: subscriptionsIn });
+  topology.addStep({ spec: subscriptions, node: results, topics: met.traits.topics, operatorIn: subscriptionsIn });
 
   const input = repartition([results], name);
   const { keys, topics, timing } = input.traits;
@@ -157,6 +165,6 @@ function byForeignKey(left: Materialized, right: Materialized, join: TableJoinSe
   const operatorIn = (task: TaskContext): JoinResults =>
     task.once(spec, () => new JoinResults(task, task.store(spec), node.forwardIn(task)));
   input.addChild((task) => operatorIn(task).process);
-  topology.addStep({ spec, topics, hasTimers: true, operatorIn });
+  topology.addStep({ spec, node, topics, hasTimers: true, operatorIn });
   return { spec, timing, node, resultOf: (stored: Encoded) => (decodeValue(stored) as Versioned)[1] ?? undefined };
 }

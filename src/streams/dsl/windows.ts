@@ -18,7 +18,9 @@ export interface WindowOptions {
 export let windowingOf: (windows: Windows) => Windowing;
 
 /** A way to cut event time into windows, for `window()`. */
-export class Windows<Kind extends 'hopping' | 'sliding' | 'session' = 'hopping' | 'sliding' | 'session'> {
+export class Windows<
+  Kind extends 'hopping' | 'sliding' | 'session' | 'calendar' = 'hopping' | 'sliding' | 'session' | 'calendar',
+> {
   readonly kind: Kind;
   readonly #windowing: Windowing;
 

@@ -93,7 +93,12 @@ export class Failures {
 
   async #require(topic: string): Promise<void> {
     if (this.#prepared.has(topic)) return;
-    if (this.#parts.topology.sources.has(topic))
+    const { topology, onFailure, onDeserializationError } = this.#parts;
+    // Patterns leave out the topics that the options name, but cannot know those that a function gives.
+    const isNamed = [onFailure, onDeserializationError].some(
+      (one) => typeof one === 'object' && one.deadLetter === topic,
+    );
+    if (isNamed ? topology.sources.has(topic) : topology.sourceOf(topic))
       throw new InvalidOptionError(
         `The program reads its own dead-letter topic '${topic}', so a record would go round for ever.`,
       );
@@ -134,7 +139,7 @@ export function resultContent(keys: KeyFormat, key: unknown, result: AnyRecord |
   const { value = null, timestamp = -1, window } = result ?? {};
   const bounds = window && { 'drover.window.start': String(window.start), 'drover.window.end': String(window.end) };
   const headers = RecordHeaders.from(bounds);
-  return { key: keys.bytesOf(keys.idOf(key)), value: encodedOrNull(value), timestamp, headers };
+  return { key: key === null ? null : keys.bytesOf(keys.idOf(key)), value: encodedOrNull(value), timestamp, headers };
 }
 
 function encodedOrNull(value: unknown): Field {

@@ -1,5 +1,6 @@
 /** What the steps of a program see of the task that runs them. They do no I/O and never wait. */
 import type { AnyRecord, Outgoing } from '../record.js';
+import type { GlobalRows } from '../store/global-rows.js';
 import type { Journal } from '../store/journal.js';
 import type { Store, StoreSpec } from '../store/store.js';
 import type { Stamp } from '../time/origin.js';
@@ -30,6 +31,9 @@ export interface TaskContext {
   /** Makes a thing once for this task, however many steps lead to it. */
   once<T>(owner: object, make: () => T): T;
   store<V>(spec: StoreSpec<V>): Store<V>;
+  globalRows(name: string): GlobalRows;
+  /** Rejects unless a topic that a function has chosen can be written. `windowedBy` is as in a node's traits. */
+  prepareOutput(topic: string, windowedBy: string | undefined): Promise<void>;
   /** Calls what may return a promise. Calls keep their order, and the next input record waits for them. */
   call(effect: (record: AnyRecord) => unknown, record: AnyRecord, step?: string): void;
   /** A record for a repartition topic has a stamp, which its headers hold too. */

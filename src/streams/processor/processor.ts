@@ -4,6 +4,7 @@ import { isPromiseLike } from '../../base/wait.js';
 import type { FetchedRecord } from '../../records/record.js';
 import type { AnyRecord, Outgoing } from '../record.js';
 import type { BytesStore } from '../store/bytes-store.js';
+import type { GlobalRows } from '../store/global-rows.js';
 import type { Journal } from '../store/journal.js';
 import { Store, type StoreHost, type StoreSpec } from '../store/store.js';
 import { Clocks } from '../time/clocks.js';
@@ -29,7 +30,7 @@ export interface DropEvent {
   readonly at: PartitionOffset | null;
 }
 
-export interface ProcessorHost extends StoreHost {
+export interface ProcessorHost extends StoreHost, Pick<TaskContext, 'globalRows' | 'prepareOutput'> {
   readonly failures: Failures;
   readonly sizes: RecordLimits;
   /** Memory has to be made before more is processed. */
@@ -257,6 +258,14 @@ export class Processor implements TaskContext {
     const store = this.stores.find((candidate) => candidate.spec === spec);
     if (!store) throw new KafkaError('ILLEGAL_STATE', `Store '${spec.name}' belongs to another task.`);
     return store as Store<V>;
+  }
+
+  globalRows(name: string): GlobalRows {
+    return this.#host.globalRows(name);
+  }
+
+  prepareOutput(topic: string, windowedBy: string | undefined): Promise<void> {
+    return this.#host.prepareOutput(topic, windowedBy);
   }
 
   call(effect: (record: AnyRecord) => unknown, record: AnyRecord, step?: string): void {

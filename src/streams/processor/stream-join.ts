@@ -11,6 +11,8 @@ import { inStep } from './processing-error.js';
 import { joined, type JoinSettings } from './tables.js';
 
 export interface StreamJoinSettings extends JoinSettings {
+  /** A right record without a partner is joined with null too. */
+  readonly isOuter: boolean;
   /** How long before a left record its partner may be. */
   readonly beforeMs: number;
   readonly afterMs: number;
@@ -39,6 +41,10 @@ interface Side {
   readonly prefix: 'L' | 'R';
   /** The row that holds its time. */
   readonly timeId: string;
+  /** How long after one of its records a partner may be. */
+  readonly reachMs: number;
+  /** A record without a partner is joined with null. */
+  readonly emitsAlone: boolean;
   /** A record can be matched until the side's time is further ahead of it than this. */
   readonly keepMs: number;
   /** The greatest of its timestamps, as far as stream time had reached them. */
@@ -53,7 +59,7 @@ interface Meeting {
   readonly partners: Window[];
 }
 
-/** A record's row. A left record waits while it has had no result. */
+/** A record's row. A record that may be emitted alone waits while it has had no result. */
 type Kept = [value: unknown, isWaiting?: true];
 
 /**
@@ -80,41 +86,24 @@ export class StreamJoin implements Operator {
     this.#settings = settings;
     this.#forward = forward;
     this.#timeOf = task.timeReaderOf(settings.timed);
-    const { beforeMs, afterMs, graceMs } = settings;
-    const side = (prefix: Side['prefix'], timeId: string, reachMs: number): Side => ({
+    const { beforeMs, afterMs, graceMs, isLeft, isOuter } = settings;
+    const side = (prefix: Side['prefix'], timeId: string, reachMs: number, emitsAlone: boolean): Side => ({
       prefix,
+      reachMs,
+      emitsAlone,
       timeId,
       // Java's retention, but never so short that a partner within the grace is missed.
       keepMs: Math.max(beforeMs + afterMs - 1, reachMs) + graceMs,
       time: unlessFuture(Number(store.stored(timeId) ?? -1)),
     });
-    this.#left = side('L', 'left-time', afterMs);
-    this.#right = side('R', 'right-time', beforeMs);
+    this.#left = side('L', 'left-time', afterMs, isLeft);
+    this.#right = side('R', 'right-time', beforeMs, isOuter);
     this.#added = Number(store.stored(ADDED_ID) ?? 0);
   }
 
-  readonly left = (record: AnyRecord): void => {
-    const { isLeft, beforeMs, afterMs } = this.#settings;
-    const { value, timestamp } = record;
-    const id = this.#admit(this.#left, record, isLeft);
-    if (id === undefined) return;
-    const partners = this.#find(this.#right, id, timestamp - beforeMs, timestamp + afterMs);
-    const isAlone = isLeft && partners.length === 0;
-    const isWaiting = isAlone && timestamp + afterMs + this.#settings.graceMs >= this.#store.streamTime;
-    this.#add(this.#left, id, timestamp, isWaiting ? [value, true] : [value]);
-    if (isAlone && !isWaiting) this.#forward(this.#result(record, value, null));
-    this.#meetAll(this.#left, id, record, partners);
-  };
+  readonly left = (record: AnyRecord): void => this.#process(this.#left, record);
 
-  readonly right = (record: AnyRecord): void => {
-    const { beforeMs, afterMs } = this.#settings;
-    const { value, timestamp } = record;
-    const id = this.#admit(this.#right, record, false);
-    if (id === undefined) return;
-    const partners = this.#find(this.#left, id, timestamp - afterMs, timestamp + beforeMs);
-    this.#add(this.#right, id, timestamp, [value]);
-    this.#meetAll(this.#right, id, record, partners);
-  };
+  readonly right = (record: AnyRecord): void => this.#process(this.#right, record);
 
   advance(time: number): void {
     if (time <= this.#store.streamTime) return;
@@ -126,8 +115,21 @@ export class StreamJoin implements Operator {
     this.#task.forEachDue(this.#store, Math.max(0, this.#store.streamTime), this.#close);
   }
 
+  #process(side: Side, record: AnyRecord): void {
+    const { value, timestamp } = record;
+    const id = this.#admit(side, record);
+    if (id === undefined) return;
+    const other = this.#otherThan(side);
+    const partners = this.#find(other, id, timestamp - other.reachMs, timestamp + side.reachMs);
+    const isAlone = side.emitsAlone && partners.length === 0;
+    const isWaiting = isAlone && this.#waitsUntil(side, timestamp) > this.#store.streamTime;
+    this.#add(side, id, timestamp, isWaiting ? [value, true] : [value]);
+    if (isAlone && !isWaiting) this.#forward(this.#alone(side, record));
+    this.#meetAll(side, id, record, partners);
+  }
+
   /** Moves time on. Returns the id of the record's key, or undefined if the record can have no partner. */
-  #admit(side: Side, record: AnyRecord, passesNullKeys: boolean): string | undefined {
+  #admit(side: Side, record: AnyRecord): string | undefined {
     const store = this.#store;
     const { key, value, timestamp } = record;
     store.streamTime = Math.max(store.streamTime, this.#timeOf(record));
@@ -137,7 +139,7 @@ export class StreamJoin implements Operator {
       if (time === store.streamTime) this.closeDue();
       return store.spec.keys.idOf(key);
     }
-    if (value !== null && passesNullKeys) this.#forward(this.#result(record, value, null));
+    if (value !== null && side.emitsAlone) this.#forward(this.#alone(side, record));
     else this.#task.drop(value === null ? 'null-value' : 'null-key', store.spec.name);
     return undefined;
   }
@@ -181,6 +183,10 @@ export class StreamJoin implements Operator {
     return side === this.#left
       ? this.#result(record, record.value, partner, start)
       : this.#result(record, partner, record.value, start);
+  }
+
+  #alone(side: Side, record: AnyRecord): AnyRecord {
+    return side === this.#left ? this.#result(record, record.value, null) : this.#result(record, null, record.value);
   }
 
   #leaveRest({ prefix }: Side, id: string, record: AnyRecord, next: Window, lastTime: number): void {
@@ -250,12 +256,12 @@ export class StreamJoin implements Operator {
   }
 
   #write(side: Side, id: string, place: Window, kept: Kept): void {
-    const dueAt = kept[1] ? this.#waitsUntil(place) : this.#nextLookAt(side, place);
+    const dueAt = kept[1] ? this.#waitsUntil(side, place.start) : this.#nextLookAt(side, place);
     this.#timelines.put(side.prefix + id, place, encodeValue(kept), dueAt);
   }
 
-  #waitsUntil({ start }: Window): number {
-    return start + this.#settings.afterMs + this.#settings.graceMs + 1;
+  #waitsUntil({ reachMs }: Side, timestamp: number): number {
+    return timestamp + reachMs + this.#settings.graceMs + 1;
   }
 
   /**
@@ -275,13 +281,14 @@ export class StreamJoin implements Operator {
     const kept = this.#read(side, id, place);
     const [value, isWaiting] = kept;
     // The program may have been edited since the row got its due time.
-    if (isWaiting && this.#waitsUntil(place) > this.#store.streamTime) return this.#write(side, id, place, kept);
+    if (isWaiting && this.#waitsUntil(side, place.start) > this.#store.streamTime)
+      return this.#write(side, id, place, kept);
     if (place.start < side.time - side.keepMs) this.#timelines.delete(sideAndId, place);
     else this.#write(side, id, place, [value]);
-    if (!isWaiting || !this.#settings.isLeft) return;
+    if (!isWaiting || !side.emitsAlone) return;
     const key = this.#store.spec.keys.keyOf(id);
-    const record = { key, timestamp: place.start, headers: RecordHeaders.EMPTY };
-    this.#task.emitAlone(this.#store.spec, key, () => this.#result(record, value, null), this.#forward);
+    const record = { key, value, timestamp: place.start, headers: RecordHeaders.EMPTY };
+    this.#task.emitAlone(this.#store.spec, key, () => this.#alone(side, record), this.#forward);
   };
 
   #result(

@@ -24,7 +24,8 @@ export async function runsExactlyOnce(
   { settings, topology }: Program,
   signal: AbortSignal,
 ): Promise<boolean> {
-  if (settings.processingGuarantee !== undefined || topology.steps.length === 0) return settings.isExactlyOnce;
+  if (settings.processingGuarantee !== undefined || topology.steps.length + topology.globals.length === 0)
+    return settings.isExactlyOnce;
   if (settings.isolationLevel !== 'read_uncommitted') return takesOffsetsInTransactions(cluster, signal);
   // It would read its own aborted records back from repartition topics.
   cluster.warnings.warn(

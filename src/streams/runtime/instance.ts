@@ -12,8 +12,11 @@ import { Failures } from '../processor/failures.js';
 import { Cache } from '../store/cache.js';
 import { rowLimits } from '../store/row-limit.js';
 import { Barrier, endsOfInputs } from './barrier.js';
+import { outputPreparer } from './chosen-outputs.js';
+import { GlobalTables } from './global-tables.js';
 import { Notices } from './notices.js';
 import type { InstanceParts } from './parts.js';
+import { untilMatchesChange } from './patterns.js';
 import { ProgressWatcher, type GroupSnapshot } from './progress-watcher.js';
 import { StandbyTasks } from './standbys/standby-tasks.js';
 import { StreamsProducer } from './streams-producer.js';
@@ -39,6 +42,7 @@ export class Instance {
   readonly tasks: TaskManager;
   readonly standbys: StandbyTasks;
   readonly executor: TaskExecutor;
+  readonly globals: GlobalTables;
   readonly #producer: StreamsProducer;
   readonly #progress: ProgressWatcher;
   readonly #barrier: Barrier;
@@ -67,6 +71,7 @@ export class Instance {
     const warn = (message: string): void => consumer.cluster.warnings.warn(message);
     const cache = (this.cache = new Cache(settings.statestoreCacheMaxBytes, warn));
     const notices = (this.#notices = new Notices(parts));
+    const globals = (this.globals = new GlobalTables(parts, notices));
     const producer = (this.#producer = new StreamsProducer(parts));
     const prepareTopic = async (topic: string): Promise<void> => {
       await consumer.deadLetters.requireTopic(topic);
@@ -83,6 +88,8 @@ export class Instance {
         if (passing.letter) producer.add(passing.letter);
         notices.passed(passing);
       },
+      globalRows: (name) => globals.rowsOf(name),
+      prepareOutput: outputPreparer(parts, this.#halted.signal),
       tracer: consumer.tracer,
       isFull: () => cache.isFull || producer.isFull,
       now: steadyTime,
@@ -111,6 +118,8 @@ export class Instance {
     try {
       await retryForever(consumer.cluster, signal, () => this.#producer.start(signal));
       await retryForever(consumer.cluster, signal, () => this.#failures.check());
+      await this.globals.load((work) => this.#inBackground(work), signal, this.#halted.signal);
+      if (topology.patterns.size > 0 && !ends) this.#inBackground(this.#watchPatterns());
       consumer.subscribe([...topology.sources.keys()], {
         onAssigned: (partitions) => executor.assign(partitions),
         onRevoked: (partitions) => executor.revoke(partitions),
@@ -132,7 +141,7 @@ export class Instance {
       this.#halted.abort();
       this.#leaveTimer?.cancel();
       this.#notices.report();
-      await Promise.all([this.#producer.close(), executor.lose()]);
+      await Promise.all([this.#producer.close(), executor.lose(), this.globals.close()]);
     }
     if (this.#failure) throw this.#failure.error;
   }
@@ -198,6 +207,7 @@ export class Instance {
     const records = polled.takeMany(this.parts.settings.maxPollRecords);
     if (!records) return this.#hasNews ? [] : undefined;
     this.parts.partitioning.note(records);
+    this.globals.note(records);
     this.tasks.distribute(records);
     polled.finish();
     return records;
@@ -215,6 +225,7 @@ export class Instance {
       const timeoutMs = hasWork ? 0 : Math.min(LOOK_EVERY_MS, untilCommit > 0 ? untilCommit : LOOK_EVERY_MS);
       await poller.poll({ timeoutMs, signal });
       this.#hasNews = false;
+      await this.globals.catchUp(signal, this.#halted.signal);
       hasWork = await executor.process();
       const isAwaited = !hasWork && this.#barrier.wantsCommit((partition) => tasks.inputOf(partition));
       const isDue = now() >= executor.committedAt + Math.max(intervalMs, executor.backlogIntervalMs);
@@ -263,6 +274,11 @@ export class Instance {
       this.#nextTickAt = now() + TICK_AT_MOST_EVERY_MS;
     };
     this.#inBackground(tick());
+  }
+
+  async #watchPatterns(): Promise<void> {
+    await untilMatchesChange(this.parts, this.#halted.signal);
+    this.parts.startAgain('The topics that match a pattern have changed.');
   }
 
   #inBackground(work: Promise<unknown>): void {

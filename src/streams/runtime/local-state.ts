@@ -2,6 +2,7 @@ import { KafkaError, TimeoutError } from '../../base/errors.js';
 import type { TopicPartition } from '../../base/partitions.js';
 import { abortable, type WaitOptions } from '../../base/wait.js';
 import { partitionForKey } from '../../producer/partitioning/partitioner.js';
+import type { GlobalRows } from '../store/global-rows.js';
 import { storedRows, StoreView, type KeyOwner, type QueryOptions } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import type { Instance } from './instance.js';
@@ -53,6 +54,17 @@ export async function readLocal<V, Found>(
     'KEY_NOT_LOCAL',
     `The key is in partition ${owner.partition} of store '${spec.name}', which ${where}.`,
   );
+}
+
+export async function readGlobal<Found>(
+  instance: Instance,
+  name: string,
+  read: (rows: GlobalRows) => Found,
+  { signal }: WaitOptions,
+): Promise<Found> {
+  const { globals } = instance;
+  await instance.until(`read global table '${name}'`, () => globals.isLoaded, signal);
+  return read(globals.rowsOf(name));
 }
 
 export async function ownerOf(instance: Instance, store: string, key: Buffer, wait: WaitOptions): Promise<KeyOwner> {

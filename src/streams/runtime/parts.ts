@@ -37,6 +37,8 @@ export interface InstanceParts extends Program {
   readonly partitionCounts: ReadonlyMap<string, number>;
   /** Aborts when the program is to stop in good order. */
   readonly signal: AbortSignal;
+  /** Stops this instance in good order, and has another take its place. */
+  readonly startAgain: (reason: string) => void;
   /** Where `untilEnd` stops. */
   readonly ends?: readonly PartitionOffset[];
 }

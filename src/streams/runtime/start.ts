@@ -7,7 +7,7 @@ import { StateDirectory } from '../store/directory/state-directory.js';
 import type { RestoreEvent } from '../store/restore/restore-event.js';
 import { checkDefinitions } from '../topics/definitions.js';
 import { internalConfigs } from '../topics/internal-configs.js';
-import { prepareTopics } from '../topics/internal-topics.js';
+import { prepareTopics, requireInputs } from '../topics/internal-topics.js';
 import { refuseCompactedOutputs, requireOutputs } from '../topics/outputs.js';
 import { checkRangeAssignable } from '../topics/partition-counts.js';
 import { adoptRepartitioning } from '../topics/partitioning/newly-repartitioned.js';
@@ -20,27 +20,29 @@ import { storesOf } from '../topology/plan.js';
 import { endsOfInputs } from './barrier.js';
 import { runsExactlyOnce } from './guarantee.js';
 import { Instance } from './instance.js';
-import type { Program } from './parts.js';
+import type { InstanceParts, Program } from './parts.js';
+import { resolvePatterns } from './patterns.js';
 
 const TURN_MS = 50;
 
 /** Takes the state folder, checks and makes the topics, and has `use` run an instance. Then it lets go of everything. */
 export async function withInstance(
   program: Program,
-  { signal, untilEnd }: { signal: AbortSignal; untilEnd: boolean },
+  { signal, untilEnd, startAgain }: Pick<InstanceParts, 'signal' | 'startAgain'> & { untilEnd: boolean },
   use: (instance: Instance) => Promise<void>,
 ): Promise<void> {
   const { kafka, settings, topology, events } = program;
-  const { plan } = topology;
   const { logger } = kafka;
   const opened: { close(): Promise<void> }[] = [];
   const open = <T extends (typeof opened)[number]>(resource: T): T => (opened.unshift(resource), resource);
   try {
+    await resolvePatterns(program, untilEnd, signal);
+    const { plan, globals } = topology;
     const { stateDir, applicationId, stateCleanupDelayMs: cleanupDelayMs } = settings;
     const stores = storesOf(plan);
     const onRestore = (event: RestoreEvent): void => void events.emit('restore', event);
     const folder = { stateDir, applicationId, cleanupDelayMs, stores, kafka, logger, onRestore };
-    const directory = stores.length === 0 ? undefined : open(await StateDirectory.open(folder));
+    const directory = stores.length + globals.length === 0 ? undefined : open(await StateDirectory.open(folder));
     const admin = open(kafka.admin());
     const { replicationFactor, applicationServer = null } = settings;
     const { numStandbyReplicas, groupInstanceId } = settings;
@@ -50,6 +52,14 @@ export async function withInstance(
     const { cluster } = consumer;
     const retrying = <T>(attempt: () => Promise<T>): Promise<T> => retryForever(cluster, signal, attempt);
     const isExactlyOnce = await retrying(() => runsExactlyOnce(cluster, program, signal));
+    await retrying(() =>
+      requireInputs(
+        admin,
+        plan,
+        globals.map(({ topic }) => topic),
+        signal,
+      ),
+    );
     await retrying(() => adoptRepartitioning(admin, topology, signal));
     const partitionCounts = await retrying(() => prepareTopics(admin, plan, { replicationFactor, logger, signal }));
     if (settings.groupProtocol === 'consumer') checkRangeAssignable(plan, partitionCounts);
@@ -71,7 +81,7 @@ export async function withInstance(
     const partitioning = open(new PartitioningCheck(kafka, settings, topology, partitionCounts));
     await retrying(() => abortable(partitioning.verify(), signal));
     const purger = open(new Purger(admin, plan, settings.repartitionPurgeIntervalMs, cluster.warnings));
-    const checks = { timestamps, sizes, readLimits, partitioning };
+    const checks = { timestamps, sizes, readLimits, partitioning, startAgain };
     const parts = { ...program, ...checks, admin, consumer, assignor, directory, purger, partitionCounts, signal };
     const ends = untilEnd ? await endsOfInputs(parts, signal) : undefined;
     await use(new Instance({ ...parts, ends, settings: { ...settings, isExactlyOnce } }));

@@ -149,7 +149,8 @@ export class TaskManager {
       input.resumeFrom(offset, metadata);
       const start = input.resumesAt ?? this.#starts.get(input.assigned);
       if (start !== undefined) consumer.seek({ topic, partition, offset: start, leaderEpoch });
-      else if (input.source.kind !== 'stream') consumer.seekToTime([{ topic, partition }], EARLIEST);
+      else if (input.source.kind !== 'stream' || input.source.isNew)
+        consumer.seekToTime([{ topic, partition }], EARLIEST);
     }
     for (const { assigned } of task.inputs) {
       const partition = topicPartition(assigned.state);

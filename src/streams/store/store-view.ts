@@ -1,5 +1,6 @@
 import type { WaitOptions } from '../../base/wait.js';
 import type { ReadableRows } from './bytes-store.js';
+import type { GlobalRows } from './global-rows.js';
 import { parseRow, type Store, type StoreSpec } from './store.js';
 
 type Viewed<V> = Pick<Store<V>, 'spec' | 'cached' | 'uncommitted' | 'stored' | 'decode'> & {
@@ -90,5 +91,7 @@ export interface StateReader {
     read: (view: StoreView<V>) => readonly Found[],
     options: QueryOptions,
   ): Promise<Found[]>;
+  /** Waits until the global table is loaded. */
+  readGlobal<Found>(name: string, read: (rows: GlobalRows) => Found, options: WaitOptions): Promise<Found>;
   ownerOf(store: string, key: Buffer, options: WaitOptions): Promise<KeyOwner>;
 }

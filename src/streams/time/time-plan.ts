@@ -34,6 +34,8 @@ export interface TimedStep extends Holder {
   readonly input: Timing;
   /** Some of its results come only when time moves on. */
   readonly holdsResults: boolean;
+  /** Its time must have moved, and what fell due be done, before it gets a record. */
+  readonly followsClock?: boolean;
 }
 
 export interface TimeNeeds {
@@ -64,7 +66,12 @@ export class TimePlan {
     }
     for (const step of needs.steps) {
       const { topics, delay } = step.input;
-      if (step.feedsEventTime || delay !== NO_DELAY || topics.some((topic) => this.ordered.has(topic)))
+      if (
+        step.followsClock === true ||
+        step.feedsEventTime ||
+        delay !== NO_DELAY ||
+        topics.some((topic) => this.ordered.has(topic))
+      )
         this.#addClock(step, step.input);
     }
     this.#circular = [...this.ordered.keys()].filter((topic) => this.upstreamOf(topic).has(topic));

@@ -27,8 +27,8 @@ export interface Timing {
 
 export const NO_DELAY: Delay = { timeAt: (progress) => progress, reachedAt: (time) => time };
 
-export function timingOf(topic: string): Timing {
-  return { topics: [topic], delay: NO_DELAY, holders: [] };
+export function timingOf(...topics: string[]): Timing {
+  return { topics, delay: NO_DELAY, holders: [] };
 }
 
 /** Timestamps lie up to `ms` behind, but never before the next multiple of `alignMs`, where a window starts. */

@@ -6,7 +6,7 @@ import { sleep } from '../../base/wait.js';
 import { storesOf, type Plan } from '../topology/plan.js';
 import { createInternalTopic } from './creation.js';
 import { internalConfigs, mendingsFor, type InternalConfigs, type Mending } from './internal-configs.js';
-import { inputTopics, partitionCounts } from './partition-counts.js';
+import { inputTopics, missingInputs, partitionCounts } from './partition-counts.js';
 import { HIDING_CODES, unless, valueOf } from './readable-configs.js';
 
 export interface PrepareOptions {
@@ -65,6 +65,20 @@ export async function prepareTopics(admin: Admin, plan: Plan, options: PrepareOp
   };
   await Promise.all(Array.from(internal, prepare));
   return partitionCounts(plan, existing);
+}
+
+/** For topics that the program reads, and that no task has. */
+export async function requireInputs(
+  admin: Admin,
+  plan: Plan,
+  topics: readonly string[],
+  signal: AbortSignal,
+): Promise<void> {
+  for (const topic of topics) {
+    const describe = () => unless(['UNKNOWN_TOPIC_OR_PARTITION'], admin.describeTopics([topic], { signal }));
+    const exists = await persist(TRIES_FOR_INPUT, signal, async () => (await describe()) !== undefined);
+    if (!exists) throw missingInputs(plan, [topic]);
+  }
 }
 
 /** False if the broker that answered has not heard of the topic yet. */

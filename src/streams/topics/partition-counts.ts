@@ -72,8 +72,12 @@ function inputCounts(plan: Plan, existing: Counts): Counts {
   const inputs = inputTopics(plan);
   const missing = inputs.filter((topic) => !existing.has(topic));
   if (missing.length === 0) return new Map([...existing].filter(([topic]) => inputs.includes(topic)));
+  throw missingInputs(plan, missing);
+}
+
+export function missingInputs(plan: Plan, missing: readonly string[]): KafkaError {
   const [verb, pronoun] = missing.length === 1 ? ['does', 'it'] : ['do', 'them'];
-  throw new KafkaError(
+  return new KafkaError(
     'MISSING_SOURCE_TOPIC',
     `Application '${plan.applicationId}' reads ${quoted(missing)}, which ${verb} not exist. Check the spelling, or ` +
       `create ${pronoun} first: an input's number of partitions is yours to choose.`,

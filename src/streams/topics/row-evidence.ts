@@ -7,7 +7,17 @@ const GATHER_ID = /^(id|head|part|key):/;
 const AGGREGATOR_FIELD = /:(count|sum|min|max|avg|first|last|top\d+|countDistinct|custom|reduce)$/;
 const JOIN_COUNTERS = new Set(['left-time', 'right-time', 'added']);
 /** Every release that has these kinds writes headers, so an earlier record tells. */
-const ALWAYS_DEFINED = new Set(['tableJoin', 'foreignKeyJoin', 'tableAggregation', 'countDistinct']);
+const ALWAYS_DEFINED = new Set([
+  'tableJoin',
+  'foreignKeyJoin',
+  'tableAggregation',
+  'countDistinct',
+  'calendar',
+  'distinct',
+  'outerJoin',
+  'process',
+  'timers',
+]);
 const OTHER_KIND = 'another kind of step';
 
 interface Row {

@@ -43,8 +43,10 @@ class PartlyRead implements AnyRecord {
   }
 }
 
-export function withKey(record: AnyRecord, key: unknown): AnyRecord {
-  return keeping('value', record, key, record.value);
+/** Without `headers`, it keeps its own. */
+export function withKey(record: AnyRecord, key: unknown, headers?: RecordHeaders): AnyRecord {
+  const result = keeping('value', record, key, record.value);
+  return headers ? Object.assign(result, { headers }) : result;
 }
 
 export function withValue(record: AnyRecord, value: unknown): AnyRecord {
@@ -55,7 +57,7 @@ export function withValue(record: AnyRecord, value: unknown): AnyRecord {
 export function asRead(topology: Topology, record: AnyRecord, part: Part): AsRead | undefined {
   const input = PartlyRead.inputOf(record, part);
   const bytes = part === 'key' ? input?.rawKey : input?.rawValue;
-  const source = input && topology.sources.get(input.topic);
+  const source = input && topology.sourceOf(input.topic);
   if (!input || !bytes || !source) return undefined;
   const topic = (part === 'value' ? source.valueTopic : undefined) ?? input.topic;
   const by = (topic === input.topic ? source : (topology.sources.get(topic) ?? source))[part];

@@ -1,6 +1,7 @@
 import { KafkaError } from '../../base/errors.js';
 import { isObject } from '../../base/options.js';
 import type { ConsumerRecord } from '../../records/record.js';
+import type { CalendarSettings } from '../processor/windows/calendar-periods.js';
 import type { KeyFormat } from '../store/key-format.js';
 import { schemaKeysOf } from '../store/schema-keys.js';
 
@@ -14,7 +15,9 @@ export type Definition = { readonly keys?: 'schema' } & (
   | { readonly kind: 'hopping'; readonly sizeMs: number; readonly advanceMs: number }
   | { readonly kind: 'sliding'; readonly timeDifferenceMs: number }
   | { readonly kind: 'session'; readonly gapMs: number }
-  | { readonly kind: 'join' | 'leftJoin'; readonly beforeMs: number; readonly afterMs: number }
+  | ({ readonly kind: 'calendar' } & CalendarSettings)
+  | { readonly kind: 'distinct' | 'process' | 'timers' }
+  | { readonly kind: 'join' | 'leftJoin' | 'outerJoin'; readonly beforeMs: number; readonly afterMs: number }
 );
 
 export function withKeys(definition: Definition, { serde }: KeyFormat): Definition {
@@ -39,21 +42,22 @@ export function checkDefinitionHeader(store: DefinedStore, { topic, headers }: C
   if (header === undefined || header === JSON.stringify(store.definition)) return;
   const former = parse(header);
   if (former && isNarrowedJoin(former, store.definition)) return;
-  throw definitionChanged(store, topic, former ? describe(former) : 'a step that this version does not know');
+  throw definitionChanged(store, topic, former ? describeDefinition(former) : 'a step that this version does not know');
 }
 
 export function definitionChanged({ name, definition }: DefinedStore, changelog: string, former: string): KafkaError {
   return new KafkaError(
     'STATE_DEFINITION_CHANGED',
-    `Step '${name}' is now ${describe(definition)}, but its state in '${changelog}' was written by ${former}, so its ` +
+    `Step '${name}' is now ${describeDefinition(definition)}, but its state in '${changelog}' was written by ${former}, so its ` +
       'results would be wrong. Give the step a new name, which starts with empty state, or change it back.',
   );
 }
 
-/** Such a join needs no record that the former one has let go. A wider one, or a new left join, would. */
+/** Such a join needs no record that the former one has let go. A wider one, or one that emits more lone records, would. */
 function isNarrowedJoin(former: Definition, current: Definition): boolean {
   if (!('beforeMs' in former && 'beforeMs' in current) || former.keys !== current.keys) return false;
-  if (former.kind === 'join' && current.kind === 'leftJoin') return false;
+  const kinds = ['join', 'leftJoin', 'outerJoin'];
+  if (kinds.indexOf(current.kind) > kinds.indexOf(former.kind)) return false;
   return current.beforeMs <= former.beforeMs && current.afterMs <= former.afterMs;
 }
 
@@ -67,12 +71,14 @@ function parse(header: string): Definition | undefined {
 }
 
 /** As a program would have it, such as `tumbling({ sizeMs: 60000 })`. */
-function describe({ keys, ...definition }: Definition): string {
-  if (keys) return `${describe(definition)} with keys of a schema`;
+export function describeDefinition({ keys, ...definition }: Definition): string {
+  if (keys) return `${describeDefinition(definition)} with keys of a schema`;
   if (definition.kind === 'hopping' && definition.sizeMs === definition.advanceMs)
     return `tumbling({ sizeMs: ${definition.sizeMs} })`;
   const { kind, ...spans } = definition;
   const options = Object.entries(spans).map(([name, ms]) => `${name}: ${String(ms)}`);
   if (options.length > 0) return `${kind}({ ${options.join(', ')} })`;
+  if (kind === 'distinct' || kind === 'process') return `${kind}()`;
+  if (kind === 'timers') return 'the timers of process()';
   return kind === 'aggregation' ? 'an aggregation without windows' : `a ${kind}`;
 }

@@ -22,9 +22,17 @@ export interface Traits {
 export class ProcessorNode {
   readonly topology: Topology;
   readonly traits: Traits;
+  /** The nodes that its records come from. */
+  readonly inputs: ProcessorNode[];
+  /** What `describe()` calls it. A node without this or a store is left out there. */
+  description: string | undefined;
+  /** It stands for reading or writing a topic. */
+  isTopic = false;
   readonly #children: ((task: TaskContext) => Forward)[] = [];
 
-  constructor(topology: Topology, traits: Traits) {
+  constructor(topology: Topology, traits: Traits, inputs: readonly ProcessorNode[] = []) {
+    topology.nodes.push(this);
+    this.inputs = [...inputs];
     this.topology = topology;
     this.traits = traits;
   }
@@ -39,8 +47,19 @@ export class ProcessorNode {
   }
 
   /** A node that something else will feed. */
-  derive(traits: Partial<Traits>): ProcessorNode {
-    return new ProcessorNode(this.topology, { ...this.traits, ...traits });
+  derive(traits: Partial<Traits>, ...otherInputs: ProcessorNode[]): ProcessorNode {
+    return new ProcessorNode(this.topology, { ...this.traits, ...traits }, [this, ...otherInputs]);
+  }
+
+  describedAs(description: string, ...otherInputs: ProcessorNode[]): this {
+    this.description = description;
+    this.inputs.push(...otherInputs);
+    return this;
+  }
+
+  describedAsTopic(description: string): this {
+    this.isTopic = true;
+    return this.describedAs(description);
   }
 
   through(traits: Partial<Traits>, step: (forward: Forward, task: TaskContext) => Forward): ProcessorNode {

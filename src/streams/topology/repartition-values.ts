@@ -64,7 +64,7 @@ export function untagged(topology: Topology, value: Buffer): Read | undefined {
   if (value[0] !== TAG) return undefined;
   const end = 2 + (value[1] ?? 0);
   const topic = value.toString('utf8', 2, end);
-  const by = topology.sources.get(topic)?.value;
+  const by = topology.sourceOf(topic)?.value;
   if (by) return { topic, bytes: value.subarray(end), by };
   throw new KafkaError(
     'STATE_UNREADABLE',

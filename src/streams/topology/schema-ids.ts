@@ -5,8 +5,8 @@ import { schemaTraitsOf } from '../../records/serde.js';
 import type { Topology } from './topology.js';
 
 /** Whether records of this program may have a header with a schema's id that matters. */
-export function usesSchemas({ sources, sinks }: Topology): boolean {
-  return [...sources.values(), ...sinks.values()].some(
+export function usesSchemas({ sources, sinks, chosenSinks }: Topology): boolean {
+  return [...sources.values(), ...sinks.values(), ...chosenSinks].some(
     ({ key, value }) => schemaTraitsOf(key) ?? schemaTraitsOf(value),
   );
 }

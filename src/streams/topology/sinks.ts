@@ -58,12 +58,54 @@ export class Output implements Outgoing {
 
 export function writeTo(node: ProcessorNode, topic: string, named: Partial<Serdes>): void {
   const { topology, traits } = node;
-  const key = named.key ?? schemaKeysOf(traits.keys.serde)?.written ?? traits.keys.serde;
-  const serdes = { key, value: named.value ?? traits.readBy ?? serde.json() };
-  const writeOf = (part: Part): Write => partWriter(topology, topic, part, named[part], serdes[part]);
-  node.addChild((task) => sink(topology, task, 'to', topic, writeOf('key'), writeOf('value')));
+  const serdes = serdesFor(node, named);
+  node.addChild((task) => userSink(topology, task, topic, named, serdes));
+  node.derive({}).describedAsTopic(`to '${topic}'`);
   topology.sinks.set(topic, serdes);
   if (traits.windowedBy !== undefined) topology.windowedSinks.set(topic, traits.windowedBy);
+}
+
+/** Writes each record to the topic that `topicOf` gives, which is checked before its first record. */
+export function writeToChosen(
+  node: ProcessorNode,
+  topicOf: (record: AnyRecord) => string,
+  named: Partial<Serdes>,
+): void {
+  const { topology, traits } = node;
+  const serdes = serdesFor(node, named);
+  node.addChild((task) => {
+    const prepared = new Map<string, Forward>();
+    return (record) => {
+      const topic = topicOf(record);
+      const known = prepared.get(topic);
+      if (known) return known(record);
+      const write = userSink(topology, task, topic, named, serdes);
+      const prepare = async (): Promise<void> => {
+        await task.prepareOutput(topic, traits.windowedBy);
+        prepared.set(topic, write);
+      };
+      task.call(prepare, record, 'to');
+      write(record);
+    };
+  });
+  node.derive({}).describedAsTopic('to the topic that a function gives');
+  topology.chosenSinks.push(serdes);
+}
+
+function serdesFor({ traits }: ProcessorNode, named: Partial<Serdes>): Serdes {
+  const key = named.key ?? schemaKeysOf(traits.keys.serde)?.written ?? traits.keys.serde;
+  return { key, value: named.value ?? traits.readBy ?? serde.json() };
+}
+
+function userSink(
+  topology: Topology,
+  task: TaskContext,
+  topic: string,
+  named: Partial<Serdes>,
+  serdes: Serdes,
+): Forward {
+  const writeOf = (part: Part): Write => partWriter(topology, topic, part, named[part], serdes[part]);
+  return sink(topology, task, 'to', topic, writeOf('key'), writeOf('value'));
 }
 
 /** What no step has replaced keeps its bytes, unless `named` is another format. `fallback` writes the rest. */
@@ -128,7 +170,14 @@ export function repartition(
     );
   };
   for (const [index, node] of nodes.entries()) {
-    const feeder = { topic, index, timing: node.traits.timing };
+    const { timing } = node.traits;
+    const feeder = {
+      topic,
+      index,
+      get timing() {
+        return { ...timing, topics: topology.expanded(timing.topics) };
+      },
+    };
     topology.feeders.push(feeder);
     node.addChild((task) => {
       const write = sink(topology, task, name, topic, writeKey, writeValue, task.stamperOf(feeder));
@@ -138,7 +187,8 @@ export function repartition(
   const keys = new KeyFormat(keySerde, topic);
   const timing = { ...slowest(nodes.map(({ traits }) => traits.timing)), topics: [topic] };
   const { windowedBy } = nodes[0].traits;
-  const node = new ProcessorNode(topology, { topics: [topic], timing, keys, isRekeyed: false, readBy, windowedBy });
+  const traits = { topics: [topic], timing, keys, isRekeyed: false, readBy, windowedBy };
+  const node = new ProcessorNode(topology, traits, nodes).describedAsTopic(`repartition '${topic}'`);
   topology.addSource({ topic, kind: 'repartition', key: keySerde, value, valueTopic, node });
   return node;
 }

@@ -4,6 +4,7 @@ import { MAX_TOPIC_LENGTH } from '../../base/partitions.js';
 import type { ConsumerRecord } from '../../records/record.js';
 import type { Serde } from '../../records/serde.js';
 import type { Forward, Operator, TaskContext } from '../processor/operator.js';
+import type { KeyFormat } from '../store/key-format.js';
 import type { StateReader } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import { TimePlan, type Feeder, type TimedStep } from '../time/time-plan.js';
@@ -28,13 +29,32 @@ export interface SourceTopic extends Serdes {
   readonly isRepartitioned?: boolean;
   /** Of a repartition topic whose values one serde has read: the input that they are from, or one of those. */
   readonly valueTopic?: string | undefined;
+  /** It has come to match a pattern while the program ran, so all of its records are new. */
+  readonly isNew?: boolean;
   readonly timestamp?: (record: ConsumerRecord<unknown, unknown>, partitionTime: number) => number;
   readonly node: { forwardIn(task: TaskContext): Forward };
+}
+
+/** A node, as `describe()` sees it. */
+export interface DescribedNode {
+  readonly traits: { readonly topics: readonly string[] };
+  readonly inputs: readonly DescribedNode[];
+  readonly description: string | undefined;
+  readonly isTopic: boolean;
+}
+
+/** A topic of which every instance keeps all rows. */
+export interface GlobalSource extends Serdes {
+  readonly name: string;
+  readonly topic: string;
+  readonly keys: KeyFormat;
 }
 
 /** A step that has a store. */
 export interface StatefulStep {
   readonly spec: StoreSpec<unknown>;
+  /** Where its results appear, for `describe()`. */
+  readonly node: DescribedNode;
   readonly topics: readonly string[];
   /** Whether its operator acts on the wall clock. */
   readonly hasTimers?: boolean;
@@ -43,15 +63,26 @@ export interface StatefulStep {
   operatorIn?(task: TaskContext): Operator;
 }
 
-/** All that the chain has declared. Once a plan has been made of it, it no longer changes. */
+/** All that the chain has declared. Once a plan has been made of it, only the topics that its patterns match change. */
 export class Topology {
   readonly applicationId: string;
   readonly reader: StateReader;
   readonly sources = new Map<string, SourceTopic>();
+  /**
+   * By their own text, which is no topic's name. That text stands for a pattern's topics in the nodes' traits, and in
+   * `sources` until `resolve` puts the topics there.
+   */
+  readonly patterns = new Map<string, { readonly pattern: RegExp; readonly source: SourceTopic }>();
+  /** The topics that each pattern stands for. */
+  matches: ReadonlyMap<string, readonly string[]> = new Map();
+  readonly globals: GlobalSource[] = [];
+  readonly nodes: DescribedNode[] = [];
   /** In the order of the program, so each comes after those that feed it. */
   readonly steps: StatefulStep[] = [];
   /** The serdes that each output topic is written with. */
   readonly sinks = new Map<string, Serdes>();
+  /** Those of the steps that choose a topic for each record. */
+  readonly chosenSinks: Serdes[] = [];
   /** The output topics that get windowed results under the plain key, each with the step that makes them. */
   readonly windowedSinks = new Map<string, string>();
   /** The topics that update a table with which a stream is joined. */
@@ -88,12 +119,58 @@ export class Topology {
     this.#names.add(name.toLowerCase());
   }
 
+  addGlobal(source: GlobalSource): void {
+    this.claimName(source.name);
+    if (this.globals.some(({ topic }) => topic === source.topic)) throw readTwice(source.topic);
+    this.globals.push(source);
+  }
+
+  /** A pattern matches nothing that the program writes, and none of Kafka's own topics. */
+  isMatch(name: string, topic: string): boolean {
+    const pattern = this.patterns.get(name)?.pattern;
+    // Unlike `test`, `search` keeps no state in a global or sticky pattern.
+    return pattern !== undefined && topic.search(pattern) >= 0 && !this.sinks.has(topic) && !this.isInternal(topic);
+  }
+
+  /** Those of steps that the program no longer has count too. */
+  isInternal(topic: string): boolean {
+    return (
+      topic.startsWith('__') || (topic.startsWith(`${this.applicationId}-`) && /-(changelog|repartition)$/.test(topic))
+    );
+  }
+
+  /** For a topic that a pattern would match, and that is not read at present, it is the pattern's own. */
+  sourceOf(topic: string): SourceTopic | undefined {
+    return this.sources.get(topic) ?? [...this.patterns].find(([name]) => this.isMatch(name, topic))?.[1].source;
+  }
+
+  /** Has each pattern stand for these topics. Call it only while no task runs. */
+  resolve(matches: ReadonlyMap<string, readonly string[]>): void {
+    const former = new Map(this.sources);
+    for (const topic of this.expanded([...this.patterns.keys()])) this.sources.delete(topic);
+    for (const [name, { source }] of this.patterns)
+      for (const topic of matches.get(name) ?? []) {
+        if (this.sources.has(topic)) throw readTwice(topic);
+        this.sources.set(topic, former.get(topic) ?? { ...source, topic, isNew: this.matches.size > 0 });
+      }
+    this.matches = matches;
+    this.#plan = this.#timePlan = undefined;
+    this.#plan = this.plan;
+  }
+
+  /** With each pattern's topics in its place. */
+  expanded(topics: readonly string[]): string[] {
+    return topics.flatMap((topic) => this.matches.get(topic) ?? topic);
+  }
+
+  /** The topics of each, as they were declared. */
+  get subtopologies(): (readonly string[])[] {
+    return [...new Set(this.#together.values())];
+  }
+
   addSource(source: SourceTopic): void {
     this.checkEditable();
-    if (this.sources.has(source.topic))
-      throw new InvalidOptionError(
-        `The program reads topic '${source.topic}' twice. Read it once, and use that twice.`,
-      );
+    if (this.sources.has(source.topic)) throw readTwice(source.topic);
     this.sources.set(source.topic, source);
     this.#together.set(source.topic, [source.topic]);
   }
@@ -155,8 +232,8 @@ export class Topology {
       throw new KafkaError('ILLEGAL_STATE', 'This program reads nothing. Call stream() or table() before it runs.');
     return (this.#plan ??= {
       applicationId: this.applicationId,
-      subtopologies: [...new Set(this.#together.values())].map((topics) => ({
-        topics,
+      subtopologies: this.subtopologies.map((topics) => ({
+        topics: this.expanded(topics),
         stores: this.stepsOf(topics).map(({ spec: { name, retentionMs, definition } }) => ({
           name,
           changelog: this.changelogOf(name),
@@ -164,7 +241,7 @@ export class Topology {
           definition,
         })),
       })),
-      repartitions: this.#repartitions,
+      repartitions: this.#repartitions.map(({ topic, upstream }) => ({ topic, upstream: this.expanded(upstream) })),
       copartitions: this.#copartitions,
     });
   }
@@ -183,4 +260,8 @@ export class Topology {
     if (topic.length <= MAX_TOPIC_LENGTH) return topic;
     throw new InvalidOptionError(`The topic '${topic}' is over ${MAX_TOPIC_LENGTH} characters. Shorten either name.`);
   }
+}
+
+function readTwice(topic: string): InvalidOptionError {
+  return new InvalidOptionError(`The program reads topic '${topic}' twice. Read it once, and use that twice.`);
 }

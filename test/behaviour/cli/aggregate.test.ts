@@ -76,6 +76,20 @@ test('both ways give the same figures, however far out of order, and account for
   expect((await readJson(job.to)).map(([, value]) => value)).toEqual(expect.arrayContaining(expected));
 });
 
+test('both ways cut weeks in a time zone', async () => {
+  const times = ['2026-03-08T04:59Z', '2026-03-08T05:00Z', '2026-03-15T03:59Z'];
+  const topic = await topicWith(times.map((at) => JSON.stringify({ shop: 'a', at })));
+  const window = '--window week --week-start sunday --time-zone America/New_York';
+  const flags = `--group-by shop ${window} --timestamp-field at --until-end --json`;
+
+  for (const way of [flags, `${flags} ${(await newJob()).flags()}`]) {
+    expect(objectsIn((await drover.run(aggregate(topic, way))).lines)).toMatchObject([
+      { window_start: '2026-03-01T05:00:00.000Z', count: 1 },
+      { window_start: '2026-03-08T05:00:00.000Z', window_end: '2026-03-15T04:00:00.000Z', count: 2 },
+    ]);
+  }
+});
+
 test('both ways stop at times in seconds, and then follow their own advice', async () => {
   const at = Date.UTC(2026, 2, 1) / 1_000;
   const topic = await topicWith([

@@ -90,10 +90,16 @@ public class StreamsOracle {
       case "table":
         KTable<String, String> table = builder.table("right");
         return isLeft ? left.leftJoin(table, pair) : left.join(table, pair);
+      case "global":
+        GlobalKTable<String, String> global = builder.globalTable("right");
+        KeyValueMapper<String, String, String> foreignKey =
+            (key, value) -> program.get("byValue").asBoolean() ? "abc".charAt(Integer.parseInt(value) % 3) + "" : key;
+        return isLeft ? left.leftJoin(global, foreignKey, pair) : left.join(global, foreignKey, pair);
       case "streams":
         KStream<String, String> right = builder.stream("right");
         var windows = JoinWindows.ofTimeDifferenceAndGrace(ms(program, "beforeMs"), ms(program, "graceMs"))
             .after(ms(program, "afterMs"));
+        if (program.get("call").asText().equals("outerJoin")) return left.outerJoin(right, pair, windows);
         return isLeft ? left.leftJoin(right, pair, windows) : left.join(right, pair, windows);
       default:
         return fold(left.groupByKey(), program).toStream();

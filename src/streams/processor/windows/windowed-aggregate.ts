@@ -32,7 +32,7 @@ export class WindowedAggregate implements Operator, KeyWindows {
   readonly #updater: AggregateUpdater;
   readonly #results: Results;
   readonly #timeOf: (record: AnyRecord) => number;
-  /** Hopping windows are found by arithmetic, and need none. */
+  /** Hopping and calendar windows are found by arithmetic, and need none. */
   readonly #timelines: Timelines<Aggregate> | undefined;
   /** By id, the sessions whose tombstones wait for the commit. */
   readonly #removed = new Map<string, Result>();
@@ -49,7 +49,8 @@ export class WindowedAggregate implements Operator, KeyWindows {
     this.#updater = new AggregateUpdater(task, store, settings.fold, (id) => parseWindowId(id).key);
     this.#results = new Results(task, store, settings.fold, settings.emit, forward);
     this.#timeOf = task.timeReaderOf(settings.timed);
-    this.#timelines = settings.windowing.definition.kind === 'hopping' ? undefined : new Timelines(store);
+    const { kind } = settings.windowing.definition;
+    this.#timelines = kind === 'hopping' || kind === 'calendar' ? undefined : new Timelines(store);
     this.#active = { at: task.now(), streamTime: store.streamTime };
   }
 

@@ -131,6 +131,15 @@ export class StateDirectory {
     });
   }
 
+  /** For rows that have no changelog, and so are never used again. */
+  openEmpty(store: string, signal: AbortSignal): Promise<BytesStore> {
+    const checkpoint = { topicId: null, offset: 0n, caughtUpAt: 0 };
+    return this.#keep({ store, partition: 0 }).open(
+      async (files) => ({ rows: await files.openEmpty(), checkpoint }),
+      signal,
+    );
+  }
+
   /** Ends the restores, closes the stores and releases the lock. */
   close(): Promise<void> {
     return (this.#closing ??= this.#close());
