@@ -1,8 +1,8 @@
-import { types } from 'node:util';
 import { boolean, callback, checkOptions, checkValue, text, type Rule } from '../../base/options.js';
 import type { ConsumerRecord } from '../../records/record.js';
 import { serde, serdeRule, type Serde } from '../../records/serde.js';
 import { required } from '../processor/callbacks.js';
+import { globalValues } from '../store/global-rows.js';
 import { KeyFormat } from '../store/key-format.js';
 import { storedKeys } from '../store/schema-keys.js';
 import { timingOf } from '../time/timing.js';
@@ -12,6 +12,7 @@ import { nameRule, type SourceTopic, type Topology } from '../topology/topology.
 import { GlobalTable } from './global-table.js';
 import { materialize } from './stateful.js';
 import { Stream, Table } from './stream.js';
+import { types } from 'node:util';
 
 export interface SourceOptions<Key, Value, Read = Value> {
   /** Default: `serde.string`. */
@@ -91,7 +92,7 @@ export abstract class StreamsBuilder {
     const name = required('globalTable', 'name', options.name);
     const { key = serde.string, value = serde.json() } = options as Partial<SourceTopic>;
     const keys = new KeyFormat(storedKeys(key, topic), topic);
-    const source = { name, topic, keys, key, value: serde.nullable(value) };
+    const source = { name, topic, keys, key, value: globalValues(value) };
     this.#topology.addGlobal(source);
     const traits = { topics: [], timing: timingOf(topic), keys, isRekeyed: false, readBy: undefined };
     const node = new ProcessorNode(this.#topology, traits);

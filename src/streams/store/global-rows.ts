@@ -1,4 +1,6 @@
+import { isPromiseLike } from '../../base/wait.js';
 import type { ConsumerRecord } from '../../records/record.js';
+import { serde, type Serde } from '../../records/serde.js';
 import type { BytesStore, Change } from './bytes-store.js';
 import { ChangeList } from './change-list.js';
 import { decodeRow, decodeValue, encodeValue } from './encoding.js';
@@ -9,6 +11,18 @@ const PAGE_ROWS = 1_000;
 
 /** A key's last record in one partition. A row lists them with the latest first. */
 type Version = [partition: number, timestamp: number, value: unknown];
+
+/** Reads a global table's values. One that no row could hold fails as it is read, where its offset is known. */
+export function globalValues(given: Serde<unknown>): Serde<unknown> {
+  const checked = (value: unknown): unknown => (encodeValue([null, [[0, 0, value]]]), value);
+  return serde.nullable({
+    serialize: (value, context) => given.serialize(value, context),
+    deserialize(bytes, context) {
+      const value = given.deserialize(bytes, context);
+      return isPromiseLike(value) ? Promise.resolve(value).then(checked) : checked(value);
+    },
+  });
+}
 
 /**
  * All of a global table's rows. A key may be in several partitions, as after the topic has grown. Its latest record then

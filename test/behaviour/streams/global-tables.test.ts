@@ -43,7 +43,7 @@ test('every instance has all rows, and no record misses a row that was written b
   await eventually(() => expect(instances.map(({ app }) => runningIn(app).length)).toEqual([1, 1]));
   await newKafka()
     .admin()
-    .createPartitions([{ topic: topics.countries, count: 4 }]);
+    .createPartitions([{ topic: topics.countries, totalCount: 4 }]);
   const producer = newKafka().producer({ lingerMs: 0 });
   for (const [index, key] of keysUpTo(40).entries()) {
     await eventually(() => producer.send({ topic: topics.countries, partition: index % 4, key, value: `"${key}"` }));

@@ -84,3 +84,12 @@ test("of a global table's key in two partitions, the later record counts, whiche
     expect(await table.range()).toEqual([{ key: 'a', value: 'new' }]);
   }
 });
+
+test('a value that a global table cannot hold fails like one that cannot be read', async () => {
+  const driver = new TestDriver({ onFailure: 'skip' });
+  const value = { serialize: (text) => Buffer.from(text), deserialize: (bytes) => new URL(String(bytes)) };
+  const table = driver.globalTable('table', { name: 'table', value });
+  driver.stream('in');
+  await driver.send({ topic: 'table', key: 'a', value: 'file:///a' });
+  expect([driver.failed, await table.range()]).toMatchObject([[{ topic: 'table', offset: 0n }], []]);
+});

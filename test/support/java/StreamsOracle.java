@@ -93,7 +93,9 @@ public class StreamsOracle {
       case "global":
         GlobalKTable<String, String> global = builder.globalTable("right");
         KeyValueMapper<String, String, String> foreignKey =
-            (key, value) -> program.get("byValue").asBoolean() ? "abc".charAt(Integer.parseInt(value) % 3) + "" : key;
+            (key, value) -> program.get("byValue").asBoolean() && value != null
+                ? "abc".charAt(Integer.parseInt(value) % 3) + ""
+                : key;
         return isLeft ? left.leftJoin(global, foreignKey, pair) : left.join(global, foreignKey, pair);
       case "streams":
         KStream<String, String> right = builder.stream("right");
