@@ -7,6 +7,7 @@ const ROOT = join(import.meta.dirname, '../..');
 test.each([
   ["a record's type follows from the serdes, and narrows on its topic", 'consumer/record-types.ts'],
   ["a chain's results have the types of its aggregators and joiners", 'streams/dsl/result-types.ts'],
+  ['global tables, process and chosen topics are typed', 'streams/dsl/step-types.ts'],
 ])('%s', (_, name) => {
   const path = join(ROOT, 'test', name);
   const { config } = ts.readConfigFile(join(ROOT, 'tsconfig.json'), (name) => ts.sys.readFile(name));
