@@ -9,6 +9,7 @@ import type { Comparison, Scenario, Settings } from './scenario.js';
 import { assignors } from './scenarios/assignors.js';
 import { consoleConsumer } from './scenarios/console.js';
 import { compressed, consume, json, partitions, tls } from './scenarios/consume.js';
+import { foreignKey, oneCustomer } from './scenarios/foreign-key.js';
 import { groups } from './scenarios/groups.js';
 import { kafkajs } from './scenarios/kafkajs.js';
 import { lag } from './scenarios/lag.js';
@@ -48,6 +49,8 @@ const scenarios: Record<string, Scenario> = {
   lag,
   ratings,
   sales,
+  'foreign-key': foreignKey,
+  'one-customer': oneCustomer,
   'many-keys': manyKeys,
 };
 

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.serialization.Serde;
 import org.apache.kafka.common.serialization.Serdes;
@@ -28,7 +29,7 @@ import org.apache.kafka.streams.processor.api.ContextualFixedKeyProcessor;
 import org.apache.kafka.streams.processor.api.FixedKeyRecord;
 import org.apache.kafka.streams.state.WindowStore;
 
-/** The programs of readers/drover-ratings.ts and drover-sales.ts in Kafka Streams, with the same job and measurement. */
+/** The programs of readers/drover-ratings.ts, drover-sales.ts and drover-foreign-key.ts in Kafka Streams. */
 public final class StreamsPrograms {
   private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -47,6 +48,12 @@ public final class StreamsPrograms {
 
   public record Minute(long sales, Span window) {}
 
+  public record Order(String customer, int total) {}
+
+  public record Customer(String name) {}
+
+  public record Joined(int total, String name) {}
+
   private static final CompletableFuture<Void> allSeen = new CompletableFuture<>();
   private static long seen;
   private static long firstRecordMs;
@@ -56,9 +63,12 @@ public final class StreamsPrograms {
     System.setProperty("org.slf4j.simpleLogger.log.org.apache.kafka.streams.kstream.internals", "error");
     Job job = JSON.readValue(args[0], Job.class);
     StreamsBuilder builder = new StreamsBuilder();
-    boolean isRekeyed = job.topic.equals("sales");
-    if (isRekeyed) sales(builder, job);
-    else ratings(builder, job);
+    // A re-keyed record has an offset in two topics, and an order in three. There is a customer to ten orders.
+    long offsets = switch (job.topic) {
+      case "sales" -> { sales(builder, job); yield 2 * job.records; }
+      case "shop" -> { foreignKey(builder, job); yield 3 * job.records + job.records / 10; }
+      default -> { ratings(builder, job); yield job.records; }
+    };
 
     String brokers = String.join(",", job.brokers);
     Properties settings = new Properties();
@@ -81,8 +91,7 @@ public final class StreamsPrograms {
       });
       streams.start();
       allSeen.get();
-      // A re-keyed record has an offset in two topics.
-      while (committed(admin, job) < job.records * (isRekeyed ? 2 : 1)) Thread.sleep(10);
+      while (committed(admin, job) < offsets) Thread.sleep(10);
       System.out.println(JSON.writeValueAsString(measurement()));
     }
   }
@@ -116,6 +125,21 @@ public final class StreamsPrograms {
         .toStream()
         .map((key, sales) -> KeyValue.pair(key.key(), new Minute(sales, new Span(key.window().start(), key.window().end()))))
         .to(job.output, Produced.with(Serdes.String(), json(Minute.class)));
+  }
+
+  /** Unlike Drover's, its result has no store and cannot be queried, which spares it work. */
+  private static void foreignKey(StreamsBuilder builder, Job job) {
+    var orders = builder.table(job.topic + "-orders", Consumed.with(Serdes.String(), json(Order.class)).withTimestampExtractor(StreamsPrograms::startClock));
+    var customers = builder.table(job.topic + "-customers", Consumed.with(Serdes.String(), json(Customer.class)).withTimestampExtractor(StreamsPrograms::startClock));
+    orders.join(customers, (Order order) -> order.customer, (order, customer) -> new Joined(order.total, customer.name))
+        .toStream()
+        .processValues(() -> new Counter<String, Joined>(job.records))
+        .to(job.output, Produced.with(Serdes.String(), json(Joined.class)));
+  }
+
+  private static long startClock(ConsumerRecord<Object, Object> record, long partitionTime) {
+    if (firstRecordMs == 0) firstRecordMs = uptimeMs();
+    return record.timestamp();
   }
 
   /** Starts the clock, and asks for a commit after the last record, so that no run waits out the interval. */
