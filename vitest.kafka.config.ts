@@ -18,6 +18,7 @@ const nightly = testFiles({
     'streams-crashes',
     'streams-properties',
     'streams-steps',
+    'streams-tables',
   ],
   cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'streams-guarantee'],
   'behaviour/cli': ['walkthrough'],

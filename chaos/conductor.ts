@@ -74,8 +74,9 @@ async function perform(stage: Stage, options: RunOptions, record: Recorder): Pro
   }
 
   await clients.get(PRODUCER)?.stop('SIGTERM');
-  // The second time is for what the first sent through the repartition topic.
-  for (let pass = 0; pass < 2; pass++) await untilCommitted(witness, await endsOfInputs(), 0, resumeWithinMs);
+  // Each further time is for what the one before sent through a repartition topic.
+  const passes = Math.max(...groups.map((group) => inputsOf(group).length));
+  for (let pass = 0; pass < passes; pass++) await untilCommitted(witness, await endsOfInputs(), 0, resumeWithinMs);
   await Promise.all([...clients.values()].map((client) => client.stop('SIGTERM')));
 }
 

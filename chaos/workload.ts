@@ -29,7 +29,7 @@ export type Protocol = 'eager' | 'cooperative' | 'consumer';
 
 export type Group = { readonly id: string; readonly input: string; readonly protocol: Protocol } & (
   | { readonly kind: 'plain' | 'parallel' }
-  | { readonly kind: 'transactional' | 'aggregating' | 'windowed'; readonly output: string }
+  | { readonly kind: 'transactional' | 'aggregating' | 'windowed' | 'joining'; readonly output: string }
 );
 
 export const groups: readonly Group[] = [
@@ -41,16 +41,42 @@ export const groups: readonly Group[] = [
   { id: 'aggregating', kind: 'aggregating', protocol: 'cooperative', input: AMOUNTS, output: 'totals' },
   { id: 'windowed', kind: 'windowed', protocol: 'cooperative', input: SALES, output: 'windows' },
   { id: 'windowed-consumer', kind: 'windowed', protocol: 'consumer', input: SALES, output: 'windows-consumer' },
+  { id: 'joining', kind: 'joining', protocol: 'cooperative', input: AMOUNTS, output: 'regions' },
 ];
 
 export const topics = [EVENTS, AMOUNTS, SALES, ...groups.flatMap((group) => ('output' in group ? [group.output] : []))];
 
-/** All that a group reads. */
+/** All that a group reads, in the order in which a record passes through. */
 export function inputsOf({ id, kind, input }: Group): string[] {
+  if (kind === 'joining')
+    return [input, ...['orders', 'joined-subscriptions', 'joined', 'totals'].map((step) => `${id}-${step}-repartition`)];
   return kind === 'aggregating' || kind === 'windowed' ? [input, `${id}-totals-repartition`] : [input];
 }
 
 /** What inputs are aggregated by. It is not their key, so they pass through a repartition topic. */
 export function accountOf({ amount }: Input): string {
   return `account-${amount % 13}`;
+}
+
+/** The result of one region, from its customers' orders. */
+export interface RegionTotal {
+  readonly count: number;
+  readonly sum: number;
+  readonly most: number;
+}
+
+/** Each input changes or deletes an order. Its key starts with the input's, so its changes come from one partition. */
+export function orderOf(key: string | null, { amount }: Input) {
+  // The inputs' keys, and some that no input has.
+  const customer = `key-${Math.floor(amount / 61) % 5}-${amount % 3}`;
+  return { key: `${key ?? ''}/${amount % 61}`, value: amount % 7 === 0 ? null : { customer, amount } };
+}
+
+/** Some inputs also move the customer of their key to another region, or delete it. */
+export function isCustomer({ amount }: Input): boolean {
+  return amount % 5 === 0;
+}
+
+export function regionOf({ amount }: Input): string | null {
+  return amount % 11 === 0 ? null : `region-${amount % 23}`;
 }

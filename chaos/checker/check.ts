@@ -4,7 +4,7 @@ import { handled, onlyCommitted, written } from './delivery.js';
 import { Facts } from './facts.js';
 import { noClientFails, readingResumes, somethingHappened } from './liveness.js';
 import { keysDoNotOverlap, keysKeepOrder, onlyWhileOwned } from './order.js';
-import { copiesAreExact, totalsAreExact, windowsAreExact } from './output.js';
+import { copiesAreExact, joinedTotalsAreExact, totalsAreExact, windowsAreExact } from './output.js';
 
 /** Each yields a sentence for each breach. None shares code with Drover. */
 export const rules = {
@@ -19,6 +19,7 @@ export const rules = {
   'exact-copies': copiesAreExact,
   'exact-totals': totalsAreExact,
   'exact-windows': windowsAreExact,
+  'exact-joins': joinedTotalsAreExact,
   resumed: readingResumes,
   'no-failure': noClientFails,
   eventful: somethingHappened,

@@ -1,4 +1,5 @@
-import { accountOf, WINDOW_MS, type Total, type WindowResult } from '../workload.js';
+import { isDeepStrictEqual } from 'node:util';
+import { accountOf, isCustomer, orderOf, regionOf, WINDOW_MS, type RegionTotal, type Total, type WindowResult } from '../workload.js';
 import { byId, groupBy, place, type Facts } from './facts.js';
 import { predecessorsIn } from './order.js';
 
@@ -72,6 +73,30 @@ export function* windowsAreExact(facts: Facts): Iterable<string> {
         if (input.at < openStart && acknowledged.has(input.value.id) && uncounted.has(input.value.id))
           yield `${group.output} does not count ${place(input)}`;
       }
+    }
+  }
+}
+
+/** In the end, each region's result is that of the latest orders of the customers that it then has. */
+export function* joinedTotalsAreExact(facts: Facts): Iterable<string> {
+  for (const group of facts.run.groups) {
+    if (group.kind !== 'joining') continue;
+    const inputs = facts.inputs(group.input);
+    const orders = new Map(inputs.map(({ key, value }) => orderOf(key, value)).map(({ key, value }) => [key, value]));
+    const regions = new Map(inputs.filter(({ value }) => isCustomer(value)).map(({ key, value }) => [key, regionOf(value)]));
+    const expected = new Map<string, RegionTotal>();
+    for (const order of orders.values()) {
+      const region = order && regions.get(order.customer);
+      if (!order || !region) continue;
+      const { count, sum, most } = expected.get(region) ?? { count: 0, sum: 0, most: 0 };
+      expected.set(region, { count: count + 1, sum: sum + order.amount, most: Math.max(most, order.amount) });
+    }
+    if (expected.size === 0) yield `${group.id} had no order with a customer`;
+    const found = new Map(facts.records(group.output).map(({ key, value }) => [key, value]));
+    for (const region of new Set([...expected.keys(), ...found.keys()])) {
+      const [is, should] = [found.get(region) ?? null, expected.get(region) ?? null];
+      if (!isDeepStrictEqual(is, should))
+        yield `${group.output} ends with ${JSON.stringify(is)} for ${region}, not ${JSON.stringify(should)}`;
     }
   }
 }

@@ -1,8 +1,8 @@
 /** One member of every group. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { serde, type ConsumerEvents, type ConsumerRecord, type Kafka, type TopicPartition } from 'drover-kafka';
-import { aggregator, count, last, Streams, sum, tumbling, type StreamRecord } from 'drover-kafka/streams';
-import { accountOf, groups, WINDOW_MS, type Group, type Input } from '../workload.js';
+import { aggregator, count, last, max, Streams, sum, tumbling, type StreamRecord } from 'drover-kafka/streams';
+import { accountOf, groups, isCustomer, orderOf, regionOf, WINDOW_MS, type Group, type Input } from '../workload.js';
 import { connect, launch, record, serve } from './harness.js';
 
 const { commitIntervalMs, maxPollIntervalMs, transactionTimeoutMs, sessionTimeoutMs, heartbeatIntervalMs } =
@@ -92,6 +92,8 @@ async function read(kafka: Kafka, group: Group): Promise<void> {
     case 'aggregating':
     case 'windowed':
       return aggregate(kafka, group, group.output);
+    case 'joining':
+      return joinAndRegroup(kafka, group, group.output);
   }
 }
 
@@ -100,7 +102,7 @@ const ids = aggregator({
   add: (list, { value }: StreamRecord<string, Input>) => [...list, value.id],
 });
 
-function aggregate(kafka: Kafka, group: Group, output: string): Promise<void> {
+function newApp(kafka: Kafka, group: Group, numStandbyReplicas = 0): Streams {
   const app = new Streams(kafka, {
     ...(group.protocol === 'consumer' ? protocols.consumer : session),
     applicationId: group.id,
@@ -109,8 +111,38 @@ function aggregate(kafka: Kafka, group: Group, output: string): Promise<void> {
     commitIntervalMs,
     maxPollIntervalMs,
     transactionTimeoutMs,
+    numStandbyReplicas,
   });
   app.on('offsetReset', (event) => recordReset(group, event));
+  return app;
+}
+
+function joinAndRegroup(kafka: Kafka, group: Group, output: string): Promise<void> {
+  const app = newApp(kafka, group, 1);
+  const inputs = app.stream(group.input, { value: serde.json<Input>() });
+  inputs.forEach(({ value }) => record({ type: 'processed', group: group.id, id: value.id }));
+  const orders = inputs.map(({ key, value }) => orderOf(key, value)).toTable('orders');
+  const customers = inputs
+    .filter(({ value }) => isCustomer(value))
+    .mapValues(({ value }) => regionOf(value))
+    .toTable('customers');
+  orders
+    .join(customers, ({ amount }, region) => ({ amount, region }), {
+      name: 'joined',
+      foreignKey: ({ value }) => value.customer,
+    })
+    .groupBy(({ value }) => value.region)
+    .aggregate('totals', {
+      count: count(),
+      sum: sum(({ value }) => value.amount),
+      most: max(({ value }) => value.amount),
+    })
+    .to(output);
+  return app.run();
+}
+
+function aggregate(kafka: Kafka, group: Group, output: string): Promise<void> {
+  const app = newApp(kafka, group);
   const accounts = app.stream(group.input, { value: serde.json<Input>() }).groupBy(({ value }) => {
     record({ type: 'processed', group: group.id, id: value.id });
     return accountOf(value);

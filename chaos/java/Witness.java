@@ -124,7 +124,8 @@ public class Witness {
 
   private static Object recordEntry(ConsumerRecord<byte[], byte[]> record) throws IOException {
     var entry = position(new TopicPartition(record.topic(), record.partition()), record.offset());
-    entry.putAll(Map.of("type", "record", "at", record.timestamp(), "key", new String(record.key()), "value", JSON.readTree(record.value())));
+    JsonNode value = record.value() == null ? JSON.nullNode() : JSON.readTree(record.value());
+    entry.putAll(Map.of("type", "record", "at", record.timestamp(), "key", new String(record.key()), "value", value));
     return entry;
   }
 

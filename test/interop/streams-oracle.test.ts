@@ -87,9 +87,9 @@ function casesOf(template, seed) {
 }
 
 /** The twin of `build` in StreamsOracle.java. */
-function build(driver, { kind, call, emit, sizeMs, advanceMs, graceMs, retentionMs, beforeMs, afterMs, byValue }) {
+function build(driver, { tables, kind, call, emit, sizeMs, advanceMs, graceMs, retentionMs, beforeMs, afterMs, byValue }) {
+  if (tables) return TABLES[tables](...['left', 'right'].map((name) => driver.table(name, { name })));
   const left = driver.stream('left');
-  const pair = (value, other) => `${value}+${other}`;
   if (kind === 'table') return left[call](driver.table('right', { name: 'right' }), pair, { name: 'join' });
   if (kind === 'global') {
     const foreignKey = byValue ? ({ value }) => 'abc'[value % 3] : undefined;
@@ -171,6 +171,58 @@ test("every aggregation and join gives Java's results, whatever the cache holds"
       const ours = spelled(comparable(given.program, await runOurs(given, cache), { mayRepeat: false }));
       expect(ours, `with a cache of ${cache} bytes: ${JSON.stringify(given)}`).toEqual(expected);
     }
+  }
+});
+
+const letter = ({ value }) => (value.startsWith('-') ? null : value[0]);
+const pair = (value, other) => `${value}+${other}`;
+const listed = aggregator({
+  init: () => '',
+  add: (list, { value }) => `${list}<${value}>`,
+  subtract: (list, { value }) => list.replace(`<${value}>`, ''),
+});
+
+/** The twins of `tables` in StreamsOracle.java. */
+const TABLES = {
+  filter: (left) => left.filter(({ value }) => value.startsWith('a')),
+  mapValues: (left) => left.mapValues(({ key, value }) => `${key}/${value}`),
+  join: (left, right) => left.join(right, pair, { name: 'join' }),
+  leftJoin: (left, right) => left.leftJoin(right, pair, { name: 'join' }),
+  outerJoin: (left, right) => left.outerJoin(right, pair, { name: 'join' }),
+  foreignKeyJoin: (left, right) => left.join(right, pair, { name: 'join', foreignKey: letter }),
+  foreignKeyLeftJoin: (left, right) => left.leftJoin(right, pair, { name: 'join', foreignKey: letter }),
+  groupBy: (left) => left.groupBy(letter).aggregate('lists', { value: listed }),
+};
+
+/** For each record, the rows that it changed. Java repeats results, and keeps an empty group where we delete it. */
+function changesIn(results) {
+  const table = new Map();
+  return results.map((ofRecord) => {
+    const changes = ofRecord.filter(({ key, value }) => {
+      const before = table.get(key) ?? null;
+      return table.set(key, value || null).get(key) !== before;
+    });
+    return changes.map(({ key, value }) => `${key}=${value || null}`).sort();
+  });
+}
+
+test("every step on tables makes Java's changes, record by record", async () => {
+  const record = fc.record({
+    topic: fc.constantFrom('left', 'left', 'right'),
+    key: fc.constantFrom('a', 'b', 'c', 'd'),
+    value: often(fc.constantFrom('a', 'a', 'b', 'c', '-'), fc.constant(null), 4),
+  });
+  const cases = Object.keys(TABLES).flatMap((tables, seed) =>
+    fc.sample(fc.noBias(fc.array(record, { minLength: 50, maxLength: 50 })), { seed, numRuns: 6 }).map((records) => ({
+      program: { tables },
+      records: records.map((one, index) => ({ ...one, value: one.value && one.value + index, timestamp: index })),
+    })),
+  );
+  const answers = await runJava(cases);
+  for (const [index, given] of cases.entries()) {
+    const expected = changesIn(answers[index]);
+    expect(expected.flat(), 'a case without results shows nothing').not.toEqual([]);
+    for (const cache of CACHES) expect(changesIn(await runOurs(given, cache)), JSON.stringify(given)).toEqual(expected);
   }
 });
 

@@ -5,6 +5,8 @@ export interface Change {
   readonly value: Buffer | null;
   /** When the row next needs its operator's attention, or `Infinity`. */
   readonly dueAt: number;
+  /** The `BytesStore` is known to have no such row, and need not look for it. */
+  readonly isNew?: boolean;
 }
 
 export interface Due {

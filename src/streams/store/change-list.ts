@@ -19,16 +19,18 @@ export class ChangeList implements Iterable<Change> {
   readonly #keyLengths: number[] = [];
   readonly #valueLengths: number[] = [];
   readonly #dueAts: number[] = [];
+  readonly #areNew: boolean[] = [];
 
   get length(): number {
     return this.#keyLengths.length;
   }
 
   /** Without a value, the row is deleted. */
-  add(id: string, idEncoding: BufferEncoding, value: Encoded | undefined, dueAt: number): void {
+  add(id: string, idEncoding: BufferEncoding, value: Encoded | undefined, dueAt: number, isNew = false): void {
     this.#keyLengths.push(this.#append(id, idEncoding));
     this.#valueLengths.push(value === undefined ? NULL_LENGTH : this.#appendRow(rowHead(dueAt), value));
     this.#dueAts.push(dueAt);
+    this.#areNew.push(isNew);
   }
 
   *[Symbol.iterator](): Iterator<Change> {
@@ -37,7 +39,7 @@ export class ChangeList implements Iterable<Change> {
       const key = memory.view(at, this.#keyLengths[index] ?? 0);
       const value = memory.field((at += key.length), this.#valueLengths[index] ?? NULL_LENGTH);
       at += value?.length ?? 0;
-      yield { key, value, dueAt: this.#dueAts[index] ?? Infinity };
+      yield { key, value, dueAt: this.#dueAts[index] ?? Infinity, isNew: this.#areNew[index] === true };
     }
   }
 

@@ -196,7 +196,7 @@ export class Store<V> {
       if (!row.isStored && row.value === undefined) continue;
       const encoded = row.value === undefined ? undefined : this.#encode(row.id, row.value);
       this.#resize(row, encoded?.length);
-      changes.add(row.id, keys.encoding, encoded, row.dueAt);
+      changes.add(row.id, keys.encoding, encoded, row.dueAt, !row.isStored);
     }
     if (this.streamTime !== this.#storedStreamTime)
       changes.add(STREAM_TIME_ID, 'latin1', String(this.streamTime), Infinity);

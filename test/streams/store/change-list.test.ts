@@ -5,12 +5,12 @@ import { decodeValue, encodeValue } from '../../../src/streams/store/encoding.js
 test('a list gives back text, bytes, deletions and empty keys, each time that it is read', () => {
   const changes = new ChangeList();
   changes.add('żółw', 'utf8', '"é"', Infinity);
-  changes.add('\xff\x00', 'latin1', Buffer.of(0xff, 1), 12);
+  changes.add('\xff\x00', 'latin1', Buffer.of(0xff, 1), 12, true);
   changes.add('', 'utf8', undefined, Infinity);
   const expected = [
-    { key: Buffer.from('żółw'), value: Buffer.from('1::"é"'), dueAt: Infinity },
-    { key: Buffer.of(0xff, 0), value: Buffer.from('1:12:\xff\x01', 'latin1'), dueAt: 12 },
-    { key: Buffer.of(), value: null, dueAt: Infinity },
+    { key: Buffer.from('żółw'), value: Buffer.from('1::"é"'), dueAt: Infinity, isNew: false },
+    { key: Buffer.of(0xff, 0), value: Buffer.from('1:12:\xff\x01', 'latin1'), dueAt: 12, isNew: true },
+    { key: Buffer.of(), value: null, dueAt: Infinity, isNew: false },
   ];
   expect([[...changes], [...changes]]).toEqual([expected, expected]);
 });

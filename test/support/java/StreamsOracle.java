@@ -83,6 +83,7 @@ public class StreamsOracle {
   }
 
   static KStream<?, String> build(StreamsBuilder builder, JsonNode program) {
+    if (program.has("tables")) return tables(builder, program).toStream();
     KStream<String, String> left = builder.stream("left");
     boolean isLeft = program.path("call").asText().equals("leftJoin");
     ValueJoiner<String, String, String> pair = (value, other) -> value + "+" + other;
@@ -106,6 +107,25 @@ public class StreamsOracle {
       default:
         return fold(left.groupByKey(), program).toStream();
     }
+  }
+
+  /** A value's first letter is its foreign key and its group, unless it is a dash. */
+  static KTable<String, String> tables(StreamsBuilder builder, JsonNode program) {
+    KTable<String, String> left = builder.table("left");
+    KTable<String, String> right = builder.table("right");
+    ValueJoiner<String, String, String> pair = (value, other) -> value + "+" + other;
+    java.util.function.Function<String, String> letter = value -> value.startsWith("-") ? null : value.substring(0, 1);
+    return switch (program.get("tables").asText()) {
+      case "filter" -> left.filter((key, value) -> value.startsWith("a"));
+      case "mapValues" -> left.mapValues((key, value) -> key + "/" + value);
+      case "join" -> left.join(right, pair);
+      case "leftJoin" -> left.leftJoin(right, pair);
+      case "outerJoin" -> left.outerJoin(right, pair);
+      case "foreignKeyJoin" -> left.join(right, letter, pair);
+      case "foreignKeyLeftJoin" -> left.leftJoin(right, letter, pair);
+      default -> left.groupBy((key, value) -> KeyValue.pair(letter.apply(value), value))
+          .aggregate(() -> "", (key, value, list) -> list + "<" + value + ">", (key, value, list) -> list.replace("<" + value + ">", ""));
+    };
   }
 
   /** Every fold lists its values, so a result tells which records it holds, and in what order. */

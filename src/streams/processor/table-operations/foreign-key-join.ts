@@ -80,10 +80,12 @@ export function subscriber(
     const foreignKey = value === null ? null : foreignKeyOf(record);
     const foreignId = foreignKey === null ? null : byteId(rightKeys, rightKeys.idOf(foreignKey));
     // Null for a row that has a result but no foreign key.
-    const former = readRow(store, LEFT + id) as string | null | undefined;
+    const rowId = LEFT + id;
+    const former = readRow(store, rowId) as string | null | undefined;
     const mayHaveResult = foreignId !== null || (value !== null && call === 'leftJoin');
     if (former === undefined && !mayHaveResult) return;
-    writeRow(store, LEFT + id, mayHaveResult ? JSON.stringify(foreignId) : undefined);
+    if (!mayHaveResult) store.delete(rowId);
+    else if (former !== foreignId) store.put(rowId, JSON.stringify(foreignId));
     store.put(VERSION_ID, String(++version));
     const formerKey = typeof former === 'string' ? keyOfByteId(rightKeys, former) : null;
     if (!mayHaveResult) return send(formerKey, [Message.DELETE, id, version, null]);

@@ -22,7 +22,7 @@ import { folderError, type Environment, type OpenEnvironment } from './lmdb.js';
 const DAMAGE_CODES: unknown[] = [-30797, -30796, -30787, -30786, -30782, -30779];
 const NOTHING = Buffer.alloc(0);
 
-export type RowChange = Pick<Change, 'key' | 'value'>;
+export type RowChange = Pick<Change, 'key' | 'value' | 'isNew'>;
 
 /** The open LMDB file of a store partition: its rows, their index by due time, and the checkpoint. */
 export class LmdbStore {
@@ -103,10 +103,10 @@ export class LmdbStore {
   }
 
   /** Returns what this adds to the digest. */
-  #apply({ key, value }: RowChange): number {
+  #apply({ key, value, isNew }: RowChange): number {
     const entries = this.#entries;
     const row = rowKey(key);
-    const old = entries.get(row);
+    const old = isNew ? undefined : entries.get(row);
     const oldChecksum = old ? checksumIn(old) : 0;
     const wasDueAt = (old && dueAtOf(old)) ?? Infinity;
     const dueAt = (value && dueAtOf(value)) ?? Infinity;

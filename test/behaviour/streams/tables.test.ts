@@ -1,0 +1,111 @@
+import * as streams from 'drover-kafka/streams';
+import { expect, test } from 'vitest';
+import { createTopic, uniqueName } from '../../support/kafka.js';
+import { range } from '../../support/records.js';
+import { guarantees, newStateDir, newStreams, readJson, sendJson } from '../../support/streams.js';
+import { changesOf, latest, PARTITIONS, plainShop, shop } from '../../streams/tables/shop.js';
+
+const { count, countDistinct, sum } = streams;
+
+const newTopics = (...counts) => Promise.all(counts.map((partitions) => createTopic({ partitions })));
+const tableOf = (app, topic, name) => app.table(topic, { name });
+
+test.for(guarantees)('two instances make the tables of a plain computation, over two runs: %s', async (guarantee) => {
+  const names = Object.keys(PARTITIONS);
+  const [output, ...inputs] = await newTopics(1, ...Object.values(PARTITIONS));
+  const topicOf = (name) => inputs[names.indexOf(name)];
+  const options = { applicationId: uniqueName('app'), processingGuarantee: guarantee };
+  const changes = changesOf(7, 2_000, 200);
+  for (const end of [1_000, 2_000]) {
+    for (const name of names) {
+      const own = changes.slice(end - 1_000, end).filter(({ topic }) => topic === name);
+      await sendJson(topicOf(name), own.map(({ key, value }) => ({ key, value })));
+    }
+    const apps = [newStreams(options), newStreams(options)];
+    for (const app of apps)
+      for (const [name, table] of Object.entries(shop(app, streams, topicOf)))
+        table.toStream().selectKey(({ key }) => `${name} ${key}`).to(output);
+    await Promise.all(apps.map((app) => app.run({ untilEnd: true })));
+
+    const rows = Object.entries(plainShop(changes.slice(0, end))).flatMap(([name, table]) =>
+      Object.entries(table).map(([key, value]) => [`${name} ${key}`, value]),
+    );
+    expect(latest(await readJson(output))).toEqual(Object.fromEntries(rows));
+  }
+});
+
+test('on a backlog, a stream meets a join by foreign key as it was at the time', async () => {
+  const [orders, customers, clicks, output] = await newTopics(3, 2, 4, 1);
+  const start = Date.now() - 60_000;
+  const keys = range(0, 20).map(String);
+  const rounds = range(0, 10);
+  const each = (step, valueOf) =>
+    rounds.flatMap((round) => keys.map((key) => ({ key, value: valueOf(key, round), timestamp: start + 3 * round + step })));
+  await sendJson(customers, each(0, (key, round) => `${key} in ${round}`));
+  await sendJson(orders, each(1, (key, round) => String((Number(key) + round) % 20)));
+  await sendJson(clicks, each(2, (_, round) => round));
+
+  const app = newStreams();
+  const named = tableOf(app, orders, 'orders').join(tableOf(app, customers, 'customers'), (_, name) => name, {
+    name: 'named',
+    foreignKey: ({ value }) => value,
+  });
+  app.stream(clicks).join(named, (round, name) => `${round}: ${name}`, { name: 'met' }).to(output);
+  await app.run({ untilEnd: true });
+  const expected = each(0, (key, round) => `${round}: ${(Number(key) + round) % 20} in ${round}`);
+  expect((await readJson(output)).sort()).toEqual(expected.map(({ key, value }) => [key, value]).sort());
+});
+
+test('a change that reaches many rows commits on its way, and the next owner finishes it', async () => {
+  const [orders, customers, output] = await newTopics(2, 1, 1);
+  const keys = range(0, 5_000).map(String);
+  await sendJson(orders, keys.map((key) => ({ key, value: 'ann' })));
+  const applicationId = uniqueName('app');
+  const run = (failsAt) => {
+    const app = newStreams({ applicationId, statestoreCacheMaxBytes: failsAt ? 0 : undefined });
+    const met = { rows: 0 };
+    const joiner = (_, name) => {
+      if (++met.rows === failsAt) throw new Error('Stopped.');
+      return name;
+    };
+    tableOf(app, orders, 'orders')
+      .join(tableOf(app, customers, 'customers'), joiner, { name: 'named', foreignKey: ({ value }) => value })
+      .to(output);
+    return app.run({ untilEnd: true }).then(() => met.rows);
+  };
+  expect(await run(undefined)).toBe(0);
+  await sendJson(customers, [{ key: 'ann', value: 'Ann' }]);
+  await expect(run(10)).rejects.toThrow('Stopped.');
+  expect(await run(undefined)).toBe(5_000 - 9);
+  expect((await readJson(output)).sort()).toEqual(keys.map((key) => [key, 'Ann']).sort());
+});
+
+test('a table aggregation with other aggregators is refused, and one that lists them otherwise goes on', async () => {
+  const [orders, output] = await newTopics(2, 1);
+  const options = { applicationId: uniqueName('app'), stateDir: newStateDir() };
+  const run = (aggregators) => {
+    const app = newStreams(options);
+    tableOf(app, orders, 'orders').groupBy(() => 'all').aggregate('totals', aggregators).to(output);
+    return app.run({ untilEnd: true });
+  };
+  await sendJson(orders, [{ key: 'a', value: 5 }, { key: 'b', value: 7 }]);
+  await run({ rows: count(), total: sum(({ value }) => value) });
+  await expect(run({ rows: count(), values: countDistinct(String) })).rejects.toMatchObject({
+    code: 'STATE_DEFINITION_CHANGED',
+  });
+  await sendJson(orders, [{ key: 'a', value: null }]);
+  await run({ total: sum(({ value }) => 100 * value), rows: count() });
+  expect(latest(await readJson(output))).toEqual({ all: { rows: 1, total: 7 } });
+});
+
+test('countDistinct knows its members after a restore', async () => {
+  const [visits, output] = await newTopics(2, 1);
+  const applicationId = uniqueName('app');
+  for (const from of [0, 50]) {
+    await sendJson(visits, range(from, from + 100).map((value) => ({ key: 'page', value })));
+    const app = newStreams({ applicationId });
+    app.stream(visits).groupByKey().aggregate('visitors', { n: countDistinct(({ value }) => value) }).to(output);
+    await app.run({ untilEnd: true });
+  }
+  expect(latest(await readJson(output))).toEqual({ page: { n: 150 } });
+});
