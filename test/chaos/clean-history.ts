@@ -6,6 +6,7 @@ const groups: Group[] = [
   { id: 'copying', kind: 'transactional', protocol: 'consumer', input: 'in', output: 'copies' },
   { id: 'summing', kind: 'aggregating', protocol: 'cooperative', input: 'in', output: 'totals' },
   { id: 'windowing', kind: 'windowed', protocol: 'cooperative', input: 'sales', output: 'windows' },
+  { id: 'joining', kind: 'joining', protocol: 'cooperative', input: 'orders', output: 'regions' },
 ];
 
 /** Of one account. Offset 2 was aborted, and 3 is its marker. */
@@ -23,6 +24,9 @@ const sales = [1, 2, 2_001, 4_001].map((at, offset) => ({
   offset,
   id: `s${offset}`,
 }));
+
+/** It is both an order and that order's customer. */
+const order = { at: 1, topic: 'orders', partition: 0, offset: 0 };
 
 function windowResult(offset: number, ids: string[]): Entry {
   const value = { ids, window: { start: 2_000 * offset, end: 2_000 * (offset + 1) } };
@@ -60,6 +64,8 @@ export function cleanHistory() {
       ...inputs.map(({ offset, value }): Entry => ({ type: 'acknowledged', at: 1, ...input, offset, id: value.id })),
       ...sales.map((sale): Entry => ({ type: 'acknowledged', ...sale })),
       { type: 'aborted', at: 2, ...input, offset: 2, id: 'x' },
+      { type: 'acknowledged', ...order, id: 'o1' },
+      { type: 'aborted', ...order, offset: 1, id: 'o2' },
     ],
     killed: [
       { type: 'assigned', at: 5, group: 'parallel', partitions: [0] },
@@ -77,6 +83,7 @@ export function cleanHistory() {
       ...['a1', 'a2', 'a1', 'a2', 'b1'].flatMap((id, index) => call('copying', id, 130 + 10 * index)),
       ...inputs.map(({ value }): Entry => ({ type: 'processed', at: 180, group: 'summing', id: value.id })),
       ...sales.map(({ id }): Entry => ({ type: 'processed', at: 180, group: 'windowing', id })),
+      { type: 'processed', at: 180, group: 'joining', id: 'o1' },
     ],
     kafka: [
       ...inputs.flatMap((record, offset): Entry[] => [
@@ -95,6 +102,8 @@ export function cleanHistory() {
       ...sales.map(({ id, ...sale }): Entry => ({ type: 'record', ...sale, key: 'sale', value: { id, amount: 13 } })),
       windowResult(0, ['s0', 's1']),
       windowResult(1, ['s2']),
+      { type: 'record', ...order, key: 'key-0-0', value: { id: 'o1', amount: 15 } },
+      { type: 'record', ...order, topic: 'regions', key: 'region-15', value: { count: 1, sum: 15, most: 15 } },
       ...groups.flatMap((group) => inputsOf(group).map((topic) => commit(group.id, 5, 200, '', topic))),
     ],
   };
