@@ -37,6 +37,20 @@ describe('a key with a schema', () => {
     expect(server.subjects).toEqual(['in-key']);
   });
 
+  test('is found as a foreign key, and stays the key of the result', async () => {
+    for (const subject of ['orders-key', 'customers-key']) server.register(subject, KEY);
+    const [orders, customers] = ['orders', 'customers'].map((name) => driver.table(name, { name, key: registry.avro() }));
+    const foreignKey = ({ value }) => ({ id: value });
+    const named = orders.join(customers, (_, name) => name, { name: 'named', foreignKey });
+    const counts = named.groupBy(({ value }) => value).aggregate('counts', { n: count() });
+    for (const id of IDS) await driver.send({ topic: 'orders', key: { id }, value: 1 });
+    for (const id of IDS) await driver.send({ topic: 'orders', key: { id }, value: 2 + (id % 2) });
+    for (const id of IDS) await driver.send({ topic: 'customers', key: { id }, value: `name${id}` });
+
+    expect(await named.get({ id: 5 })).toBe('name3');
+    expect(await counts.range()).toEqual(['name2', 'name3'].map((key) => ({ key, value: { n: 3 } })));
+  });
+
   test.each([
     ['avro', 'AVRO', KEY],
     ['protobuf', 'PROTOBUF', 'syntax = "proto3"; message Key { int64 id = 1; string region = 2; }'],
