@@ -49,7 +49,10 @@ export const topics = [EVENTS, AMOUNTS, SALES, ...groups.flatMap((group) => ('ou
 /** All that a group reads, in the order in which a record passes through. */
 export function inputsOf({ id, kind, input }: Group): string[] {
   if (kind === 'joining')
-    return [input, ...['orders', 'joined-subscriptions', 'joined', 'totals'].map((step) => `${id}-${step}-repartition`)];
+    return [
+      input,
+      ...['orders', 'joined-subscriptions', 'joined', 'totals'].map((step) => `${id}-${step}-repartition`),
+    ];
   return kind === 'aggregating' || kind === 'windowed' ? [input, `${id}-totals-repartition`] : [input];
 }
 

@@ -104,7 +104,12 @@ function writeCustomers(kafka: Kafka, shop: Shop, title: string): Promise<void> 
   return send(kafka, `${shop.topic}-customers`, shop.customers, recordOf);
 }
 
-async function send(kafka: Kafka, topic: string, count: number, recordOf: (n: number) => { key: string; value: object }) {
+async function send(
+  kafka: Kafka,
+  topic: string,
+  count: number,
+  recordOf: (n: number) => { key: string; value: object },
+) {
   await using producer = kafka.producer({ value: serde.json<object>() });
   for (let from = 0; from < count; from += RECORDS_AT_ONCE) {
     const length = Math.min(RECORDS_AT_ONCE, count - from);
@@ -136,7 +141,8 @@ async function runChecked(kafka: Kafka, program: Program, job: ForeignKeyJob, sh
       isRight[order] = value.total === totalOf(order) && value.name === `${title} ${customerOf(order, shop)}`;
     }
   }
-  if (isRight.includes(false)) throw new Error(`${program.title} has no right result for order ${isRight.indexOf(false)}.`);
+  if (isRight.includes(false))
+    throw new Error(`${program.title} has no right result for order ${isRight.indexOf(false)}.`);
   if (measurement.records !== shop.orders)
     throw new Error(`${program.title} gave ${measurement.records} results for ${shop.orders} orders.`);
   return measurement;

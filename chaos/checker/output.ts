@@ -1,5 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { accountOf, isCustomer, orderOf, regionOf, WINDOW_MS, type RegionTotal, type Total, type WindowResult } from '../workload.js';
+import {
+  accountOf,
+  isCustomer,
+  orderOf,
+  regionOf,
+  WINDOW_MS,
+  type RegionTotal,
+  type Total,
+  type WindowResult,
+} from '../workload.js';
 import { byId, groupBy, place, type Facts } from './facts.js';
 import { predecessorsIn } from './order.js';
 
@@ -83,7 +92,9 @@ export function* joinedTotalsAreExact(facts: Facts): Iterable<string> {
     if (group.kind !== 'joining') continue;
     const inputs = facts.inputs(group.input);
     const orders = new Map(inputs.map(({ key, value }) => orderOf(key, value)).map(({ key, value }) => [key, value]));
-    const regions = new Map(inputs.filter(({ value }) => isCustomer(value)).map(({ key, value }) => [key, regionOf(value)]));
+    const regions = new Map(
+      inputs.filter(({ value }) => isCustomer(value)).map(({ key, value }) => [key, regionOf(value)]),
+    );
     const expected = new Map<string, RegionTotal>();
     for (const order of orders.values()) {
       const region = order && regions.get(order.customer);

@@ -118,7 +118,11 @@ const planted: [string, string[], (run: Run) => unknown][] = [
     ['exact-joins'],
     (run) => change(run.kafka, { topic: 'regions' }, { value: { count: 2, sum: 30, most: 15 } }),
   ],
-  ['a total in a former region', ['exact-joins'], (run) => change(run.kafka, { topic: 'regions' }, { key: 'region-1' })],
+  [
+    'a total in a former region',
+    ['exact-joins'],
+    (run) => change(run.kafka, { topic: 'regions' }, { key: 'region-1' }),
+  ],
   ['a slow recovery', ['resumed'], (run) => change(run.kafka, { group: 'copying' }, { at: 1_101 })],
   ['a stall on a repartition topic', ['resumed'], (run) => remove(run.kafka, { topic: 'summing-totals-repartition' })],
   ['a crash', ['no-failure'], (run) => run.conductor.push({ type: 'failed', at: 50, message: 'It ended.' })],

@@ -28,13 +28,17 @@ test.for([1, 2])('instances that are killed make the tables of a plain computati
   const topics = { output: await createTopic({ partitions: 1 }) };
   for (const [name, partitions] of Object.entries(PARTITIONS)) {
     topics[name] = await createTopic({ partitions });
-    await sendJson(topics[name], changes.filter(({ topic }) => topic === name).map(({ key, value }) => ({ key, value })));
+    await sendJson(
+      topics[name],
+      changes.filter(({ topic }) => topic === name).map(({ key, value }) => ({ key, value })),
+    );
   }
   const shared = { brokers, topics, applicationId: uniqueName('app'), statestoreCacheMaxBytes: 500_000 };
   const runLives = async (kills) => {
     const stateDir = newStateDir();
     for (const [life, killAt] of [...kills, undefined].entries()) {
-      const { signal, exitCode, stderr } = await instance.start([JSON.stringify({ ...shared, stateDir, killAt })]).exited;
+      const { signal, exitCode, stderr } = await instance.start([JSON.stringify({ ...shared, stateDir, killAt })])
+        .exited;
       if (signal === 'SIGKILL') continue;
       expect(exitCode, stderr).toBe(0);
       return life;

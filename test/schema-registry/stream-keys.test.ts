@@ -39,7 +39,9 @@ describe('a key with a schema', () => {
 
   test('is found as a foreign key, and stays the key of the result', async () => {
     for (const subject of ['orders-key', 'customers-key']) server.register(subject, KEY);
-    const [orders, customers] = ['orders', 'customers'].map((name) => driver.table(name, { name, key: registry.avro() }));
+    const [orders, customers] = ['orders', 'customers'].map((name) =>
+      driver.table(name, { name, key: registry.avro() }),
+    );
     const foreignKey = ({ value }) => ({ id: value });
     const named = orders.join(customers, (_, name) => name, { name: 'named', foreignKey });
     const counts = named.groupBy(({ value }) => value).aggregate('counts', { n: count() });

@@ -19,12 +19,18 @@ test.for(guarantees)('two instances make the tables of a plain computation, over
   for (const end of [1_000, 2_000]) {
     for (const name of names) {
       const own = changes.slice(end - 1_000, end).filter(({ topic }) => topic === name);
-      await sendJson(topicOf(name), own.map(({ key, value }) => ({ key, value })));
+      await sendJson(
+        topicOf(name),
+        own.map(({ key, value }) => ({ key, value })),
+      );
     }
     const apps = [newStreams(options), newStreams(options)];
     for (const app of apps)
       for (const [name, table] of Object.entries(shop(app, streams, topicOf)))
-        table.toStream().selectKey(({ key }) => `${name} ${key}`).to(output);
+        table
+          .toStream()
+          .selectKey(({ key }) => `${name} ${key}`)
+          .to(output);
     await Promise.all(apps.map((app) => app.run({ untilEnd: true })));
 
     const rows = Object.entries(plainShop(changes.slice(0, end))).flatMap(([name, table]) =>
@@ -40,17 +46,31 @@ test('on a backlog, a stream meets a join by foreign key as it was at the time',
   const keys = range(0, 20).map(String);
   const rounds = range(0, 10);
   const each = (step, valueOf) =>
-    rounds.flatMap((round) => keys.map((key) => ({ key, value: valueOf(key, round), timestamp: start + 3 * round + step })));
-  await sendJson(customers, each(0, (key, round) => `${key} in ${round}`));
-  await sendJson(orders, each(1, (key, round) => String((Number(key) + round) % 20)));
-  await sendJson(clicks, each(2, (_, round) => round));
+    rounds.flatMap((round) =>
+      keys.map((key) => ({ key, value: valueOf(key, round), timestamp: start + 3 * round + step })),
+    );
+  await sendJson(
+    customers,
+    each(0, (key, round) => `${key} in ${round}`),
+  );
+  await sendJson(
+    orders,
+    each(1, (key, round) => String((Number(key) + round) % 20)),
+  );
+  await sendJson(
+    clicks,
+    each(2, (_, round) => round),
+  );
 
   const app = newStreams();
   const named = tableOf(app, orders, 'orders').join(tableOf(app, customers, 'customers'), (_, name) => name, {
     name: 'named',
     foreignKey: ({ value }) => value,
   });
-  app.stream(clicks).join(named, (round, name) => `${round}: ${name}`, { name: 'met' }).to(output);
+  app
+    .stream(clicks)
+    .join(named, (round, name) => `${round}: ${name}`, { name: 'met' })
+    .to(output);
   await app.run({ untilEnd: true });
   const expected = each(0, (key, round) => `${round}: ${(Number(key) + round) % 20} in ${round}`);
   expect((await readJson(output)).sort()).toEqual(expected.map(({ key, value }) => [key, value]).sort());
@@ -59,7 +79,10 @@ test('on a backlog, a stream meets a join by foreign key as it was at the time',
 test('a change that reaches many rows commits on its way, and the next owner finishes it', async () => {
   const [orders, customers, output] = await newTopics(2, 1, 1);
   const keys = range(0, 5_000).map(String);
-  await sendJson(orders, keys.map((key) => ({ key, value: 'ann' })));
+  await sendJson(
+    orders,
+    keys.map((key) => ({ key, value: 'ann' })),
+  );
   const applicationId = uniqueName('app');
   const run = (failsAt) => {
     const app = newStreams({ applicationId, statestoreCacheMaxBytes: failsAt ? 0 : undefined });
@@ -85,10 +108,16 @@ test('a table aggregation with other aggregators is refused, and one that lists 
   const options = { applicationId: uniqueName('app'), stateDir: newStateDir() };
   const run = (aggregators) => {
     const app = newStreams(options);
-    tableOf(app, orders, 'orders').groupBy(() => 'all').aggregate('totals', aggregators).to(output);
+    tableOf(app, orders, 'orders')
+      .groupBy(() => 'all')
+      .aggregate('totals', aggregators)
+      .to(output);
     return app.run({ untilEnd: true });
   };
-  await sendJson(orders, [{ key: 'a', value: 5 }, { key: 'b', value: 7 }]);
+  await sendJson(orders, [
+    { key: 'a', value: 5 },
+    { key: 'b', value: 7 },
+  ]);
   await run({ rows: count(), total: sum(({ value }) => value) });
   await expect(run({ rows: count(), values: countDistinct(String) })).rejects.toMatchObject({
     code: 'STATE_DEFINITION_CHANGED',
@@ -102,9 +131,16 @@ test('countDistinct knows its members after a restore', async () => {
   const [visits, output] = await newTopics(2, 1);
   const applicationId = uniqueName('app');
   for (const from of [0, 50]) {
-    await sendJson(visits, range(from, from + 100).map((value) => ({ key: 'page', value })));
+    await sendJson(
+      visits,
+      range(from, from + 100).map((value) => ({ key: 'page', value })),
+    );
     const app = newStreams({ applicationId });
-    app.stream(visits).groupByKey().aggregate('visitors', { n: countDistinct(({ value }) => value) }).to(output);
+    app
+      .stream(visits)
+      .groupByKey()
+      .aggregate('visitors', { n: countDistinct(({ value }) => value) })
+      .to(output);
     await app.run({ untilEnd: true });
   }
   expect(latest(await readJson(output))).toEqual({ page: { n: 150 } });

@@ -37,7 +37,12 @@ describe.for(Object.keys(WINDOWS))('with windows: %s', (kind) => {
         merge: (earlier, later) => [...earlier, ...later],
       });
       const price = ({ value }) => value.price;
-      const aggregators = { users: countDistinct(user), prices: countDistinct(price), best: top(3, price, user), values };
+      const aggregators = {
+        users: countDistinct(user),
+        prices: countDistinct(price),
+        best: top(3, price, user),
+        values,
+      };
       const { results, send } = aggregating(WINDOWS[kind], aggregators, options);
       const record = fc.tuple(fc.option(fc.nat(9)), fc.nat(6), fc.nat(25), fc.constantFrom('k', 'é'));
       for (const [time, [user, price, ahead, key]] of fc.sample(fc.noBias(record), { seed: 5, numRuns: 300 }).entries())
@@ -57,7 +62,11 @@ describe.for(Object.keys(WINDOWS))('with windows: %s', (kind) => {
 
   test('the members need not fit in a row, and go with their window', async () => {
     const write = vi.spyOn(InMemoryStore.prototype, 'write');
-    const { driver, results, send } = aggregating(WINDOWS[kind], { users: countDistinct(user) }, { maxRequestSize: 1_000 });
+    const { driver, results, send } = aggregating(
+      WINDOWS[kind],
+      { users: countDistinct(user) },
+      { maxRequestSize: 1_000 },
+    );
     for (const n of range(0, 1_200)) await send({ user: `user-${n % 600}` });
     expect(results.at(-1).users).toBe(600);
     await driver.commit();
@@ -73,7 +82,18 @@ describe.for(Object.keys(WINDOWS))('with windows: %s', (kind) => {
 });
 
 test('values are distinct by their content', async () => {
-  const given = [7, 7n, '7', { a: 1, b: [2] }, { b: [2], a: 1 }, new Date(5), new Date(5), '\ud800', '\ud801', undefined];
+  const given = [
+    7,
+    7n,
+    '7',
+    { a: 1, b: [2] },
+    { b: [2], a: 1 },
+    new Date(5),
+    new Date(5),
+    '\ud800',
+    '\ud801',
+    undefined,
+  ];
   const { results, send } = aggregating(undefined, { n: countDistinct(({ value }) => given[value]) });
   for (const index of given.keys()) await send(index);
   expect(results.map(({ n }) => n)).toEqual([1, 1, 2, 3, 3, 4, 4, 5, 6, 6]);

@@ -18,7 +18,11 @@ function grouping(aggregators, options = {}) {
   groups.forEach(({ key, value }) => results.push([key, value]));
   const put = async (key, n, group = 'g') => {
     // Values go past the serde, which would not keep their types.
-    await driver.send({ topic: 'rows', key: String(key), value: n === undefined ? null : given.push({ n, group }) - 1 });
+    await driver.send({
+      topic: 'rows',
+      key: String(key),
+      value: n === undefined ? null : given.push({ n, group }) - 1,
+    });
     return results.splice(0);
   };
   return { driver, groups, put };

@@ -54,7 +54,11 @@ export function changesOf(seed, length, keys = 12) {
   const [order, customer] = [numbered('o', keys), numbered('c', Math.ceil(keys / 3))];
   const change = (topic, key, value) => fc.record({ topic: fc.constant(topic), key, value: orNull(value) });
   const plain = (fields) => fc.record(fields, { noNullPrototype: true });
-  const orders = change('orders', order, plain({ customer: orNull(customer), price: fc.integer({ min: -9, max: 12 }) }));
+  const orders = change(
+    'orders',
+    order,
+    plain({ customer: orNull(customer), price: fc.integer({ min: -9, max: 12 }) }),
+  );
   const any = fc.oneof(
     orders,
     orders,
