@@ -145,7 +145,7 @@ const planted: [string, string[], (run: Run) => unknown][] = [
   ['a run without aborts', ['eventful'], (run) => remove(run.producer, { type: 'aborted' })],
   [
     'a run without records',
-    ['resumed', 'eventful'],
+    ['exact-joins', 'resumed', 'eventful'],
     (run) => [run.producer, run.killed, run.survivor, run.kafka].map((entries) => entries.splice(0)),
   ],
 ];
