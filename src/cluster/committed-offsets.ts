@@ -5,6 +5,7 @@ import { OffsetFetch } from '../protocol/apis/offset-fetch.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
 import type { Coordinator } from './coordinator.js';
 import { throwWorst, type PartitionAnswer } from './leaders.js';
+import { EARLIEST } from './list-offsets.js';
 
 /** Version 10 takes topic ids. Names serve as well for reading, and need no metadata. */
 const LAST_VERSION_WITH_NAMES = 9;
@@ -18,7 +19,10 @@ export interface CommittedOffset extends TopicPartition {
   readonly metadata: string;
 }
 
-type FetchedOffset = CommittedOffset & PartitionAnswer;
+export interface FetchedOffset extends CommittedOffset, PartitionAnswer {
+  /** In place of an offset, the group has -2, with which KafkaJS's `resetOffsets` asks for the start of the log. */
+  readonly asksForEarliest?: boolean;
+}
 
 export interface OffsetFetchOptions extends WaitOptions {
   /** Has the broker answer `UNSTABLE_OFFSET_COMMIT` while a transaction's offsets are pending (KIP-447). */
@@ -73,6 +77,7 @@ export function offsetsIn(topics: ResponseOf<typeof OffsetFetch>['topics']): Fet
   return fromTopics(topics).map(({ committedOffset, committedLeaderEpoch, metadata, ...answer }) => ({
     ...answer,
     offset: committedOffset < 0n ? null : committedOffset,
+    asksForEarliest: committedOffset === BigInt(EARLIEST),
     leaderEpoch: committedLeaderEpoch < 0 ? null : committedLeaderEpoch,
     metadata: metadata ?? '',
   }));

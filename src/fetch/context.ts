@@ -3,8 +3,7 @@ import { codeOf, isRetriable, messageOf } from '../base/errors.js';
 import { FAILURES_BEFORE_WARNING } from '../base/logger.js';
 import { partitionName, topicPartition } from '../base/partitions.js';
 import type { Cluster } from '../cluster/cluster.js';
-import type { CommittedOffset } from '../cluster/committed-offsets.js';
-import type { PartitionAnswer } from '../cluster/leaders.js';
+import type { FetchedOffset } from '../cluster/committed-offsets.js';
 import type { IsolationLevel } from '../cluster/list-offsets.js';
 import type { AutoOffsetReset, NewPartitionReason, OffsetResetEvent } from './offset-reset.js';
 import type { PartitionState } from './partition-state.js';
@@ -39,7 +38,7 @@ export interface FetchSettings extends FetchOverrides {
 /** What fetching needs from the consumer around it. */
 export interface FetchHost {
   /** One try. Absent without a group. */
-  readonly committedOffsets?: (partitions: readonly PartitionState[]) => Promise<(CommittedOffset & PartitionAnswer)[]>;
+  readonly committedOffsets?: (partitions: readonly PartitionState[]) => Promise<FetchedOffset[]>;
   /** Undefined unless the partition came into being after the consumer, or its group, had begun to read. */
   whyNew(state: PartitionState): NewPartitionReason | undefined;
   /** It has new records, a new position or a failure. */

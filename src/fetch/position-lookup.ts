@@ -48,7 +48,8 @@ export class PositionLookup {
       'read the committed offset',
       states,
       () => committedOffsets(states),
-      (state, { offset, leaderEpoch, metadata }) => {
+      (state, { offset, leaderEpoch, metadata, asksForEarliest }) => {
+        if (asksForEarliest) return state.reset({ timestamp: EARLIEST, reason: 'no-committed-offset' });
         if (offset === null) return this.#startWithoutCommit(state);
         state.seek({ offset, leaderEpoch: leaderEpoch ?? -1 });
         host.onCommittedOffset(state, offset, metadata);

@@ -93,8 +93,8 @@ export interface ProducerSettings extends Required<
   readonly transactionalId: string | undefined;
   /** Default: true. */
   readonly allowAutoCreateTopics?: boolean;
-  /** How long a batch waits for its partition to get a leader. Default: `deliveryTimeoutMs`. */
-  readonly leaderTimeoutMs?: number;
+  /** How long a batch waits while it cannot be tried, for lack of a leader or a producer id. Default: `deliveryTimeoutMs`. */
+  readonly blockedTimeoutMs?: number;
   /** Only the coordinator ends a transaction that is open for too long. */
   readonly leavesTimeoutToCoordinator?: boolean;
 }

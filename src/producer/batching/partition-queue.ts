@@ -47,8 +47,8 @@ export class PartitionQueue implements TopicPartition {
   lastError: unknown;
   /** The broker may expect another number than our next. */
   isBroken = false;
-  /** `Infinity` while it has a leader. */
-  leaderlessSince = Infinity;
+  /** `Infinity` while its batches can be tried. */
+  blockedSince = Infinity;
   readonly #owner: QueueOwner;
   readonly #batches: Batch[] = [];
   #sequence: { readonly epoch: ProducerEpoch; next: number } | undefined;

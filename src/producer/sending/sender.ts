@@ -4,9 +4,9 @@ import { partitionName, topicPartition } from '../../base/partitions.js';
 import { Notifier } from '../../base/wait.js';
 import { BrokerError, ErrorCode, meansStaleMetadata } from '../../protocol/error-codes.js';
 import type { Accumulator } from '../batching/accumulator.js';
-import { areSameOptions } from '../batching/record-set.js';
 import type { Batch } from '../batching/batch.js';
 import type { PartitionQueue } from '../batching/partition-queue.js';
+import { areSameOptions } from '../batching/record-set.js';
 import type { PipelineContext } from '../context.js';
 import { WARN_AFTER_MS } from '../errors.js';
 import type { TransactionGate } from '../producer-id.js';
@@ -55,9 +55,10 @@ export class Sender {
       }
       wakeAt = Math.min(wakeAt, Math.max(oldest.createdAt, openedAt) + deliveryTimeoutMs);
       const leader = this.#leaderOf(queue);
-      queue.leaderlessSince = leader === null ? Math.min(queue.leaderlessSince, time) : Infinity;
-      if (leader === null) wakeAt = Math.min(wakeAt, this.#expireLeaderless(queue, time));
-      else byLeader.set(leader, withItem(byLeader.get(leader), queue));
+      const isBlocked = leader === null || this.#prerequisites.lastError !== undefined;
+      queue.blockedSince = isBlocked ? Math.min(queue.blockedSince, time) : Infinity;
+      if (isBlocked) wakeAt = Math.min(wakeAt, this.#expireBlocked(queue, time));
+      if (leader !== null) byLeader.set(leader, withItem(byLeader.get(leader), queue));
       if (queue.lastError !== undefined && time - oldest.createdAt >= lingerMs + WARN_AFTER_MS) {
         const message = `Records for ${partitionName(queue)} are waiting. ${messageOf(queue.lastError)}`;
         warnings.warn(message, { ...topicPartition(queue), error: queue.lastError }, `waiting for ${queue.topic}`);
@@ -91,11 +92,11 @@ export class Sender {
   }
 
   /** Returns when to look again. */
-  #expireLeaderless(queue: PartitionQueue, time: number): number {
-    const { leaderTimeoutMs = Infinity } = this.#context.settings;
-    const since = time - leaderTimeoutMs;
-    if (queue.leaderlessSince <= since) queue.expire(since, `within ${leaderTimeoutMs} ms without a leader`);
-    return Math.max(queue.leaderlessSince, queue.oldest?.createdAt ?? Infinity) + leaderTimeoutMs;
+  #expireBlocked(queue: PartitionQueue, time: number): number {
+    const { blockedTimeoutMs = Infinity } = this.#context.settings;
+    const since = time - blockedTimeoutMs;
+    if (queue.blockedSince <= since) queue.expire(since, `within ${blockedTimeoutMs} ms`);
+    return Math.max(queue.blockedSince, queue.oldest?.createdAt ?? Infinity) + blockedTimeoutMs;
   }
 
   #drainTo(leader: number, queues: readonly PartitionQueue[], time: number, lingerMs: number): number {

@@ -5,7 +5,7 @@ import { Fetch } from '../../../src/protocol/apis/fetch.js';
 import { ListOffsets } from '../../../src/protocol/apis/list-offsets.js';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { OffsetForLeaderEpoch } from '../../../src/protocol/apis/offset-for-leader-epoch.js';
-import { brokers, eventually, uniqueName } from '../../support/kafka.js';
+import { brokers, eventually, newKafka, uniqueName } from '../../support/kafka.js';
 import { eventsOf, newScene, range, untilLength } from '../../support/kafkajs-consumers.js';
 import { onBoth, ours } from '../../support/kafkajs.js';
 import { startProxy } from '../../support/proxy/proxy.js';
@@ -16,21 +16,70 @@ async function behindProxy(kafkajs, records, partitions = 1) {
   return { proxy, scene: await newScene(kafkajs, { records, partitions, through: proxy.brokers }) };
 }
 
+/** Waits for the requests, which go on when the `HEARTBEAT` events do not. */
+function untilHeartbeats(consumer, count) {
+  const requests = eventsOf(consumer, 'REQUEST');
+  return eventually(() =>
+    expect(requests.filter(([, { apiName }]) => apiName === 'Heartbeat').length).toBeGreaterThanOrEqual(count),
+  );
+}
+
+onBoth("a handler's heartbeat() gives one event, however many intervals have passed", async (kafkajs) => {
+  const scene = await newScene(kafkajs, { records: 1 });
+  const consumer = await scene.consumer({ heartbeatInterval: 50, maxWaitTimeInMs: 5_000 });
+  const [beats, counts] = [eventsOf(consumer, 'HEARTBEAT'), []];
+  await consumer.run({
+    async eachMessage({ heartbeat }) {
+      const before = beats.length;
+      await new Promise((resolve) => setTimeout(resolve, 500)).then(heartbeat);
+      counts.push(beats.length - before);
+    },
+  });
+  await eventually(() => expect(counts).toEqual([1]));
+});
+
+test("after resetOffsets to the earliest, ours and Drover's own consumer start there, whatever their policy", async () => {
+  const scene = await newScene(ours, { partitions: 2, records: 3 });
+  const { topic, groupId } = scene;
+  await scene.admin.deleteTopicRecords({ topic, partitions: [{ partition: 1, offset: '2' }] });
+  await scene.admin.resetOffsets({ groupId, topic, earliest: true });
+  const consumer = await scene.consumer({}, { subscription: { topics: [topic], fromBeginning: false } });
+  const seen = [];
+  await consumer.run({ eachMessage: ({ partition, message }) => seen.push(`${partition}:${message.offset}`) });
+  await eventually(async () => expect(await scene.committed()).toEqual(['3', '3']));
+  await consumer.disconnect();
+  expect(seen.sort()).toEqual(['0:0', '0:1', '0:2', '1:2']);
+
+  await scene.admin.resetOffsets({ groupId, topic, earliest: true });
+  const own = newKafka().consumer({ groupId, topics: [topic], autoOffsetReset: 'latest' });
+  const read = [];
+  for await (const { partition, offset } of own.records({ untilEnd: true })) read.push(`${partition}:${offset}`);
+  expect(read.sort()).toEqual(seen);
+});
+
 test('a handler may block the event loop, or just take its time, for longer than a session', async () => {
   const scene = await newScene(ours, { partitions: 1, records: 3 });
   const consumer = await scene.consumer({ sessionTimeout: 1_500, rebalanceTimeout: 20_000 });
   const events = eventsOf(consumer, 'GROUP_JOIN', 'CRASH');
   const beats = eventsOf(consumer, 'HEARTBEAT');
+  let beatsWhileSilent;
   const seen = [];
   await consumer.run({
     async eachMessage({ message }) {
       seen.push(message.offset);
-      if (message.offset === '0') await untilLength(beats, 20);
+      if (message.offset === '0') {
+        // A health check must see a handler that hangs, though the member stays in its group.
+        await untilLength(scene.warnings, 1);
+        const before = beats.length;
+        await untilHeartbeats(consumer, 5);
+        beatsWhileSilent = beats.length - before;
+      }
       if (message.offset === '1') execFileSync(process.execPath, ['-e', 'setTimeout(() => {}, 3000)']);
     },
   });
   await eventually(async () => expect(await scene.committed()).toEqual(['3']));
-  expect([seen, events.length]).toEqual([range(0, 3), 1]);
+  expect([seen, events.length, beatsWhileSilent]).toEqual([range(0, 3), 1, 0]);
+  await untilLength(eventsOf(consumer, 'HEARTBEAT'), 2);
   expect(scene.warnings).toEqual([expect.stringContaining('neither returned nor called heartbeat() for 1500 ms')]);
 });
 
@@ -47,7 +96,7 @@ test('a handler that outlasts the rebalance time-out loses its partition, and ne
       await other.run({ autoCommit: false, eachMessage: () => undefined });
       await other.disconnect();
       await eventually(() => expect(joins.slice(1).at(-1)[1].memberAssignment).toEqual({ [scene.topic]: [0] }));
-      await untilLength(eventsOf(slow, 'HEARTBEAT'), 3);
+      await untilHeartbeats(slow, 3);
       seen.push(`stale: ${isStale()}`);
     },
   });

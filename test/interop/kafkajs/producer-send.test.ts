@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { InitProducerId } from '../../../src/protocol/apis/init-producer-id.js';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName } from '../../support/kafka.js';
@@ -270,6 +271,40 @@ describe('unlike KafkaJS', () => {
     const [topic, producer] = [await createTopic(), await connectedProducer(ours)];
     const failure = await failureOf(producer.send({ topic, messages: [{ value: 'a' }, { value: 'b', partition: 1 }] }));
     expect(failure).toMatchObject({ name: 'KafkaJSProtocolError', type: 'UNKNOWN_TOPIC_OR_PARTITION' });
+    expect(await valuesIn(topic)).toEqual([]);
+  });
+
+  test('a registered codec that writes another format is refused, so that nothing goes out without it', async () => {
+    const { CompressionCodecs, CompressionTypes } = ours;
+    const [topic, producer] = [await createTopic(), await connectedProducer(ours)];
+    const send = (value) => producer.send({ topic, messages: messagesOf(value), compression: CompressionTypes.GZIP });
+    await send('a');
+    const builtIn = CompressionCodecs[CompressionTypes.GZIP];
+    onTestFinished(() => void (CompressionCodecs[CompressionTypes.GZIP] = builtIn));
+    const scramble = (buffer) => buffer.map((byte) => byte ^ 0x55);
+    const codecs = [
+      async (encoder) => scramble(await builtIn().compress(encoder)),
+      ({ buffer }) => builtIn().compress({ buffer: scramble(buffer) }),
+    ];
+    for (const compress of codecs) {
+      CompressionCodecs[CompressionTypes.GZIP] = () => ({ compress });
+      await expect(send('b')).rejects.toMatchObject({ ...REFUSED, message: expect.stringContaining('standard gzip') });
+    }
+    expect(await valuesIn(topic)).toEqual(['a']);
+  });
+
+  test('an idempotent producer that gets no producer id gives up when its retries would', async () => {
+    const [topic, proxy] = [await createTopic(), await startProxy(brokers)];
+    const producer = await connectedProducer(
+      ours,
+      { idempotent: true, retry: FEW_RETRIES },
+      { brokers: proxy.brokers },
+    );
+    proxy.onRequest(InitProducerId, () => ({ reply: { errorCode: 14, producerId: -1n, producerEpoch: -1 } }));
+    expect(await failureOf(producer.send({ topic, messages: messagesOf('a') }))).toMatchObject({
+      name: 'KafkaJSNumberOfRetriesExceeded',
+      cause: { type: 'GROUP_LOAD_IN_PROGRESS' },
+    });
     expect(await valuesIn(topic)).toEqual([]);
   });
 

@@ -33,7 +33,7 @@ export class BatchCall {
   }
 
   async eachMessage(handler: EachMessageHandler): Promise<void> {
-    const { slice, offsets, pauses, run, signal } = this.#parts;
+    const { slice, offsets, pauses, heartbeats, run, signal } = this.#parts;
     const progress = this.#progress;
     const messages = this.#messages;
     const assigned = progress.partition;
@@ -54,6 +54,7 @@ export class BatchCall {
       if (row + 1 < messages.length) progress.resolveRow(messages, row);
       else progress.resolved = this.#nextOffset;
       const time = (progress.activeAt = slice.readClock());
+      heartbeats.tell();
       if (run.autoCommit && offsets.isCommitDue(time)) await offsets.commitResolved();
     }
   }
@@ -90,6 +91,7 @@ export class BatchCall {
     this.#progress.activeAt = slice.readClock();
     if (slice.isOver) await this.#giveWay();
     throwIfGoing(this.#progress.partition);
+    this.#parts.heartbeats.tell();
   };
 
   #isStale(): boolean {

@@ -88,6 +88,12 @@ export class BatchRun implements Reader {
     this.#passed.push({ partition, from, to });
   }
 
+  /** Those that have neither returned nor called `heartbeat` for a whole session. */
+  silentHandlers(): Progress[] {
+    const since = now() - this.#parts.core.settings.sessionTimeoutMs;
+    return [...this.#inCall].filter(({ activeAt }) => activeAt <= since);
+  }
+
   #fill(): void {
     const { core, run, signal } = this.#parts;
     if (!run.eachMessage && !run.eachBatch) return;
@@ -103,10 +109,9 @@ export class BatchRun implements Reader {
 
   /** Heartbeats go on by themselves, so the group would never show a handler that hangs. */
   #warnOfSilentHandlers(): void {
-    const { core, slice } = this.#parts;
+    const { core } = this.#parts;
     const { sessionTimeoutMs } = core.settings;
-    for (const progress of this.#inCall) {
-      if (slice.time - progress.activeAt < sessionTimeoutMs) continue;
+    for (const progress of this.silentHandlers()) {
       const name = partitionName(progress.partition);
       const message = `The handler of ${name} has neither returned nor called heartbeat() for ${sessionTimeoutMs} ms. The partition waits for it.`;
       core.cluster.warnings.warn(message, topicPartition(progress.partition), `handler ${name}`);
@@ -170,6 +175,7 @@ export class BatchRun implements Reader {
     progress.moveToResolved();
     if (run.autoCommit && !core.lifecycle.fatal)
       await offsets.commitResolved().catch((error: unknown) => void (failure ??= { error }));
+    this.#parts.heartbeats.tell();
     this.#running.delete(partitionName(batch));
     if (failure) this.#failed(progress, failure.error);
     else this.#failures.delete(progress);

@@ -1,35 +1,40 @@
 import { after, type Timer } from '../../../../src/base/clock.js';
-import type { Cluster } from '../../../../src/cluster/cluster.js';
+import type { ConsumerCore } from '../../../../src/consumer/core.js';
 import type { Generation } from '../../../../src/group/classic/messages.js';
 import type { MemberIdentity } from '../../../../src/group/membership.js';
 import type { GroupObserver } from '../../../../src/group/settings.js';
 import type { Assignment } from '../../types/index.js';
 import { AssignerProtocol } from './assigners.js';
 import type { ConsumerClient } from './events.js';
+import { Heartbeats } from './heartbeats.js';
 import type { ConsumerSettings } from './settings.js';
 
 const MIN_IDLE_INTERVAL_MS = 100;
+
+interface Watched {
+  readonly core: ConsumerCore;
+  readonly maxWaitMs: number;
+  readonly hasSilentHandler: () => boolean;
+}
 
 /** Turns what a member does in the background into KafkaJS's events. */
 export class GroupEvents implements GroupObserver {
   /** As of the last `GROUP_JOIN`. */
   assignment: Assignment = {};
+  readonly heartbeats: Heartbeats;
   readonly #client: ConsumerClient;
   readonly #groupId: string;
   readonly #topics: readonly string[];
-  readonly #heartbeatIntervalMs: number;
-  #heartbeatAt = Date.now();
-  #heartbeatTimer: Timer | undefined;
   #synced: { readonly generation: Generation; readonly assignment: Assignment } | undefined;
   #joiningSince: number | undefined = Date.now();
   #hasFetched = false;
   #isStopped = false;
   #idleTimer: Timer | undefined;
 
-  constructor(client: ConsumerClient, { groupId, heartbeatIntervalMs }: ConsumerSettings, topics: readonly string[]) {
-    this.#heartbeatIntervalMs = heartbeatIntervalMs;
+  constructor(client: ConsumerClient, settings: ConsumerSettings, topics: readonly string[]) {
+    this.heartbeats = new Heartbeats(client, settings);
     this.#client = client;
-    this.#groupId = groupId;
+    this.#groupId = settings.groupId;
     this.#topics = topics;
   }
 
@@ -45,18 +50,8 @@ export class GroupEvents implements GroupObserver {
     this.#synced = { generation, assignment: AssignerProtocol.MemberAssignment.decode(encoded)?.assignment ?? {} };
   }
 
-  /** The core counts its interval between requests. KafkaJS's events never come closer than that, so an early answer waits. */
   onHeartbeat(identity: MemberIdentity): void {
-    const { memberId, generationId } = identity;
-    const waitMs = this.#heartbeatAt + this.#heartbeatIntervalMs - Date.now();
-    this.#heartbeatTimer?.cancel();
-    // A longer wait means that the clock was set back.
-    if (waitMs > 0 && waitMs <= this.#heartbeatIntervalMs) {
-      if (!this.#isStopped) this.#heartbeatTimer = after(waitMs, () => this.onHeartbeat(identity));
-      return;
-    }
-    this.#client.events.emit('HEARTBEAT', { groupId: this.#groupId, memberId, groupGenerationId: generationId });
-    this.#heartbeatAt = Date.now();
+    this.heartbeats.noteAnswer(identity);
   }
 
   /** Call once the partitions of the last sync are assigned. */
@@ -97,19 +92,21 @@ export class GroupEvents implements GroupObserver {
     return () => events.emit('FETCH', { nodeId, numberOfBatches: 0, duration: Date.now() - startedAt });
   };
 
-  /** With no partition to fetch, KafkaJS still emits the events of a fetch, and programs take them for a sign of life. */
-  emitFetchesWhile(isIdle: () => boolean, cluster: Cluster, intervalMs: number): void {
+  /** Goes on with the events that programs take for a sign of life. KafkaJS emits those of a fetch even with no partition. */
+  emitSignsOfLife(watched: Watched): void {
+    const { core, maxWaitMs, hasSilentHandler } = watched;
     this.#hasFetched = false;
-    this.#idleTimer = after(Math.max(intervalMs, MIN_IDLE_INTERVAL_MS), () => {
-      const [node] = cluster.metadata.nodes;
-      if (node && !this.#hasFetched && this.#joiningSince === undefined && isIdle()) this.onFetch(node.nodeId)();
-      if (!this.#isStopped) this.emitFetchesWhile(isIdle, cluster, intervalMs);
+    this.#idleTimer = after(Math.max(core.settings.fetchMaxWaitMs, MIN_IDLE_INTERVAL_MS), () => {
+      const [node] = core.cluster.metadata.nodes;
+      const isIdle = !this.#hasFetched && core.assignment.all.every(({ isPaused }) => isPaused);
+      if (node && isIdle && this.#joiningSince === undefined) this.onFetch(node.nodeId)();
+      if (!hasSilentHandler()) this.heartbeats.tell(maxWaitMs);
+      if (!this.#isStopped) this.emitSignsOfLife(watched);
     });
   }
 
   stop(): void {
     this.#isStopped = true;
-    this.#heartbeatTimer?.cancel();
     this.#idleTimer?.cancel();
   }
 }

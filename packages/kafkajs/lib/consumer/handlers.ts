@@ -2,10 +2,13 @@
 import { isError } from '../../../../src/base/errors.js';
 import { isObject } from '../../../../src/base/options.js';
 import type { ConsumerCore } from '../../../../src/consumer/core.js';
-import { ErrorCode } from '../../../../src/protocol/error-codes.js';
+import { partitionName } from '../../../../src/base/partitions.js';
+import { toKafkaJSError } from '../errors/translate.js';
+import { BrokerError, ErrorCode } from '../../../../src/protocol/error-codes.js';
 import type { AssignedPartition } from '../../../../src/reading/assignment.js';
-import { KafkaJSError, KafkaJSProtocolError } from '../errors/classes.js';
+import { KafkaJSError } from '../errors/classes.js';
 import type { ConsumerClient } from './events.js';
+import type { Heartbeats } from './heartbeats.js';
 import type { Offsets } from './offsets.js';
 import type { Pauses } from './pauses.js';
 import type { RunSettings } from './settings.js';
@@ -18,6 +21,7 @@ export interface HandlerParts {
   readonly run: RunSettings;
   readonly offsets: Offsets;
   readonly pauses: Pauses;
+  readonly heartbeats: Heartbeats;
   /** Aborts when the consumer is to stop. */
   readonly signal: AbortSignal;
 }
@@ -29,8 +33,7 @@ export function isGoing(partition: AssignedPartition): boolean {
 /** A handler learns from its `heartbeat` that the group is waiting for it, or has gone on without it. */
 export function throwIfGoing(partition: AssignedPartition): void {
   if (!isGoing(partition)) return;
-  const message = 'The group is rebalancing, so this partition has to be given up.';
-  throw new KafkaJSProtocolError({ message, type: REBALANCING, code: ErrorCode[REBALANCING], retriable: false });
+  throw toKafkaJSError(new BrokerError(ErrorCode[REBALANCING], `keep ${partitionName(partition)}`));
 }
 
 export function isRebalancing(error: unknown): boolean {

@@ -11,14 +11,15 @@ import { messageOf } from './messages.js';
  * signal has aborted and every handler has returned.
  */
 export function runInKeyOrder(parts: HandlerParts, handler: EachMessageHandler): Promise<void> {
-  const { core, client, run, pauses, signal } = parts;
+  const { core, client, run, pauses, heartbeats, signal } = parts;
   // A running handler is waited for in a rebalance, so there is nothing to tell it.
-  const heartbeat = (): Promise<void> => Promise.resolve();
+  const heartbeat = (): Promise<void> => Promise.resolve(heartbeats.tell());
 
   async function handle(record: ConsumerRecord, { attempt }: { attempt: number }): Promise<void> {
     const { topic, partition } = record;
     try {
       await handler({ topic, partition, message: messageOf(record), heartbeat, pause: pauses.pauserOf(record) });
+      heartbeats.tell();
     } catch (error) {
       logFailure(parts, { topic, partition, offset: String(record.offset) }, error);
       // If no retry is to follow, this throws the error that the consumer crashes with.

@@ -180,10 +180,11 @@ export class Session {
     const offsets = (this.offsets = new Offsets(core, client, run));
     core.subscribe(names, { onAssigned: (partitions) => this.#assigned(core, partitions) });
     core.events.add('rebalance', () => [...this.#seeks.values()].forEach((target) => this.seek(target)));
-    const isIdle = (): boolean => core.assignment.all.every(({ isPaused }) => isPaused);
-    this.#events.emitFetchesWhile(isIdle, core.cluster, settings.fetchMaxWaitMs);
+    const hasSilentHandler = (): boolean => (this.#batchRun?.silentHandlers().length ?? 0) > 0;
+    this.#events.emitSignsOfLife({ core, maxWaitMs: settings.fetchMaxWaitMs, hasSilentHandler });
 
-    const parts = { core, client, run, offsets, pauses: this.pauses, signal: this.#stopping.signal };
+    const { heartbeats } = this.#events;
+    const parts = { core, client, run, offsets, heartbeats, pauses: this.pauses, signal: this.#stopping.signal };
     if (isKeyed && run.eachMessage) {
       core.events.add('commit', (event) => offsets.announce(topicsOf(event.offsets)));
       // Each failure is logged already, and without a listener the core would warn of it too.

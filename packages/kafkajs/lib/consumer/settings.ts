@@ -41,7 +41,7 @@ export function consumerSettings(config: Partial<ConsumerConfig>) {
     fetchMinBytes,
     fetchMaxBytes,
     maxPartitionFetchBytes,
-    fetchMaxWaitMs: Math.min(number('maxWaitTimeInMs', 5_000), fetchMinBytes > 1 ? Infinity : MAX_IDLE_WAIT_MS),
+    fetchMaxWaitMs: number('maxWaitTimeInMs', 5_000),
     isolationLevel: config.readUncommitted ? 'read_uncommitted' : 'read_committed',
     clientRack: rackId === '' ? undefined : (rackId ?? undefined),
     allowAutoCreateTopics: config.allowAutoTopicCreation ?? true,
@@ -73,6 +73,7 @@ export function runSettings(config: ConsumerRunConfig) {
 
 export function coreOptions(settings: ConsumerSettings, run: RunSettings): AnyConsumerOptions {
   const { fetchMinBytes, fetchMaxBytes, maxPartitionFetchBytes } = settings;
+  const fetchMaxWaitMs = Math.min(settings.fetchMaxWaitMs, fetchMinBytes > 1 ? Infinity : MAX_IDLE_WAIT_MS);
   // One request gets at most a quarter of it.
   const prefetchMaxBytes = Math.max(
     MIN_PREFETCH_BYTES[run.eachMessage ? 'eachMessage' : 'eachBatch'],
@@ -80,7 +81,7 @@ export function coreOptions(settings: ConsumerSettings, run: RunSettings): AnyCo
     4 * fetchMinBytes,
   );
   // Any policy here keeps the core from choosing, and storing, a start by its own rules. Each topic then gets its own.
-  const common = { ...settings, prefetchMaxBytes, autoOffsetReset: 'latest' } as const;
+  const common = { ...settings, fetchMaxWaitMs, prefetchMaxBytes, autoOffsetReset: 'latest' } as const;
   if (run.messageConcurrency === undefined) return { ...common, enableAutoCommit: false, maxPollRecords: 2 ** 31 - 1 };
   return {
     ...common,

@@ -1,6 +1,6 @@
 import type { RecordSet, WrittenSet } from '../../../../src/producer/batching/record-set.js';
 import { noSuchPartitionError } from '../../../../src/producer/errors.js';
-import { isCodecLoaded, loadCodec } from '../../../../src/records/compression/codecs.js';
+import { isCodecReady, prepareCodec } from './compression.js';
 import type { PartitionMetadata, RecordMetadata } from '../../types/index.js';
 import { recordSetsOf, type Call, type Partitioner } from './messages.js';
 import type { Topics } from './topics.js';
@@ -27,7 +27,7 @@ export class Sends {
   }
 
   #placeAtOnce({ messages, options }: Call): RecordSet[] | undefined {
-    if (!isCodecLoaded(options.compressionType)) return undefined;
+    if (!isCodecReady(options.compressionType)) return undefined;
     for (const topic of messages.keys()) if (this.#waiting.has(topic) || !this.#topics.known(topic)) return undefined;
     const all: RecordSet[] = [];
     for (const [topic, ofTopic] of messages) {
@@ -58,7 +58,7 @@ export class Sends {
     );
     await Promise.allSettled([asked, earlier]);
     const known = await asked;
-    await loadCodec(options.compressionType);
+    await prepareCodec(options.compressionType);
     const all: RecordSet[][] = [];
     for (const [topic, ofTopic] of messages) {
       let partitions = known[all.length] ?? [];

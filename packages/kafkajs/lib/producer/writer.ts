@@ -80,7 +80,7 @@ function settingsOf(config: ProducerConfig, retry: RetrySettings, requestTimeout
     batchSize: BATCH_BYTES,
     retries,
     // The count of retries is what ends a send. These two end one that cannot even be tried.
-    leaderTimeoutMs: Math.ceil(pausesMs(retry)),
+    blockedTimeoutMs: Math.ceil(pausesMs(retry)),
     deliveryTimeoutMs: Math.min((retries + 1) * (requestTimeoutMs + longestPauseMs), INT32_MAX),
     maxInFlightRequestsPerConnection: Math.max(1, Math.min(config.maxInFlightRequests || Infinity, REMEMBERED_BATCHES)),
     transactionTimeoutMs: milliseconds('transactionTimeout', config.transactionTimeout, 60_000),
