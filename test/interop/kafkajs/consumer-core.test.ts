@@ -41,6 +41,7 @@ onBoth("a handler's heartbeat() gives one event, however many intervals have pas
 test("after resetOffsets to the earliest, ours and Drover's own consumer start there, whatever their policy", async () => {
   const scene = await newScene(ours, { partitions: 2, records: 3 });
   const { topic, groupId } = scene;
+  await scene.admin.fetchTopicOffsets(topic);
   await scene.admin.deleteTopicRecords({ topic, partitions: [{ partition: 1, offset: '2' }] });
   await scene.admin.resetOffsets({ groupId, topic, earliest: true });
   const consumer = await scene.consumer({}, { subscription: { topics: [topic], fromBeginning: false } });

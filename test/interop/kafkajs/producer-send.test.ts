@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { InitProducerId } from '../../../src/protocol/apis/init-producer-id.js';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
+import { ErrorCode } from '../../../src/protocol/error-codes.js';
 import { brokers, createTopic, eventually, newKafka, uniqueName } from '../../support/kafka.js';
 import {
   connectedProducer,
@@ -300,7 +301,9 @@ describe('unlike KafkaJS', () => {
       { idempotent: true, retry: FEW_RETRIES },
       { brokers: proxy.brokers },
     );
-    proxy.onRequest(InitProducerId, () => ({ reply: { errorCode: 14, producerId: -1n, producerEpoch: -1 } }));
+    proxy.onRequest(InitProducerId, () => ({
+      reply: { errorCode: ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, producerId: -1n, producerEpoch: -1 },
+    }));
     expect(await failureOf(producer.send({ topic, messages: messagesOf('a') }))).toMatchObject({
       name: 'KafkaJSNumberOfRetriesExceeded',
       cause: { type: 'GROUP_LOAD_IN_PROGRESS' },

@@ -1,7 +1,7 @@
 import { INT32_MAX } from '../../../../src/base/options.js';
 import { Notifier } from '../../../../src/base/wait.js';
 import type { KafkaCore } from '../../../../src/client/core.js';
-import { Cluster } from '../../../../src/cluster/cluster.js';
+import { Cluster, type ClusterSettings } from '../../../../src/cluster/cluster.js';
 import { producerSettings, REMEMBERED_BATCHES, type ProducerSettings } from '../../../../src/producer/options.js';
 import { Pipeline } from '../../../../src/producer/pipeline.js';
 import { Transactions } from '../../../../src/producer/transactions/transactions.js';
@@ -29,7 +29,7 @@ export class Writer {
   constructor(core: KafkaCore, config: ProducerConfig, retry: RetrySettings, partitioner: Partitioner) {
     const backoff = { retryBackoffMs: retry.initialRetryTime, retryBackoffMaxMs: retry.maxRetryTime };
     const cluster = new Cluster({ ...core.settings, ...backoff }, core.logger);
-    const settings = settingsOf(config, retry, cluster.settings.requestTimeoutMs);
+    const settings = settingsOf(config, retry, cluster.settings);
     const { transactionalId } = config;
     this.#cluster = cluster;
     this.#retry = retry;
@@ -70,7 +70,8 @@ export class Writer {
   }
 }
 
-function settingsOf(config: ProducerConfig, retry: RetrySettings, requestTimeoutMs: number): ProducerSettings {
+function settingsOf(config: ProducerConfig, retry: RetrySettings, cluster: ClusterSettings): ProducerSettings {
+  const { requestTimeoutMs, socketConnectionSetupTimeoutMs } = cluster;
   const { retries, initialRetryTime, maxRetryTime } = retry;
   const longestPauseMs = Math.min(initialRetryTime * 2 ** retries, maxRetryTime);
   return {
@@ -81,7 +82,10 @@ function settingsOf(config: ProducerConfig, retry: RetrySettings, requestTimeout
     retries,
     // The count of retries is what ends a send. These two end one that cannot even be tried.
     blockedTimeoutMs: Math.ceil(pausesMs(retry)),
-    deliveryTimeoutMs: Math.min((retries + 1) * (requestTimeoutMs + longestPauseMs), INT32_MAX),
+    deliveryTimeoutMs: Math.min(
+      socketConnectionSetupTimeoutMs + (retries + 1) * (requestTimeoutMs + longestPauseMs),
+      INT32_MAX,
+    ),
     maxInFlightRequestsPerConnection: Math.max(1, Math.min(config.maxInFlightRequests || Infinity, REMEMBERED_BATCHES)),
     transactionTimeoutMs: milliseconds('transactionTimeout', config.transactionTimeout, 60_000),
     allowAutoCreateTopics: config.allowAutoTopicCreation ?? true,
