@@ -49,4 +49,10 @@ export default defineConfig(
     // Taking functions from what `require` gives is how CommonJS imports.
     rules: { '@typescript-eslint/no-require-imports': 'off', '@typescript-eslint/unbound-method': 'off' },
   },
+  {
+    // The drop-in's CommonJS entry points load only what is built, and so belong to no TypeScript project.
+    files: ['packages/kafkajs/index.js', 'packages/kafkajs/src/index.js'],
+    extends: [tseslint.configs.disableTypeChecked],
+    rules: { '@typescript-eslint/no-require-imports': 'off' },
+  },
 );

@@ -13,7 +13,10 @@ import { messageOf } from './messages.js';
 export function runInKeyOrder(parts: HandlerParts, handler: EachMessageHandler): Promise<void> {
   const { core, client, run, pauses, heartbeats, signal } = parts;
   // A running handler is waited for in a rebalance, so there is nothing to tell it.
-  const heartbeat = (): Promise<void> => Promise.resolve(heartbeats.tell());
+  const heartbeat = (): Promise<void> => {
+    heartbeats.tell();
+    return Promise.resolve();
+  };
 
   async function handle(record: ConsumerRecord, { attempt }: { attempt: number }): Promise<void> {
     const { topic, partition } = record;

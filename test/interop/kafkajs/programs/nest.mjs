@@ -54,7 +54,9 @@ await client.connect();
 
 for (const prices of [[1, 2], [30]]) seen.replies.push(await firstValueFrom(client.send(TOTAL, { prices })));
 const done = new Promise((resolve) => {
-  onProgress = () => void (seen.events.length === 2 && seen.attempts === 3 && resolve(undefined));
+  onProgress = () => {
+    if (seen.events.length === 2 && seen.attempts === 3) resolve(undefined);
+  };
 });
 for (const id of [1, 2]) await firstValueFrom(client.emit(CREATED, { key: 'shop', value: { id } }));
 await firstValueFrom(client.emit(FLAKY, 'once'));
