@@ -34,8 +34,6 @@ export class KafkaJSProtocolError extends KafkaJSError {
   constructor(source: Source);
   readonly type: string;
   readonly code: number;
-  /** Not in KafkaJS. What was being done, the broker's own words and the remedy, where `message` is Kafka's standard one. */
-  readonly detail?: string;
 }
 
 export type KafkaJSOffsetOutOfRangeMetadata = TopicPartition;

@@ -281,15 +281,3 @@ onBoth("an admin's requests are events", async (kafkajs) => {
   expect(event).toMatchObject({ type: 'admin.network.request', payload: { apiKey: 16, broker: brokers[0] } });
   return Object.keys(event?.payload ?? {}).sort();
 });
-
-onBoth("a broker's refusal has Kafka's standard description as its message", async (kafkajs) => {
-  const [admin, topic] = [await connectedAdmin(kafkajs), await createTopic({ partitions: 3 })];
-  const errors = await Promise.all(
-    [topic, uniqueName('missing')].map((name) =>
-      admin.createPartitions({ topicPartitions: [{ topic: name, count: 2 }] }).catch((error) => error),
-    ),
-  );
-  if (kafkajs === ours) for (const text of [errors[0].detail, errors[0].stack]) expect(text).toContain(topic);
-  expect(errors[1].message).toBe('This server does not host this topic-partition');
-  return errors.map(({ message }) => message);
-});

@@ -5,7 +5,6 @@ type Source = string | { readonly message: string; readonly helpUrl?: string };
 
 export interface ErrorType {
   readonly message: string;
-  readonly detail?: string;
   readonly type?: string;
   readonly code?: number;
   readonly retriable?: boolean;
@@ -37,18 +36,12 @@ export class KafkaJSProtocolError extends KafkaJSError {
   override name = 'KafkaJSProtocolError';
   type: string | undefined;
   code: number | undefined;
-  /** What was being done, the broker's own words and the remedy, where `message` is only the standard description. */
-  declare detail?: string;
 
   constructor(source: ErrorType | string, options: { retriable?: boolean } = {}) {
-    const { type, code, retriable, detail }: Partial<ErrorType> = typeof source === 'string' ? {} : source;
+    const { type, code, retriable }: Partial<ErrorType> = typeof source === 'string' ? {} : source;
     super(source, { retriable: options.retriable ?? retriable });
     this.type = type;
     this.code = code;
-    if (detail === undefined) return;
-    this.detail = detail;
-    // Logs show the stack.
-    this.stack = this.stack?.replace(this.message, () => `${this.message}\n  ${detail}`);
   }
 }
 

@@ -1,4 +1,4 @@
-/** Turns Drover's errors into those that a KafkaJS program expects. Each keeps Drover's message, at least as `detail`. */
+/** Turns Drover's errors into those that a KafkaJS program expects. Each keeps Drover's message. */
 import { ErrorCode } from '../../../../src/base/error-codes.js';
 import { KafkaError, systemCodeOf, TimeoutError } from '../../../../src/base/errors.js';
 import { AuthenticationError, ConnectionError } from '../../../../src/network/errors.js';
@@ -14,7 +14,6 @@ import {
   KafkaJSSASLAuthenticationError,
   type ErrorType,
 } from './classes.js';
-import { DESCRIPTIONS } from './descriptions.js';
 
 /** KafkaJS has these under the names that Kafka once gave them, or Drover has no name for them. */
 const NAMES = new Map<number, string>([
@@ -62,9 +61,7 @@ export function errorTypeOf(error: KafkaError): ErrorType {
   const older = OLDER_CODES.get(given);
   const code = older ? ErrorCode[older] : given;
   const retriable = error.retriable || ALSO_RETRIABLE.has(code ?? 0);
-  const type = older ?? NAMES.get(code ?? 0) ?? error.code;
-  const description = DESCRIPTIONS[type];
-  return { message: description ?? error.message, detail: description && error.message, retriable, code, type };
+  return { message: error.message, retriable, code, type: older ?? NAMES.get(code ?? 0) ?? error.code };
 }
 
 /** An error that is not Drover's, such as one of the user's own functions, stays as it is. */

@@ -1,6 +1,6 @@
 import { KafkaError } from '../../../../src/base/errors.js';
 import type { RetrySettings } from '../client/retry.js';
-import { KafkaJSError, KafkaJSNumberOfRetriesExceeded, KafkaJSProtocolError } from '../errors/classes.js';
+import { KafkaJSError, KafkaJSNumberOfRetriesExceeded } from '../errors/classes.js';
 import { toKafkaJSError } from '../errors/translate.js';
 
 /** These only say what became of the records. KafkaJS reports their cause. */
@@ -14,8 +14,7 @@ export function afterRetries(thrown: unknown, { retries, initialRetryTime, maxRe
   const error = toKafkaJSError(cause);
   if (!(error instanceof KafkaJSError)) return error;
   // It says whether the records may have been written.
-  if (error instanceof KafkaJSProtocolError && error.detail !== undefined) error.detail = thrown.message;
-  else error.message = thrown.message;
+  error.message = thrown.message;
   if (!error.retriable) return error;
   const retryTime = Math.min(initialRetryTime * 2 ** retries, maxRetryTime);
   return new KafkaJSNumberOfRetriesExceeded(error, { retryCount: retries, retryTime });
