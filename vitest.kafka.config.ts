@@ -23,10 +23,10 @@ const nightly = testFiles({
   cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'streams-guarantee'],
   'behaviour/cli': ['walkthrough'],
   'behaviour/client': ['bundled'],
-  'behaviour/examples': ['offsets-in-database', 'package-notifier', 'streams'],
+  'behaviour/examples': ['offsets-in-database', 'package-notifier', 'state-over-http', 'streams'],
   'behaviour/fetch': ['decompression-thread'],
   'behaviour/group': ['rolling-restart'],
-  'behaviour/streams': ['processes'],
+  'behaviour/streams': ['processes', 'reset'],
 });
 const exclude = process.env.DROVER_TEST_QUICK ? nightly : [];
 

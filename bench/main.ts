@@ -9,6 +9,7 @@ import type { Comparison, Scenario, Settings } from './scenario.js';
 import { assignors } from './scenarios/assignors.js';
 import { consoleConsumer } from './scenarios/console.js';
 import { compressed, consume, json, partitions, tls } from './scenarios/consume.js';
+import { failOver } from './scenarios/fail-over.js';
 import { foreignKey, oneCustomer } from './scenarios/foreign-key.js';
 import { groups } from './scenarios/groups.js';
 import { kafkajs } from './scenarios/kafkajs.js';
@@ -52,6 +53,7 @@ const scenarios: Record<string, Scenario> = {
   'foreign-key': foreignKey,
   'one-customer': oneCustomer,
   'many-keys': manyKeys,
+  'fail-over': failOver,
 };
 
 /** Stands for every comparison. */

@@ -7,6 +7,9 @@ export type { DropEvent } from './streams/processor/processor.js';
 export type { DropReason } from './streams/processor/operator.js';
 export type { FailurePolicy } from './streams/processor/failures.js';
 export { ProcessingError } from './streams/processor/processing-error.js';
+export { resetStreams, type ResetOptions, type ResetResult } from './streams/reset/reset.js';
+export type { ResetTarget } from './streams/reset/new-offsets.js';
+export type { RebuildResult } from './streams/changelogs/rebuild.js';
 export { TestDriver, type TestDriverOptions } from './streams/test-driver.js';
 
 export type { KeyValue, StreamRecord, Window, WindowedRecord } from './streams/record.js';

@@ -5,11 +5,13 @@
 export type KafkaErrorCode =
   | BrokerErrorName
   | `ERROR_${number}`
+  | 'APPLICATION_RUNNING'
   | 'ASSIGNOR_FAILED'
   | 'BATCH_TOO_LARGE'
   | 'BROKER_UNREACHABLE'
   | 'BUFFER_FULL'
   | 'CHANGELOG_CHANGED'
+  | 'CHANGELOG_LOST'
   | 'CHANGELOG_NOT_COMPACTED'
   | 'CLOSED'
   | 'CLUSTER_ID_CHANGED'
@@ -42,6 +44,7 @@ export type KafkaErrorCode =
   | 'NOT_A_KAFKA_BROKER'
   | 'NOT_COPARTITIONED'
   | 'NO_OFFSET'
+  | 'OFFSETS_REWOUND'
   | 'OUTCOME_UNKNOWN'
   | 'OUTPUT_COMPACTED'
   | 'PARTITIONS_ADDED'

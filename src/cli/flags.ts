@@ -48,3 +48,8 @@ export function addSpellings(command: Command, option: Option, ...olderFlags: re
 export function addConflicts(command: Command, conflicts: Readonly<Record<string, string[]>>): void {
   for (const option of command.options) option.conflicts(conflicts[option.attributeName()] ?? []);
 }
+
+export function int64(text: string): bigint {
+  if (/^[+-]?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text)) return BigInt(text);
+  throw new InvalidArgumentError('It must be a whole number that fits in 64 bits.');
+}

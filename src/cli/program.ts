@@ -11,6 +11,7 @@ import { addDemo } from './commands/demo.js';
 import { addGroups } from './commands/groups.js';
 import { addLag } from './commands/lag.js';
 import { addProduce } from './commands/produce.js';
+import { addStreamsReset } from './commands/streams-reset.js';
 import { addTopics } from './commands/topics.js';
 import { refuseLostRepeats, withAdvice } from './mistakes.js';
 import { report } from './report.js';
@@ -21,6 +22,7 @@ const ORIGINALS = new Map([
   ['kafka-console-consumer', 'consume'],
   ['kafka-console-producer', 'produce'],
   ['kafka-consumer-groups', 'groups'],
+  ['kafka-streams-application-reset', 'streams-reset'],
   ['kafka-topics', 'topics'],
 ]);
 
@@ -67,6 +69,7 @@ function createProgram(args: readonly string[]): Command {
     addConfigs,
     addAcls,
     addAggregate,
+    addStreamsReset,
     addBroker,
     addDemo,
   ])

@@ -14,6 +14,7 @@ export const Tag = {
   PROCESSED: 6,
   HELD_UNTIL: 7,
   WANTED: 8,
+  CHANGELOGS: 9,
 } as const;
 
 export interface Section {

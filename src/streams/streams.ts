@@ -1,10 +1,11 @@
 import { after, type Timer } from '../base/clock.js';
 import { InvalidOptionError, KafkaError, messageOf, TimeoutError } from '../base/errors.js';
 import { Events } from '../base/events.js';
-import { checkOptions, limitRules } from '../base/options.js';
-import { Notifier, onAbort, sharedAbortController, type WaitOptions } from '../base/wait.js';
+import { checkOptions, limitRules, waitRules } from '../base/options.js';
+import { Notifier, onAbort, scoped, sharedAbortController, type WaitOptions } from '../base/wait.js';
 import { Kafka, kafkaCoreOf } from '../client/kafka.js';
 import { readRules, type ReadOptions } from '../reading/options.js';
+import { rebuildChangelogs, type RebuildResult } from './changelogs/rebuild.js';
 import { StreamsBuilder } from './dsl/builder.js';
 import { streamsEventNames, type StreamsEvents } from './events.js';
 import { healthOf, metricsOf, type StreamsHealth, type StreamsMetrics } from './metrics.js';
@@ -79,6 +80,17 @@ export class Streams extends StreamsBuilder implements AsyncDisposable {
       const isReady = (): boolean => instance.isRunning && !instance.standbys.isWarmingUp;
       return instance.until('get ready', isReady, options.signal, options.timeoutMs);
     });
+  }
+
+  /**
+   * After `CHANGELOG_LOST`, writes the lost changelogs anew from this instance's state folder. Call it in place of `run`
+   * while all instances are stopped, on one after another, until nothing is `missing`.
+   */
+  async rebuildChangelogs(options: WaitOptions = {}): Promise<RebuildResult> {
+    checkOptions('rebuildChangelogs', options, waitRules);
+    if (this.#running && !this.#ended)
+      throw new KafkaError('ILLEGAL_STATE', 'Changelogs cannot be rebuilt while the program runs.');
+    return scoped({ signals: [options.signal] }, (signal) => rebuildChangelogs(this.#program, signal));
   }
 
   on<Name extends keyof StreamsEvents>(name: Name, listener: (event: StreamsEvents[Name]) => unknown): this {

@@ -1,9 +1,9 @@
-import { InvalidArgumentError, type Command } from 'commander';
 import { InvalidOptionError } from '../../base/errors.js';
 import { INT32_MAX } from '../../base/options.js';
 import { typedCommand, type FlagsOf } from '../connection.js';
-import { notEmpty, repeatedNames } from '../flags.js';
+import { int64, notEmpty, repeatedNames } from '../flags.js';
 import { datetime, milliseconds, span } from '../times.js';
+import { InvalidArgumentError, type Command } from 'commander';
 
 export type GroupsFlags = FlagsOf<typeof addGroupsFlags>;
 
@@ -125,9 +125,4 @@ function given<Name extends Flag>(flags: GroupsFlags, names: readonly Name[]): N
 
 function spelling(name: Flag): string {
   return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-}
-
-function int64(text: string): bigint {
-  if (/^[+-]?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text)) return BigInt(text);
-  throw new InvalidArgumentError('It must be a whole number that fits in 64 bits.');
 }

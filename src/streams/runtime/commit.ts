@@ -1,5 +1,10 @@
+import { partitionName, topicPartition } from '../../base/partitions.js';
+import { isEnvelope } from '../../offsets/commit-envelope.js';
 import type { OffsetToCommit } from '../../offsets/commits.js';
-import type { Topology } from '../topology/topology.js';
+import { changelogLost, markFor } from '../changelogs/lost.js';
+import { withMarks } from '../changelogs/marks.js';
+import { encodeSource } from '../changelogs/source-header.js';
+import type { InstanceParts } from './parts.js';
 import type { StreamsProducer } from './streams-producer.js';
 import type { Task } from './task.js';
 
@@ -7,26 +12,83 @@ import type { Task } from './task.js';
 export async function commitTasks(
   tasks: readonly Task[],
   producer: StreamsProducer,
-  topology: Topology,
+  parts: InstanceParts,
 ): Promise<OffsetToCommit[]> {
+  const { topology } = parts;
   // First, so that the output need not wait in memory while the changes are encoded.
   producer.release();
-  const offsets = tasks.flatMap((task) => task.offsetsToCommit);
+  const offsetsOf = new Map(tasks.map((task) => [task, task.offsetsToCommit]));
   const changelogs = [];
-  for (const { processor, partition } of tasks)
-    for (const store of processor?.stores.filter(({ isDirty }) => isDirty) ?? []) {
+  const offsets: OffsetToCommit[] = [];
+  for (const [task, own] of offsetsOf) {
+    const { partition, processor: { stores = [] } = {} } = task;
+    const source = stores.some(({ isDirty }) => isDirty) ? sourceOf(task, offsetsOf, parts) : '';
+    const marks = [];
+    for (const store of source || own.length > 0 ? stores : []) {
       const topic = topology.changelogOf(store.spec.name);
-      changelogs.push({ store, topic, partition, changes: await store.changes() });
+      const changes = store.isDirty ? await store.changes() : undefined;
+      const mark = markFor(topic, store.bytesStore.checkpoint?.(), changes?.length);
+      marks.push(mark);
+      if (changes) changelogs.push({ store, topic, partition, changes, mark, source });
     }
+    for (const offset of own)
+      offsets.push(marks.length === 0 ? offset : { ...offset, metadata: withMarks(offset, marks) });
+  }
   if (offsets.length === 0 && changelogs.length === 0 && !producer.hasOutput) return [];
+  if (changelogs.length > 0 && !parts.settings.isExactlyOnce) await claimOffsets(tasks, parts);
   const ends = await producer.commit({ changelogs, offsets, isLost: () => tasks.some((task) => task.isLost) });
 
+  const inputs = new Map(tasks.flatMap(({ inputs }) => inputs.map((input) => [partitionName(input.assigned), input])));
+  for (const offset of offsets) {
+    const input = inputs.get(partitionName(offset));
+    if (input) input.unclaimed = isEnvelope(offset.metadata ?? '') ? undefined : offset.offset;
+  }
+  const replaced: string[] = [];
   await Promise.all(
-    changelogs.map(async ({ store, changes }, index) => {
+    changelogs.map(async ({ store, topic, changes, mark }, index) => {
       const end = ends[index];
-      if (end !== undefined) await store.bytesStore.write(changes, end);
+      // The rows have gone to a new topic of the same name. The state folder must hold the commit all the more.
+      if (end !== undefined && end < mark.end) replaced.push(topic);
+      if (end !== undefined) await store.bytesStore.write(changes, end < mark.end ? mark.end : end);
       store.committed();
     }),
   );
-  return offsets;
+  if (replaced.length > 0) throw changelogLost(topology.applicationId, replaced);
+  return [...offsetsOf.values()].flat();
+}
+
+/**
+ * At least once, a crash may leave the state ahead of the offsets. Under a commit without Drover's metadata that would
+ * look like a rewind, so such a commit is first made again with some.
+ */
+async function claimOffsets(tasks: readonly Task[], { consumer }: InstanceParts): Promise<void> {
+  const offsets = tasks
+    .flatMap(({ inputs }) => inputs)
+    .flatMap(({ assigned, unclaimed: offset }) =>
+      offset === undefined ? [] : { ...topicPartition(assigned), offset, metadata: withMarks({ offset }, []) },
+    );
+  if (offsets.length > 0) await consumer.commit(offsets);
+  for (const task of tasks) for (const input of task.inputs) input.unclaimed = undefined;
+}
+
+/** How far the input goes that the task's state holds, or is about to get through repartition topics from this instance. */
+function sourceOf(
+  task: Task,
+  offsetsOf: ReadonlyMap<Task, readonly OffsetToCommit[]>,
+  { topology, topicIds }: InstanceParts,
+): string {
+  const topics = task.inputs.map(({ source }) => source.topic);
+  const feeders = [...topology.sources.keys()].filter(
+    (topic) => !topics.includes(topic) && topology.feeds([topic], topics),
+  );
+  const upstream = [...offsetsOf.keys()].filter(({ inputs }) =>
+    inputs.some(({ source }) => feeders.includes(source.topic)),
+  );
+  const inputs = [task, ...upstream].flatMap((one) =>
+    one.inputs.flatMap(({ source: { topic }, committed }) => {
+      const offset = offsetsOf.get(one)?.find((next) => next.topic === topic)?.offset ?? committed;
+      return offset ? { topic: topicIds.get(topic) ?? topic, partition: one.partition, offset } : [];
+    }),
+  );
+  return encodeSource({ applicationId: topology.applicationId, inputs });
 }

@@ -126,6 +126,7 @@ export class Instance {
         onLost: () => executor.lose(),
       });
       this.#inBackground(this.#progress.watch(() => this.#sharedEnds, this.#onSnapshot, this.#halted.signal));
+      this.#inBackground(this.parts.guard.watch(this.#halted.signal));
       if (ends) this.#inBackground(this.#barrier.pass(ends, this.#halted.signal).then(() => (this.#isAtEnd = true)));
       await this.#loop(signal);
     } catch (error) {
@@ -143,7 +144,7 @@ export class Instance {
       this.#notices.report();
       await Promise.all([this.#producer.close(), executor.lose(), this.globals.close()]);
     }
-    if (this.#failure) throw this.#failure.error;
+    if (this.#failure) throw await this.parts.guard.explain(this.#failure.error);
   }
 
   /** Ends the run with this error, and without waiting for a commit. */

@@ -4,6 +4,7 @@ import type { PartitionOffset } from '../../base/partitions.js';
 import { KafkaCore } from '../../client/core.js';
 import { ConsumerCore } from '../../consumer/core.js';
 import { TaskAssignor } from '../assignment/task-assignor.js';
+import type { ChangelogGuard, TopicIds } from '../changelogs/changelog-guard.js';
 import type { StreamsEvents } from '../events.js';
 import type { StreamsSettings } from '../options.js';
 import { StateDirectory } from '../store/directory/state-directory.js';
@@ -35,6 +36,8 @@ export interface InstanceParts extends Program {
   readonly readLimits: (topics: readonly string[], signal: AbortSignal) => Promise<void>;
   /** By topic, as they were at the start. */
   readonly partitionCounts: ReadonlyMap<string, number>;
+  readonly topicIds: TopicIds;
+  readonly guard: ChangelogGuard;
   /** Aborts when the program is to stop in good order. */
   readonly signal: AbortSignal;
   /** Stops this instance in good order, and has another take its place. */

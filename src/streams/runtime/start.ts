@@ -3,6 +3,9 @@ import { retryForever } from '../../cluster/retry-forever.js';
 import type { ConsumerCore } from '../../consumer/core.js';
 import { loadCodec } from '../../records/compression/codecs.js';
 import { TaskAssignor } from '../assignment/task-assignor.js';
+import { ChangelogGuard, topicIdsOf } from '../changelogs/changelog-guard.js';
+import { changelogLost, findLost } from '../changelogs/lost.js';
+import { refuseRewound } from '../changelogs/rewound.js';
 import { StateDirectory } from '../store/directory/state-directory.js';
 import type { RestoreEvent } from '../store/restore/restore-event.js';
 import { checkDefinitions } from '../topics/definitions.js';
@@ -41,7 +44,8 @@ export async function withInstance(
     const { stateDir, applicationId, stateCleanupDelayMs: cleanupDelayMs } = settings;
     const stores = storesOf(plan);
     const onRestore = (event: RestoreEvent): void => void events.emit('restore', event);
-    const folder = { stateDir, applicationId, cleanupDelayMs, stores, kafka, logger, onRestore };
+    const guard = new ChangelogGuard(plan);
+    const folder = { stateDir, applicationId, cleanupDelayMs, stores, guard, kafka, logger, onRestore };
     const directory = stores.length + globals.length === 0 ? undefined : open(await StateDirectory.open(folder));
     const admin = open(kafka.admin());
     const { replicationFactor, applicationServer = null } = settings;
@@ -60,12 +64,22 @@ export async function withInstance(
         signal,
       ),
     );
+    const lost = directory ? await retrying(() => findLost(admin, plan, directory, signal)) : [];
+    if (lost.length > 0)
+      throw changelogLost(
+        applicationId,
+        lost.map(({ topic }) => topic),
+      );
     await retrying(() => adoptRepartitioning(admin, topology, signal));
     const partitionCounts = await retrying(() => prepareTopics(admin, plan, { replicationFactor, logger, signal }));
     if (settings.groupProtocol === 'consumer') checkRangeAssignable(plan, partitionCounts);
     await retrying(() => requireOutputs(cluster, [...topology.sinks.keys()], signal));
     await retrying(() => refuseCompactedOutputs(admin, topology.windowedSinks, { logger, signal }));
     await retrying(() => checkDefinitions(kafka, admin, plan, partitionCounts, signal));
+    const topicIds = await retrying(() => topicIdsOf(admin, directory ? [...partitionCounts.keys()] : [], signal));
+    const topics = { partitionCounts, topicIds };
+    if (directory) await retrying(() => refuseRewound({ ...program, ...topics, admin, consumer, signal }));
+    guard.start({ admin, cluster, topicIds, signal });
     const timestamps = new ResultTimestamps();
     const sizes = new RecordLimits(settings);
     await loadCodec(settings.compressionType ?? 'none');
@@ -81,8 +95,8 @@ export async function withInstance(
     const partitioning = open(new PartitioningCheck(kafka, settings, topology, partitionCounts));
     await retrying(() => abortable(partitioning.verify(), signal));
     const purger = open(new Purger(admin, plan, settings.repartitionPurgeIntervalMs, cluster.warnings));
-    const checks = { timestamps, sizes, readLimits, partitioning, startAgain };
-    const parts = { ...program, ...checks, admin, consumer, assignor, directory, purger, partitionCounts, signal };
+    const checks = { timestamps, sizes, readLimits, partitioning, guard, startAgain };
+    const parts = { ...program, ...checks, ...topics, admin, consumer, assignor, directory, purger, signal };
     const ends = untilEnd ? await endsOfInputs(parts, signal) : undefined;
     await use(new Instance({ ...parts, ends, settings: { ...settings, isExactlyOnce } }));
   } finally {

@@ -142,11 +142,11 @@ export class TaskExecutor {
   }
 
   async #commit(): Promise<void> {
-    const { tasks, producer, cache, topology } = this.#parts;
+    const { tasks, producer, cache } = this.#parts;
     const running = tasks.all.filter((task): task is Task & { processor: Processor } => task.processor !== undefined);
     await this.#releaseHeldResults(running.map(({ processor }) => processor));
     const startedAt = now();
-    const committing = commitTasks(running, producer, topology);
+    const committing = commitTasks(running, producer, this.#parts);
     this.committing = committing.catch(() => undefined);
     const offsets = await committing.finally(() => (this.committing = undefined));
     cache.trim(running.flatMap(({ processor }) => processor.stores));

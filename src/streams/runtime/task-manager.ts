@@ -2,6 +2,7 @@ import { KafkaError } from '../../base/errors.js';
 import { groupBy, partitionName, topicPartition, type TopicPartition } from '../../base/partitions.js';
 import { EARLIEST } from '../../cluster/list-offsets.js';
 import { retryForever } from '../../cluster/retry-forever.js';
+import { isEnvelope } from '../../offsets/commit-envelope.js';
 import type { AssignedPartition } from '../../reading/assignment.js';
 import type { FetchedRecord } from '../../records/record.js';
 import type { BytesStore } from '../store/bytes-store.js';
@@ -152,9 +153,12 @@ export class TaskManager {
       else if (input.source.kind !== 'stream' || input.source.isNew)
         consumer.seekToTime([{ topic, partition }], EARLIEST);
     }
-    for (const { assigned } of task.inputs) {
-      const partition = topicPartition(assigned.state);
-      this.#starts.set(assigned, await retryForever(cluster, signal, () => consumer.position(partition, { signal })));
+    for (const input of task.inputs) {
+      const partition = topicPartition(input.assigned.state);
+      const start = await retryForever(cluster, signal, () => consumer.position(partition, { signal }));
+      this.#starts.set(input.assigned, start);
+      if (!committed.some(({ topic, metadata }) => topic === partition.topic && isEnvelope(metadata)))
+        input.unclaimed = start;
     }
     signal.throwIfAborted();
     task.start();
@@ -170,7 +174,7 @@ export class TaskManager {
       throw new KafkaError(
         'PARTITIONS_ADDED',
         `Partition ${partition} was added to an input of store '${store}', so keys no longer go where their state is. ` +
-          'Start over under a new applicationId.',
+          'Start over with drover streams-reset, or under a new applicationId.',
       );
     }
     return directory.restore({ store, changelog, partition }, closed.signal);

@@ -14,6 +14,16 @@ export interface Due {
   readonly key: Buffer;
 }
 
+/** Which part of which changelog the rows stand for. */
+export interface Checkpoint {
+  /** Null before Kafka 2.8. */
+  readonly topicId: string | null;
+  /** The next offset to read. */
+  readonly offset: bigint;
+  /** When the rows last lacked nothing, in milliseconds since 1970. */
+  readonly caughtUpAt: number;
+}
+
 export type ReadableRows = Pick<BytesStore, 'get' | 'range'>;
 
 /** The committed rows of one partition of a store. Keys may be empty, and sort as bytes. */
@@ -26,5 +36,7 @@ export interface BytesStore {
   due(after: Due | undefined, limit: number): Due[];
   /** Stores all the changes, and the changelog offset that follows them, or nothing. */
   write(changes: Iterable<Change>, nextOffset: bigint): Promise<void>;
+  /** Where it stands in its changelog, if it has one. */
+  checkpoint?(): Checkpoint | undefined;
   close(): Promise<void>;
 }

@@ -115,8 +115,7 @@ function checkSizes({ applicationId }: Plan, counts: Counts, existing: Counts): 
     'INTERNAL_TOPIC_SIZE_MISMATCH',
     `Application '${applicationId}' has internal topics with the wrong number of partitions: ${sizes.join('; ')}. ` +
       'The program or an input has changed, and keys would no longer meet their state. Use a new applicationId, or ' +
-      `reset this one: stop every instance, then delete its -changelog and -repartition topics, the group ` +
-      `'${applicationId}' and its state folders.`,
+      `stop every instance and run drover streams-reset --application-id ${applicationId} --input-topics <topics>.`,
   );
 }
 

@@ -1,6 +1,7 @@
 import type { OffsetToCommit } from '../../../offsets/commits.js';
 import type { AssignedPartition } from '../../../reading/assignment.js';
 import type { FetchedRecord } from '../../../records/record.js';
+import { withoutMarks } from '../../changelogs/marks.js';
 import type { Fault } from '../../processor/event-time.js';
 import { heldUntil, type Clock } from '../../time/clocks.js';
 import { decodeProgress, encodeProgress, type CommittedProgress } from '../../time/commit-progress.js';
@@ -24,6 +25,8 @@ export abstract class Input {
   /** What the group has, as far as this task knows. */
   committed: bigint | null = null;
   committedMetadata = '';
+  /** Where reading would begin after a crash, for as long as the group has no commit with Drover's metadata. */
+  unclaimed: bigint | undefined;
   /** Where the last owner left off, if it has committed. */
   resumesAt: bigint | undefined;
   /** By offset, of the records that no step is to get. */
@@ -76,7 +79,7 @@ export abstract class Input {
   resumeFrom(offset: bigint | null, metadata: string): CommittedProgress {
     const progress = decodeProgress(metadata, offset);
     this.committed = offset;
-    this.committedMetadata = metadata;
+    this.committedMetadata = withoutMarks({ offset, metadata });
     this.time = unlessFuture(progress.time);
     const processed = new Map(progress.processed);
     this.resumesAt = offset === null ? undefined : offset + (processed.delete(BEGUN) ? 1n : 0n);

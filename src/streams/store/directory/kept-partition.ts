@@ -5,19 +5,30 @@ import type { Log } from '../../../base/logger.js';
 import { Semaphore } from '../../../base/semaphore.js';
 import type { BytesStore } from '../bytes-store.js';
 import { inChunks } from '../change-list.js';
-import type { Restored } from '../restore/restore.js';
+import type { Restored, StateGuard } from '../restore/restore.js';
 import type { PartitionFiles } from './partition-files.js';
+
+const ASK_GUARD_AGAIN_MS = 60_000;
+
+interface KeptOptions {
+  readonly cleanupDelayMs: number;
+  readonly logger: Log;
+  readonly guard?: StateGuard | undefined;
+}
 
 /** The life of a store partition in the folder: restored, open, closed, and at last deleted. */
 export class KeptPartition {
   readonly #files: PartitionFiles;
   readonly #cleanupDelayMs: number;
   readonly #warn: (error: unknown) => void;
+  readonly #guard: StateGuard | undefined;
   readonly #turns = new Semaphore();
   readonly #cleanup = new Alarm(() => void this.#deleteIfUnused());
   #open: Restored | undefined;
+  #isClosed = false;
 
-  constructor(files: PartitionFiles, { cleanupDelayMs, logger }: { cleanupDelayMs: number; logger: Log }) {
+  constructor(files: PartitionFiles, { cleanupDelayMs, logger, guard }: KeptOptions) {
+    this.#guard = guard;
     this.#files = files;
     this.#cleanupDelayMs = cleanupDelayMs;
     this.#warn = (error) => logger.warn(messageOf(error), { error });
@@ -40,16 +51,17 @@ export class KeptPartition {
     }, signal);
   }
 
-  /** Lends the files to a standby until `work` ends. It notes for itself when its rows last lacked nothing. */
-  lend(work: (files: PartitionFiles) => Promise<void>, signal: AbortSignal): Promise<void> {
+  /** Lends the files until `work` ends. Unlike after `open`, the rows do not count as caught up at that moment. */
+  lend<T>(work: (files: PartitionFiles) => Promise<T>, signal: AbortSignal): Promise<T> {
     return this.#turns.take(async () => {
       await this.#release();
       this.#cleanup.cancel();
-      await work(this.#files).finally(() => this.#release());
+      return work(this.#files).finally(() => this.#release());
     }, signal);
   }
 
   close(): Promise<void> {
+    this.#isClosed = true;
     return this.#turns.take(async () => {
       await this.#release().finally(() => this.#cleanup.cancel());
       // Without the marker, the next start only takes longer.
@@ -63,6 +75,7 @@ export class KeptPartition {
       get: (key) => rows.get(key),
       range: (from, to, limit) => rows.range(from, to, limit),
       due: (after, limit) => rows.due(after, limit),
+      checkpoint: () => rows.checkpoint(),
       write: async (changes, offset) => {
         // Until the last chunk the checkpoint stays, so after a crash the changelog gives them all again.
         for (const chunk of inChunks(changes)) {
@@ -92,9 +105,15 @@ export class KeptPartition {
     this.#cleanup.set(now() + this.#cleanupDelayMs);
   }
 
-  #deleteIfUnused(): Promise<void> {
-    return this.#turns.take(async () => {
-      if (!this.#open && !this.#cleanup.isSet) await this.#files.delete().catch(this.#warn);
+  async #deleteIfUnused(): Promise<void> {
+    try {
+      await this.#guard?.check();
+    } catch {
+      if (!this.#isClosed) this.#cleanup.set(now() + ASK_GUARD_AGAIN_MS);
+      return;
+    }
+    await this.#turns.take(async () => {
+      if (!this.#isClosed && !this.#open && !this.#cleanup.isSet) await this.#files.delete().catch(this.#warn);
     });
   }
 }

@@ -6,12 +6,13 @@ import { Semaphore } from '../../../base/semaphore.js';
 import { scoped, sharedAbortController } from '../../../base/wait.js';
 import type { KafkaCore } from '../../../client/core.js';
 import type { StorePlan } from '../../topology/plan.js';
-import type { BytesStore, ReadableRows } from '../bytes-store.js';
+import type { BytesStore, Checkpoint, ReadableRows } from '../bytes-store.js';
+import type { LmdbStore } from '../lmdb/lmdb-store.js';
 import { folderError, loadLmdb, type OpenEnvironment } from '../lmdb/lmdb.js';
 import { followChangelog } from '../restore/follow.js';
 import { FOLLOWING, RestoreConsumer, RESTORING } from '../restore/restore-consumer.js';
 import type { RestoreEvent } from '../restore/restore-event.js';
-import { Restore, type RestoreContext, type Restored } from '../restore/restore.js';
+import { Restore, type RestoreContext, type Restored, type StateGuard } from '../restore/restore.js';
 import { KeptPartition } from './kept-partition.js';
 import { keepProcessId, makeFolder, refuseNewerFormat, storedPartitions, type StorePartition } from './layout.js';
 import { lockFolder, type Unlock } from './lock.js';
@@ -39,6 +40,7 @@ export interface StateDirectoryOptions {
   readonly stores?: readonly StorePlan[];
   /** A store partition that has not been open for this long is deleted. Time without a process does not count. */
   readonly cleanupDelayMs: number;
+  readonly guard?: StateGuard;
   readonly kafka: KafkaCore;
   readonly logger: Log;
   readonly onRestore: (event: RestoreEvent) => void;
@@ -84,14 +86,14 @@ export class StateDirectory {
   }
 
   private constructor(root: string, options: StateDirectoryOptions, openEnvironment: OpenEnvironment, unlock: Unlock) {
-    const { kafka, logger, onRestore, stores = [] } = options;
+    const { kafka, logger, onRestore, guard, stores = [] } = options;
     const stored = storedPartitions(root);
     this.processId = keepProcessId(root);
     this.#root = root;
     this.#newPartition = (which) => new KeptPartition(new PartitionFiles(root, which, openEnvironment), options);
     this.#unlock = unlock;
     const [consumer, admin] = [new RestoreConsumer(kafka, RESTORING), kafka.admin()];
-    this.#context = { consumer, admin, logger, onRestore, stores, turns: new Semaphore(RESTORES_AT_ONCE) };
+    this.#context = { consumer, admin, logger, onRestore, guard, stores, turns: new Semaphore(RESTORES_AT_ONCE) };
     this.#follower = new RestoreConsumer(kafka, FOLLOWING);
     for (const which of stored) this.#keep(which);
   }
@@ -140,6 +142,22 @@ export class StateDirectory {
     );
   }
 
+  /** Gives `read` the rows as they are on disk. Resolves to undefined if there are none that can be trusted. */
+  async inspect<T>(
+    which: StorePartition,
+    signal: AbortSignal,
+    read: (rows: LmdbStore) => T | Promise<T>,
+  ): Promise<T | undefined> {
+    return this.#partitions.get(nameOf(which))?.lend(async (files) => {
+      const rows = await files.openExisting(signal);
+      return typeof rows === 'string' ? undefined : read(rows);
+    }, signal);
+  }
+
+  checkpointOf(which: StorePartition, signal: AbortSignal): Promise<Checkpoint | undefined> {
+    return this.inspect(which, signal, (rows) => rows.checkpoint());
+  }
+
   /** Ends the restores, closes the stores and releases the lock. */
   close(): Promise<void> {
     return (this.#closing ??= this.#close());
@@ -154,9 +172,13 @@ export class StateDirectory {
   }
 
   #keep(which: StorePartition): KeptPartition {
-    const name = `${which.store}/${which.partition}`;
+    const name = nameOf(which);
     const kept = this.#partitions.get(name) ?? this.#newPartition(which);
     this.#partitions.set(name, kept);
     return kept;
   }
+}
+
+function nameOf({ store, partition }: StorePartition): string {
+  return `${store}/${partition}`;
 }

@@ -1,7 +1,7 @@
 /** What the LMDB file of a store partition holds. It is stored data: docs/internals/formats.md describes it. */
 import { crc32c } from '../../../records/crc32c.js';
 import { viewOf } from '../../../records/view.js';
-import type { Due } from '../bytes-store.js';
+import type { Checkpoint, Due } from '../bytes-store.js';
 
 /** The first byte of a key says what the entry is. */
 export const CHECKPOINT_KEY = Buffer.from('c');
@@ -12,16 +12,6 @@ export const ROW = 'r'.charCodeAt(0);
 /** Every value ends in a checksum of its entry. */
 const CHECKSUM_BYTES = 4;
 const DUE_PREFIX_BYTES = 9;
-
-/** Which part of which changelog the rows stand for. */
-export interface Checkpoint {
-  /** Null before Kafka 2.8. */
-  readonly topicId: string | null;
-  /** The next offset to read. */
-  readonly offset: bigint;
-  /** When the rows last lacked nothing, in milliseconds since 1970. */
-  readonly caughtUpAt: number;
-}
 
 /** The digest is the sum of all other entries' checksums. It shows an entry that is lost, or left from earlier. */
 export function encodeCheckpoint({ topicId, offset, caughtUpAt }: Checkpoint, digest: number): Buffer {

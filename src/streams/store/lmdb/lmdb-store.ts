@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { closedError, KafkaError, messageOf } from '../../../base/errors.js';
-import type { Change, Due } from '../bytes-store.js';
+import type { Change, Checkpoint, Due } from '../bytes-store.js';
 import { dueAtOf } from '../encoding.js';
 import {
   CHECKPOINT_KEY,
@@ -13,7 +13,6 @@ import {
   encodeCheckpoint,
   ROW,
   rowKey,
-  type Checkpoint,
 } from './entries.js';
 import { EntryTree } from './entry-tree.js';
 import { folderError, type Environment, type OpenEnvironment } from './lmdb.js';

@@ -3,7 +3,7 @@ import type { Admin } from '../../../admin/admin.js';
 import type { TopicPartition } from '../../../base/partitions.js';
 import { offsetsAt } from '../../topics/log-offsets.js';
 import { configsOf, valueOf } from '../../topics/readable-configs.js';
-import type { Checkpoint } from '../lmdb/entries.js';
+import type { Checkpoint } from '../bytes-store.js';
 
 /** Kafka's default. */
 const DELETE_RETENTION_MS = 86_400_000;

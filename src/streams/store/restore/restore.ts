@@ -4,11 +4,11 @@ import { codeOf, isRetriable, KafkaError, messageOf } from '../../../base/errors
 import type { Log } from '../../../base/logger.js';
 import { partitionName, type TopicPartition } from '../../../base/partitions.js';
 import type { Semaphore } from '../../../base/semaphore.js';
-import { sleep } from '../../../base/wait.js';
+import { abortable, sleep } from '../../../base/wait.js';
 import { offsetsAt } from '../../topics/log-offsets.js';
 import type { StorePlan } from '../../topology/plan.js';
+import type { Checkpoint } from '../bytes-store.js';
 import type { PartitionFiles } from '../directory/partition-files.js';
-import type { Checkpoint } from '../lmdb/entries.js';
 import type { LmdbStore, RowChange } from '../lmdb/lmdb-store.js';
 import { readBatch } from './changelog-reader.js';
 import { describeChangelog, misfitOf, type Changelog } from './changelog.js';
@@ -30,6 +30,12 @@ const THROWN_AWAY: Partial<Record<RestoreReason, string>> = {
   expired: "is older than the changelog's delete.retention.ms",
 };
 
+/** Keeps local state from being thrown away while it may be the only copy. */
+export interface StateGuard {
+  /** Resolves once these changelogs, or all, are known to be whole. Otherwise it rejects, or never settles. */
+  check(changelogs?: string[]): Promise<void>;
+}
+
 /** What the restores of one folder share. */
 export interface RestoreContext {
   readonly consumer: RestoreConsumer;
@@ -38,6 +44,7 @@ export interface RestoreContext {
   /** Limits how many partitions are checked or read at once. */
   readonly turns: Semaphore;
   readonly stores: readonly StorePlan[];
+  readonly guard?: StateGuard | undefined;
   readonly onRestore: (event: RestoreEvent) => void;
 }
 
@@ -80,6 +87,7 @@ export class Restore {
       try {
         return await attempt();
       } catch (error) {
+        if (!this.#signal.aborted && codeOf(error) === 'UNKNOWN_TOPIC_OR_PARTITION') await this.#checkNotLost();
         if (this.#signal.aborted || !canGoOnAfter(error, failures)) throw error;
         if (codeOf(error) === 'LOG_TRUNCATION') this.#isTruncated = true;
         const message = `Restoring ${this.#name} is held up, and will go on. ${messageOf(error)}`;
@@ -87,6 +95,11 @@ export class Restore {
         await sleep(backoff(failures), this.#signal);
       }
     }
+  }
+
+  async #checkNotLost(): Promise<void> {
+    const { guard } = this.#context;
+    if (guard) await abortable(guard.check([this.#where.topic]), this.#signal);
   }
 
   get #name(): string {
@@ -151,6 +164,8 @@ export class Restore {
 
   async #startAfresh(reason: RestoreReason, changelog: Changelog): Promise<Start> {
     const fault = THROWN_AWAY[reason];
+    // Also with nothing to discard: a task must not start from a changelog that was replaced a moment ago.
+    await this.#checkNotLost();
     if (fault) {
       this.#context.logger.warn(
         `The state in ${this.#files.folder} ${fault}. Rebuilding ${this.#name} from ${partitionName(this.#where)}.`,
