@@ -24,6 +24,8 @@ export interface LostPartition extends TopicPartition {
   readonly commits: readonly CommittedOffset[];
   /** What a copy of it must reach. */
   readonly mark: ChangelogMark;
+  /** The topic that has the name now, if any, is another. */
+  readonly isReplaced: boolean;
 }
 
 export interface LocalCopies {
@@ -59,7 +61,7 @@ export async function findLost(
         mark = markFor(topic, await local.checkpointOf({ store: store.name, partition }, signal));
       if (!mark || mark.end === 0n) continue;
       const isReplaced = mark.id !== 0 && mark.id !== fingerprintOf(description?.topicId ?? null);
-      if (isReplaced || end < mark.end) found.push({ topic, partition, store, commits, mark });
+      if (isReplaced || end < mark.end) found.push({ topic, partition, store, commits, mark, isReplaced });
     }
     return found;
   });

@@ -9,6 +9,7 @@ import { StateDirectory } from '../store/directory/state-directory.js';
 import type { LmdbStore } from '../store/lmdb/lmdb-store.js';
 import { prepareTopics } from '../topics/internal-topics.js';
 import { offsetsAt, readStretches, stretchReader } from '../topics/log-offsets.js';
+import { configsOf, unless, valueOf } from '../topics/readable-configs.js';
 import { definitionHeaders } from '../topology/definition.js';
 import { describeSurely, findLost, markFor, type LostPartition } from './lost.js';
 import { marksIn, withMarks } from './marks.js';
@@ -33,6 +34,7 @@ export async function rebuildChangelogs(program: Program, signal: AbortSignal): 
   try {
     await requireStopped(admin, applicationId, signal);
     const lost = await findLost(admin, plan, directory, signal);
+    await deleteAutoCreated(admin, lost, signal);
     if (lost.length > 0)
       await prepareTopics(admin, plan, { replicationFactor: settings.replicationFactor, logger, signal });
     const result: RebuildResult = { rebuilt: [], missing: [] };
@@ -52,6 +54,14 @@ export async function rebuildChangelogs(program: Program, signal: AbortSignal): 
     return result;
   } finally {
     await Promise.all([admin.close(), producer.close({ timeoutMs: 0 }), directory.close()]);
+  }
+}
+
+/** A write to a deleted changelog may have made brokers create it with their defaults. A rebuilt one is compacted. */
+async function deleteAutoCreated(admin: Admin, lost: readonly LostPartition[], signal: AbortSignal): Promise<void> {
+  for (const topic of new Set(lost.filter(({ isReplaced }) => isReplaced).map(({ topic }) => topic))) {
+    const configs = await unless(['UNKNOWN_TOPIC_OR_PARTITION'], configsOf(admin, topic, signal));
+    if (configs && valueOf(configs, 'cleanup.policy') === 'delete') await admin.deleteTopics([topic], { signal });
   }
 }
 
