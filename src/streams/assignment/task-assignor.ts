@@ -56,7 +56,7 @@ export interface StandbyKeeper {
 export class TaskAssignor implements Assignor {
   readonly name = 'drover-streams';
   readonly cooperative = true;
-  /** Set before the first join. */
+  /** Set before the first join. A member without one gets no standbys, and no warm-ups. */
   standbyKeeper: StandbyKeeper | undefined;
   readonly #options: TaskAssignorOptions;
   #owners = new Map<string, StateHost>();
@@ -77,7 +77,8 @@ export class TaskAssignor implements Assignor {
   }
 
   userData(): Buffer {
-    const { plan, applicationServer, numStandbyReplicas = 0 } = this.#options;
+    const { plan, applicationServer } = this.#options;
+    const numStandbyReplicas = this.standbyKeeper ? (this.#options.numStandbyReplicas ?? 0) : NO_STANDBYS;
     const byStore = groupBy(this.#options.stored(), ({ store }) => store);
     const subtopologies = plan.subtopologies.map(({ topics, stores }) => ({
       topics: [...topics],

@@ -5,6 +5,7 @@ import type { ProducerCore } from '../../producer/core.js';
 import type { ConsumerRecord } from '../../records/record.js';
 import { requireStopped } from '../reset/members.js';
 import type { Program } from '../runtime/parts.js';
+import { resolvePatterns } from '../runtime/patterns.js';
 import { StateDirectory } from '../store/directory/state-directory.js';
 import type { LmdbStore } from '../store/lmdb/lmdb-store.js';
 import { prepareTopics } from '../topics/internal-topics.js';
@@ -26,6 +27,7 @@ export interface RebuildResult {
 
 export async function rebuildChangelogs(program: Program, signal: AbortSignal): Promise<RebuildResult> {
   const { kafka, settings, topology } = program;
+  await resolvePatterns(program, true, signal);
   const { plan, applicationId } = topology;
   const { logger } = kafka;
   const folder = { stateDir: settings.stateDir, applicationId, cleanupDelayMs: Infinity, kafka, logger };

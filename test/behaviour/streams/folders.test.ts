@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { count, session, sliding, Streams, tumbling } from 'drover-kafka/streams';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -69,11 +69,16 @@ test('a second instance with the default stateDir takes a folder of its own, and
   const first = start();
   await expect.poll(() => runningIn(first.app)).toHaveLength(2);
   const second = start();
-  await expect.poll(() => second.reasons).toEqual(['missing']);
+  await expect.poll(() => runningIn(second.app)).toHaveLength(1);
+  const task = `${applicationId}@2/v1/stores/counts/${runningIn(second.app)[0]}`;
   await second.app.close();
+  // A rebuild would delete the task's folder, and this with it.
+  const witness = join(temporary, 'drover-streams', task, 'witness');
+  writeFileSync(witness, '');
 
   const again = start();
 
   await expect.poll(() => again.reasons).toEqual(['resumed']);
+  expect(existsSync(witness)).toBe(true);
   expect(readdirSync(join(temporary, 'drover-streams')).sort()).toEqual([applicationId, `${applicationId}@2`]);
 });

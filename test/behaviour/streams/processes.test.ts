@@ -242,11 +242,18 @@ describe.each(['abort', 'kafka.close'])('%s ends the run', (way) => {
 test('with nothing to commit, an abort does not wait out the time-out for a silent coordinator', async () => {
   const abortAt = async (api: Api) => {
     const [input, proxy] = await Promise.all([createTopic(), startProxy(brokers)]);
-    const [kafka, stop, held] = [newKafka({ brokers: proxy.brokers }), new AbortController(), proxy.holdRequests(api)];
+    const [kafka, stop] = [newKafka({ brokers: proxy.brokers }), new AbortController()];
+    // The start reads the group's offsets too, before it joins.
+    const joins = proxy.holdRequests(JoinGroup);
     const app = newStreams({}, kafka);
     countKeys(app, input);
     const running = app.run({ signal: stop.signal });
-    await (api === LeaveGroup ? app.ready() : held.reached);
+    await joins.reached;
+    if (api !== JoinGroup) {
+      const held = proxy.holdRequests(api);
+      joins.release();
+      await (api === LeaveGroup ? app.ready() : held.reached);
+    }
     stop.abort();
     await running;
     return warningsOf(kafka);

@@ -2,11 +2,21 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { count, resetStreams, type StreamsOptions } from 'drover-kafka/streams';
 import { describe, expect, test } from 'vitest';
+import { OffsetCommit } from '../../../src/protocol/apis/offset-commit.js';
+import { Produce } from '../../../src/protocol/apis/produce.js';
 import { withoutMarks } from '../../../src/streams/changelogs/marks.js';
 import { needsWhatIsChosen } from '../../support/features.js';
 import { createTopic, newKafka, uniqueName } from '../../support/kafka.js';
-import { range, write } from '../../support/records.js';
-import { guarantees, newStateDir, newStreams, readJson, runningIn, sendJson } from '../../support/streams.js';
+import { range, throughProxy, write } from '../../support/records.js';
+import {
+  countKeys,
+  guarantees,
+  newStateDir,
+  newStreams,
+  readJson,
+  runningIn,
+  sendJson,
+} from '../../support/streams.js';
 
 const KEYS = ['a', 'b', 'c', 'd'];
 const forEachKey = (value: number) => Object.fromEntries(KEYS.map((key) => [key, value]));
@@ -95,6 +105,27 @@ test('offsets that are gone stop the program, and it goes on once they are put b
   await send(3);
   await moveTo(206n);
   expect(await run()).toEqual(forEachKey(102));
+});
+
+test('at least once, state that a failed first commit has left ahead of the offsets is not taken for a rewind', async () => {
+  const { applicationId, input, changelog, admin, run, reset } = await counted({
+    processingGuarantee: 'at_least_once',
+  });
+  await reset();
+  const { proxy, kafka } = await throughProxy();
+  const writes = proxy.holdRequests(Produce);
+  const app = newStreams({ applicationId, processingGuarantee: 'at_least_once', sessionTimeoutMs: 6_000 }, kafka);
+  countKeys(app, input);
+  void app.run();
+  await writes.reached;
+  proxy.onRequest(OffsetCommit, () => 'drop');
+  writes.release();
+  const ends = () =>
+    admin.listOffsets([0, 1].map((partition) => ({ topic: changelog, partition, timestamp: 'latest' })));
+  await expect.poll(async () => (await ends()).some(({ offset }) => offset > 0n)).toBe(true);
+  await app.close({ timeoutMs: 0 });
+
+  await expect(run()).resolves.toMatchObject({ a: expect.any(Number) });
 });
 
 test('a folder that missed a reset notices it later, when the application has run again elsewhere', async () => {
