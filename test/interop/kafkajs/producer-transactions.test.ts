@@ -39,18 +39,15 @@ onBoth('calls at the wrong time are refused', async (kafkajs) => {
 });
 
 onBoth('offsets count only if the transaction commits, in a group that has members', async (kafkajs) => {
-  const [topic, producer, groupId] = [
-    await createTopic({ partitions: 2 }),
-    await transactional(kafkajs),
-    uniqueName('group'),
-  ];
+  const [topic, groupId] = [await createTopic({ partitions: 2 }), uniqueName('group')];
   const member = newKafka().consumer({ groupId, topics: [topic], enableAutoCommit: false });
   await member.ready();
   for (const [partition, end] of [
     [0, 'abort'],
     [1, 'commit'],
   ] as const) {
-    const tx = await producer.transaction();
+    // One producer each: KafkaJS's sendOffsets fails while the broker is still ending the transaction before.
+    const tx = await (await transactional(kafkajs)).transaction();
     await tx.sendOffsets({ consumerGroupId: groupId, topics: [{ topic, partitions: [{ partition, offset: '77' }] }] });
     await tx[end]();
   }
