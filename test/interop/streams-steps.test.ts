@@ -65,7 +65,7 @@ function eventsOf(seed) {
     value: { id, n },
     timestamp,
   });
-  const last = [0, 7].map((place) => event([place, 'last' + place, 99], -1, MIDNIGHTS[4] + place));
+  const last = [0, 7].map((place) => event([place, `last${place}`, 99], -1, MIDNIGHTS[4] + place));
   return [...drawn.map((one, n) => event(one, n, MIDNIGHTS[0] + n * 2 * MINUTE_MS)), ...last];
 }
 

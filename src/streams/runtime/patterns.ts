@@ -20,7 +20,10 @@ export async function resolvePatterns(program: Program, untilEnd: boolean, signa
     for (let looks = 0; ; looks++) {
       const { matches, pauseMs } = await look({ ...program, admin }, signal);
       const [unmatched] = [...matches].find(([, topics]) => topics.length === 0) ?? [];
-      if (unmatched === undefined) return topology.resolve(matches);
+      if (unmatched === undefined) {
+        topology.resolve(matches);
+        return;
+      }
       const message = `No topic matches ${unmatched}.`;
       if (untilEnd) throw new KafkaError('MISSING_SOURCE_TOPIC', `${message} Check the pattern, or create one first.`);
       if (looks === 0) kafka.logger.warn(`${message} The program starts once one does.`);

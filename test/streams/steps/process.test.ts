@@ -95,7 +95,9 @@ test("a later step's failure counts even if the function catches it", async () =
   const driver = new TestDriver();
   driver
     .stream('in')
-    .process('custom', (record, { forward }) => expect(() => forward(record)).toThrow())
+    .process('custom', (record, { forward }) => {
+ expect(() => forward(record)).toThrow();
+})
     .mapValues(() => JSON.parse('{'));
   await expect(send(driver, 'a', 0)).rejects.toMatchObject({ step: 'mapValues' });
 });
