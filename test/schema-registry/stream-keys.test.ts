@@ -37,6 +37,21 @@ describe('a key with a schema', () => {
     expect(server.subjects).toEqual(['in-key']);
   });
 
+  test("is found in a global table, and comes through distinct() on a pattern's topic", async () => {
+    const [schemaId] = ['orders-key', 'customers-key', 'out-key'].map((subject) => server.register(subject, KEY));
+    const customers = driver.globalTable('customers', { name: 'customers', key: registry.avro() });
+    driver
+      .stream(/^ord/, { key: registry.avro() })
+      .distinct('once', { id: ({ value }) => value, withinMs: 10 })
+      .join(customers, (_, name) => name, { name: 'named', foreignKey: ({ value }) => ({ id: value }) })
+      .to('out');
+    await driver.send({ topic: 'customers', key: { id: 2 }, value: 'Ann' });
+    for (const id of IDS) await driver.sendBytes({ topic: 'orders', key: keyBytes(schemaId, id), value: '2' });
+
+    expect(pairsIn(driver)).toEqual([[{ id: 1n }, 'Ann']]);
+    expect(await customers.range()).toEqual([{ key: { id: 2n }, value: 'Ann' }]);
+  });
+
   test('is found as a foreign key, and stays the key of the result', async () => {
     for (const subject of ['orders-key', 'customers-key']) server.register(subject, KEY);
     const [orders, customers] = ['orders', 'customers'].map((name) =>

@@ -5,11 +5,16 @@ import { createTopic, uniqueName } from '../../support/kafka.js';
 import { assigned, readToEnd } from '../../support/records.js';
 import { keysUpTo, newStreams, readJson, sendJson } from '../../support/streams.js';
 
-test('timers of both clocks fire once, on an instance that did not set them', async () => {
+const settings = [
+  {},
+  { processingGuarantee: 'at_least_once', groupProtocol: 'consumer', heartbeatIntervalMs: undefined },
+];
+
+test.each(settings)('timers of both clocks fire once, on an instance that did not set them: %o', async (options) => {
   const [input, output] = await Promise.all([createTopic({ partitions: 3 }), createTopic()]);
   const [applicationId, keys, start] = [uniqueName('app'), keysUpTo(9), Date.now() - 60_000];
   const program = () => {
-    const app = newStreams({ applicationId });
+    const app = newStreams({ applicationId, ...options });
     const remember = ({ key, value }, { store, schedule }) => {
       if (value === 0) return;
       store.put(key, value);

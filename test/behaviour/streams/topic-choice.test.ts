@@ -8,27 +8,38 @@ import { countKeys, keysUpTo, newStreams, readCounts, readJson, sendJson, sendKe
 const keys = keysUpTo(12);
 const countedTo = (end) => Object.fromEntries(keys.map((key) => [key, range(1, end + 1)]));
 
-test('a pattern takes in a topic that comes later, outlives one that goes, and leaves out its own', async () => {
-  const applicationId = uniqueName('app');
-  const create = (name, partitions = 1) => createTopic({ name: `${applicationId}-${name}`, partitions });
-  const [first, output, deadLetter] = await Promise.all([create('first', 2), create('output'), create('dlq')]);
-  await sendKeys(first, keys);
-  await sendKeys(deadLetter, keys);
-  const runs = range(0, 2).map(() => {
-    const app = newStreams({ applicationId, onFailure: { deadLetter } });
-    countKeys(app, new RegExp(`^${applicationId}`), output);
-    return { app, done: app.run() };
-  });
-  await eventually(async () => expect(await readCounts(output)).toEqual(countedTo(1)));
-  const second = await create('second', 5);
-  await sendKeys(second, keys);
-  await sendKeys(first, keys);
-  await eventually(async () => expect(await readCounts(output)).toEqual(countedTo(3)));
-  await newKafka().admin().deleteTopics([first]);
-  await sendKeys(second, keys);
-  await eventually(async () => expect(await readCounts(output)).toEqual(countedTo(4)));
-  await Promise.all(runs.map(({ app, done }) => Promise.all([app.close(), done])));
-});
+test.each([
+  { groupProtocol: 'classic', partitions: 5 },
+  { groupProtocol: 'consumer', partitions: 2 },
+])(
+  'a pattern follows topics that come and go, and leaves out its own: $groupProtocol',
+  async ({ groupProtocol, partitions }) => {
+    const applicationId = uniqueName('app');
+    const create = (name, partitions = 1) => createTopic({ name: `${applicationId}-${name}`, partitions });
+    const [first, output, deadLetter] = await Promise.all([create('first', 2), create('output'), create('dlq')]);
+    await sendKeys(first, keys);
+    await sendKeys(deadLetter, keys);
+    const runs = range(0, 2).map(() => {
+      const app = newStreams({
+        applicationId,
+        groupProtocol,
+        onFailure: { deadLetter },
+        ...(groupProtocol === 'consumer' && { heartbeatIntervalMs: undefined }),
+      });
+      countKeys(app, new RegExp(`^${applicationId}`), output);
+      return { app, done: app.run() };
+    });
+    await eventually(async () => expect(await readCounts(output)).toEqual(countedTo(1)));
+    const second = await create('second', partitions);
+    await sendKeys(second, keys);
+    await sendKeys(first, keys);
+    await eventually(async () => expect(await readCounts(output)).toEqual(countedTo(3)));
+    await newKafka().admin().deleteTopics([first]);
+    await sendKeys(second, keys);
+    await eventually(async () => expect(await readCounts(output)).toEqual(countedTo(4)));
+    await Promise.all(runs.map(({ app, done }) => Promise.all([app.close(), done])));
+  },
+);
 
 test('windows go on closing once another topic matches, which is read from its beginning', async () => {
   const prefix = uniqueName('in');

@@ -96,8 +96,8 @@ test("a later step's failure counts even if the function catches it", async () =
   driver
     .stream('in')
     .process('custom', (record, { forward }) => {
- expect(() => forward(record)).toThrow();
-})
+      expect(() => forward(record)).toThrow();
+    })
     .mapValues(() => JSON.parse('{'));
   await expect(send(driver, 'a', 0)).rejects.toMatchObject({ step: 'mapValues' });
 });
@@ -129,7 +129,11 @@ test('keys keep their serde, and results may have headers of their own', async (
     .stream('in', { key: serde.int })
     .process(
       'custom',
-      ({ key }, { store, schedule }) => (store.put(key, 'int'), store.put('7', 'text'), schedule({ at: 0 })),
+      ({ key }, { store, schedule }) => {
+        store.put(key, 'int');
+        store.put('7', 'text');
+        schedule({ at: 0 });
+      },
       {
         onTimer: ({ key }, { store, forward }) => forward({ key, value: store.get(key), headers: { by: 'timer' } }),
       },
