@@ -87,7 +87,10 @@ function casesOf(template, seed) {
 }
 
 /** The twin of `build` in StreamsOracle.java. */
-function build(driver, { tables, kind, call, emit, sizeMs, advanceMs, graceMs, retentionMs, beforeMs, afterMs, byValue }) {
+function build(
+  driver,
+  { tables, kind, call, emit, sizeMs, advanceMs, graceMs, retentionMs, beforeMs, afterMs, byValue },
+) {
   if (tables) return TABLES[tables](...['left', 'right'].map((name) => driver.table(name, { name })));
   const left = driver.stream('left');
   if (kind === 'table') return left[call](driver.table('right', { name: 'right' }), pair, { name: 'join' });

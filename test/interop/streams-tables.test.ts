@@ -1,8 +1,9 @@
+import * as streams from 'drover-kafka/streams';
 import { expect, test } from 'vitest';
 import { changesOf, latest, PARTITIONS, plainShop, shop } from '../streams/tables/shop.js';
 import { brokers, createTopic, uniqueName } from '../support/kafka.js';
 import { nodeScript } from '../support/process.js';
-import { newStateDir, readJson, sendJson } from '../support/streams.js';
+import { guarantees, newStateDir, newStreams, readJson, sendJson } from '../support/streams.js';
 
 /** Runs until the end of its input, or kills itself at its `killAt`th result. */
 const instance = nodeScript(`
@@ -22,6 +23,38 @@ const instance = nodeScript(`
   await app.run({ untilEnd: true });
   await kafka.close();
 `);
+
+test.for(guarantees)('two instances make the tables of a plain computation, over two runs: %s', async (guarantee) => {
+  const names = Object.keys(PARTITIONS);
+  const [output, ...inputs] = await Promise.all(
+    [1, ...Object.values(PARTITIONS)].map((partitions) => createTopic({ partitions })),
+  );
+  const topicOf = (name) => inputs[names.indexOf(name)];
+  const options = { applicationId: uniqueName('app'), processingGuarantee: guarantee };
+  const changes = changesOf(7, 2_000, 200);
+  for (const end of [1_000, 2_000]) {
+    for (const name of names) {
+      const own = changes.slice(end - 1_000, end).filter(({ topic }) => topic === name);
+      await sendJson(
+        topicOf(name),
+        own.map(({ key, value }) => ({ key, value })),
+      );
+    }
+    const apps = [newStreams(options), newStreams(options)];
+    for (const app of apps)
+      for (const [name, table] of Object.entries(shop(app, streams, topicOf)))
+        table
+          .toStream()
+          .selectKey(({ key }) => `${name} ${key}`)
+          .to(output);
+    await Promise.all(apps.map((app) => app.run({ untilEnd: true })));
+
+    const rows = Object.entries(plainShop(changes.slice(0, end))).flatMap(([name, table]) =>
+      Object.entries(table).map(([key, value]) => [`${name} ${key}`, value]),
+    );
+    expect(latest(await readJson(output))).toEqual(Object.fromEntries(rows));
+  }
+});
 
 test.for([1, 2])('instances that are killed make the tables of a plain computation: seed %i', async (seed) => {
   const changes = changesOf(seed, 6_000, 600);

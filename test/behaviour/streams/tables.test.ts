@@ -1,44 +1,12 @@
-import * as streams from 'drover-kafka/streams';
+import { count, countDistinct, sum } from 'drover-kafka/streams';
 import { expect, test } from 'vitest';
 import { createTopic, uniqueName } from '../../support/kafka.js';
 import { range } from '../../support/records.js';
-import { guarantees, newStateDir, newStreams, readJson, sendJson } from '../../support/streams.js';
-import { changesOf, latest, PARTITIONS, plainShop, shop } from '../../streams/tables/shop.js';
-
-const { count, countDistinct, sum } = streams;
+import { newStateDir, newStreams, readJson, sendJson } from '../../support/streams.js';
+import { latest } from '../../streams/tables/shop.js';
 
 const newTopics = (...counts) => Promise.all(counts.map((partitions) => createTopic({ partitions })));
 const tableOf = (app, topic, name) => app.table(topic, { name });
-
-test.for(guarantees)('two instances make the tables of a plain computation, over two runs: %s', async (guarantee) => {
-  const names = Object.keys(PARTITIONS);
-  const [output, ...inputs] = await newTopics(1, ...Object.values(PARTITIONS));
-  const topicOf = (name) => inputs[names.indexOf(name)];
-  const options = { applicationId: uniqueName('app'), processingGuarantee: guarantee };
-  const changes = changesOf(7, 2_000, 200);
-  for (const end of [1_000, 2_000]) {
-    for (const name of names) {
-      const own = changes.slice(end - 1_000, end).filter(({ topic }) => topic === name);
-      await sendJson(
-        topicOf(name),
-        own.map(({ key, value }) => ({ key, value })),
-      );
-    }
-    const apps = [newStreams(options), newStreams(options)];
-    for (const app of apps)
-      for (const [name, table] of Object.entries(shop(app, streams, topicOf)))
-        table
-          .toStream()
-          .selectKey(({ key }) => `${name} ${key}`)
-          .to(output);
-    await Promise.all(apps.map((app) => app.run({ untilEnd: true })));
-
-    const rows = Object.entries(plainShop(changes.slice(0, end))).flatMap(([name, table]) =>
-      Object.entries(table).map(([key, value]) => [`${name} ${key}`, value]),
-    );
-    expect(latest(await readJson(output))).toEqual(Object.fromEntries(rows));
-  }
-});
 
 test('on a backlog, a stream meets a join by foreign key as it was at the time', async () => {
   const [orders, customers, clicks, output] = await newTopics(3, 2, 4, 1);
