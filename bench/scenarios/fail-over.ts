@@ -22,12 +22,9 @@ const WITHIN_MS = 300_000;
 const TARGET_RATIO = 0.1;
 
 /** How long the keys of a killed instance go without a result, beyond its session, with a standby and without. */
-export const failOver: Scenario = async ({ records = 1_000_000, runs }) => {
+export const failOver: Scenario = async ({ records: keys = 1_000_000, runs }) => {
   await using cluster = await startKafka({ jvm: 'full' });
-  await compareFailOver(cluster.brokers, records, runs);
-};
-
-export async function compareFailOver(brokers: string[], keys: number, runs: number): Promise<void> {
+  const { brokers } = cluster;
   const [without, withOne]: [number[], number[]] = [[], []];
   for (let round = 1; round <= runs; round++) {
     console.error(`Run ${round} of ${runs}`);
@@ -41,7 +38,7 @@ export async function compareFailOver(brokers: string[], keys: number, runs: num
   console.log('| No standby, ms | One standby, ms | Ratio |\n| --- | --- | --- |');
   console.log(`| ${summary(without, 0)} | ${summary(withOne, 0)} | ${summary(ratios, 3)} |`);
   console.log(`\nThe target of ${TARGET_RATIO} is ${Math.max(...ratios) < TARGET_RATIO ? 'met' : 'missed'}.`);
-}
+};
 
 async function pauseOf(brokers: string[], keys: number, numStandbyReplicas: number): Promise<number> {
   await using input = await scratchTopic(brokers, PARTITIONS);
