@@ -3,7 +3,7 @@ import { INT32_MAX } from '../../base/options.js';
 import { typedCommand, type FlagsOf } from '../connection.js';
 import { int64, notEmpty, repeatedNames } from '../flags.js';
 import { datetime, milliseconds, span } from '../times.js';
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 
 export type GroupsFlags = FlagsOf<typeof addGroupsFlags>;
 

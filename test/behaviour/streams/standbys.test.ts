@@ -1,4 +1,4 @@
-import type { Kafka } from 'drover-kafka';
+import { optionsFromProperties, type Kafka } from 'drover-kafka';
 import { count, tumbling, type RestoreEvent, type Streams, type StreamsOptions } from 'drover-kafka/streams';
 import { describe, expect, test } from 'vitest';
 import { Fetch } from '../../../src/protocol/apis/fetch.js';
@@ -152,4 +152,9 @@ test("standbys are refused under groupProtocol: 'consumer'", () => {
   expect(() => newStreams({ groupProtocol: 'consumer', numStandbyReplicas: 1 })).toThrow(
     "numStandbyReplicas needs groupProtocol: 'classic'",
   );
+});
+
+test('num.standby.replicas in properties sets the option', () => {
+  const { streams } = optionsFromProperties('application.id=app\nnum.standby.replicas=2');
+  expect(streams).toMatchObject({ applicationId: 'app', numStandbyReplicas: 2 });
 });

@@ -26,8 +26,9 @@ export class Instance {
     this.assignor.standbyKeeper = {
       reportCaughtUp: () => this.caughtUp,
       assign: (standbys) => {
-        const isOwned = ({ subtopology, partition }) => this.#ran.includes(`${subtopology.topics[0]}-${partition}`);
-        const wasCaughtUp = (one) =>
+        const isOwned = ({ subtopology, partition }: TaskId) =>
+          this.#ran.includes(`${subtopology.topics[0]}-${partition}`);
+        const wasCaughtUp = (one: TaskId) =>
           this.caughtUp.some((other) => other.subtopology === one.subtopology && other.partition === one.partition);
         this.caughtUp = standbys.filter((one) => isOwned(one) || wasCaughtUp(one));
         this.standbys = standbys;
