@@ -27,7 +27,7 @@ export default defineConfig(
   },
   {
     // Tests and plain JavaScript need no annotations, so some of their values are `any`.
-    files: ['test/**/*.test.ts', '**/*.{js,mjs,cjs}'],
+    files: ['test/**/*.test.ts', 'test/streams/tables/shop.ts', '**/*.{js,mjs,cjs}'],
     rules: {
       '@typescript-eslint/no-unsafe-argument': 'off',
       '@typescript-eslint/no-unsafe-assignment': 'off',

@@ -218,7 +218,7 @@ test("every step on tables makes Java's changes, record by record", async () => 
   const cases = Object.keys(TABLES).flatMap((tables, seed) =>
     fc.sample(fc.noBias(fc.array(record, { minLength: 50, maxLength: 50 })), { seed, numRuns: 6 }).map((records) => ({
       program: { tables },
-      records: records.map((one, index) => ({ ...one, value: one.value && one.value + index, timestamp: index })),
+      records: records.map((one, index) => ({ ...one, value: one.value && `${one.value}${index}`, timestamp: index })),
     })),
   );
   const answers = await runJava(cases);

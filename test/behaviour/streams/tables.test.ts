@@ -37,7 +37,7 @@ test('on a backlog, a stream meets a join by foreign key as it was at the time',
   });
   app
     .stream(clicks)
-    .join(named, (round, name) => `${round}: ${name}`, { name: 'met' })
+    .join(named, (round: number, name: string) => `${round}: ${name}`, { name: 'met' })
     .to(output);
   await app.run({ untilEnd: true });
   const expected = each(0, (key, round) => `${round}: ${(Number(key) + round) % 20} in ${round}`);

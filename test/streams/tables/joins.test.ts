@@ -39,7 +39,7 @@ function joining(call, options = {}, joiner = (order, customer) => `${order.item
   joined.to('out');
   const send = (topic) => async (key, value) => {
     await driver.send({ topic, key, value });
-    return driver.read('out').map(({ key, value }) => `${key}=${value}`);
+    return driver.read<string, string>('out').map(({ key, value }) => `${key}=${value}`);
   };
   const [order, customer, result] = ['orders', 'customers', 'test-joined-repartition'].map(send);
   return { driver, joined, order, customer, result };
@@ -109,7 +109,7 @@ describe('a join by foreign key', () => {
 
 test('a stream meets the rows that a derived table shows', async () => {
   const driver = new TestDriver({ partitions: 3 });
-  const prices = driver.table('prices', { name: 'prices' });
+  const prices = driver.table<string, number>('prices', { name: 'prices' });
   const shown = prices.filter(({ value }) => value > 0).mapValues(({ key, value }) => `${key}:${value}`);
   driver
     .stream('clicks')
@@ -133,7 +133,7 @@ test("a query's limit counts the rows that pass a filter", async () => {
 test('what cannot be joined is refused with its reason', async () => {
   const driver = new TestDriver();
   const [a, b] = ['a', 'b'].map((name) => driver.table(name, { name }));
-  expect(() => a.join(driver.stream('c'), String, { name: 'x' })).toThrow(/takes a table without windows/);
+  expect(() => a.join(driver.stream('c') as never, String, { name: 'x' })).toThrow(/takes a table without windows/);
   expect(() => a.outerJoin(b, String, { name: 'x', foreignKey: String })).toThrow(/takes no 'foreignKey'/);
   a.leftJoin(b, () => undefined, { name: 'x' });
   await expect(driver.send({ topic: 'a', key: 'k', value: 1 })).rejects.toThrow(/gave undefined/);

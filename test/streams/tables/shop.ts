@@ -87,7 +87,7 @@ export function plainShop(changes) {
   const regions = mapped({ eu: 0, üs: 0 }, (_, region) => {
     const rows = Object.values(placed).filter((order) => order.region === region);
     const prices = rows.map(({ price }) => price);
-    const total = prices.reduce((a, b) => a + b, 0);
+    const total = prices.reduce((a: number, b: number) => a + b, 0);
     const jsonOf = ({ id }) => `${id.replace('é😀', '\\u')}"`;
     const best = rows.toSorted((a, b) => b.price - a.price || (jsonOf(a) < jsonOf(b) ? -1 : 1));
     if (rows.length === 0) return null;
