@@ -11,7 +11,7 @@ const layers = [
   ['processing'],
   ['consumer'],
   ['client'],
-  ['streams', 'lag', 'schema-registry'],
+  ['streams', 'lag', 'dead-letters', 'schema-registry'],
   ['metrics'],
   ['broker'],
   ['cli'],

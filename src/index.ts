@@ -31,6 +31,11 @@ export type { ColumnBatch } from './reading/column-batch.js';
 export type { ConsumerRecord } from './records/record.js';
 export { serde, type Serde, type SerdeContext } from './records/serde.js';
 export type { SchemaIssue, SchemaResult, StandardSchema } from './records/standard-schema.js';
+export {
+  readCoordinatorRecord,
+  type CoordinatorRecord,
+  type CoordinatorRecordKind,
+} from './protocol/coordinator-records.js';
 export type { CompressionType } from './records/compression/codecs.js';
 
 export type { Consumer, GroupMetadata } from './consumer/consumer.js';
@@ -55,6 +60,10 @@ export type {
 export type { DeadLetterEvent, FailureAction, RetryEvent, SkipEvent } from './processing/failure-policy.js';
 export type { AutoOffsetReset, OffsetResetEvent, OffsetResetReason } from './fetch/offset-reset.js';
 export type { RebalanceEvent, RebalanceReason } from './group/membership.js';
+
+export { listDeadLetters, type DeadLetterSummary } from './dead-letters/list.js';
+export type { DeadLetterOptions } from './dead-letters/read.js';
+export { redriveDeadLetters, type RedriveOptions, type RedriveResult } from './dead-letters/redrive.js';
 
 export type { MetricsClient, MetricsRegistry } from './metrics/collector.js';
 export { registerMetrics, type RegisterMetricsOptions } from './metrics/register.js';

@@ -1,5 +1,6 @@
 /** The last lines of a terminal, drawn again and again. A process has one terminal, and so one board. */
 import { styleText } from 'node:util';
+import { now } from '../base/clock.js';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -7,8 +8,13 @@ const BAR_WIDTH = 24;
 /** A line that wrapped could not be erased, so the terminal is told to cut it. */
 const [WRAP_OFF, WRAP_ON] = ['\x1b[?7l', '\x1b[?7h'];
 
-const { stdout } = process;
+const STATUS_INTERVAL_MS = 100;
+const ERASE_LINE = '\r\x1b[K';
+
+const { stdout, stderr } = process;
 let height = 0;
+let hasStatus = false;
+let statusDueAt = 0;
 
 export function canShowBoard(): boolean {
   return stdout.isTTY && process.env.TERM !== 'dumb';
@@ -28,7 +34,18 @@ export function showBoard(lines: readonly string[], above: readonly string[] = [
   height = shown.length;
 }
 
+/** One line of progress on standard error, if that is a terminal. Frequent calls cost nothing. */
+export function showStatus(line: () => string): void {
+  if (!stderr.isTTY || process.env.TERM === 'dumb' || now() < statusDueAt) return;
+  statusDueAt = now() + STATUS_INTERVAL_MS;
+  stderr.write(ERASE_LINE + WRAP_OFF + line() + WRAP_ON);
+  hasStatus = true;
+}
+
+/** Erases the line of progress too. */
 export function eraseBoard(): void {
+  if (hasStatus) stderr.write(ERASE_LINE);
+  hasStatus = false;
   if (height > 0) showBoard([]);
 }
 

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { InvalidOptionError } from '../base/errors.js';
 
 /** Whoever repeats one of these means both values. For a setting such as a time-out, the last one wins as usual. */
-const SELECTIONS = new Set(['topic', 'include', 'partition', 'group', 'groupBy', 'to', 'commandConfig']);
+const SELECTIONS = new Set(['topic', 'include', 'partition', 'group', 'groupBy', 'to', 'key', 'commandConfig']);
 
 const ADVICE: readonly (readonly [argument: RegExp, advice: string])[] = [
   [/^--zookeeper(=|$)/, "Kafka's tools no longer ask ZooKeeper. Give --bootstrap-server and a broker's address."],

@@ -7,6 +7,7 @@ import { addAggregate } from './commands/aggregate.js';
 import { addBroker } from './commands/broker.js';
 import { addConfigs } from './commands/configs.js';
 import { addConsume } from './commands/consume.js';
+import { addDeadLetters } from './commands/dead-letters.js';
 import { addDemo } from './commands/demo.js';
 import { addGroups } from './commands/groups.js';
 import { addLag } from './commands/lag.js';
@@ -65,6 +66,7 @@ function createProgram(args: readonly string[]): Command {
     addProduce,
     addGroups,
     addLag,
+    addDeadLetters,
     addTopics,
     addConfigs,
     addAcls,

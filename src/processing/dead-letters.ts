@@ -11,11 +11,11 @@ import { messageWithoutAdvice } from './errors.js';
 
 /** The headers are stored data: docs/processing.md describes them. */
 export const HEADER_PREFIX = 'drover.dlq.';
-const HEADER_VERSION = '1';
+export const HEADER_VERSION = '1';
 const MAX_MESSAGE_LENGTH = 1_000;
 const MAX_CAUSES = 5;
 /** A record that could be read must not be refused on our side; the topic's own limit decides. */
-const MAX_RECORD_BYTES = 128 * 1024 * 1024;
+export const MAX_RECORD_BYTES = 128 * 1024 * 1024;
 
 export interface FailedRecord {
   readonly record: FetchedRecord;

@@ -8,14 +8,24 @@ test('--version prints the version', async () => {
   expect(await drover.run(['--version'])).toMatchObject({ exitCode: 0, stdout: `${VERSION}\n` });
 });
 
-test.each(['', 'consume', 'produce', 'groups', 'lag', 'topics', 'configs', 'acls', 'aggregate', 'broker', 'demo'])(
-  'the help of drover %s has examples',
-  async (command) => {
-    const { exitCode, stdout } = await drover.run([command, '--help'].filter(Boolean));
-    expect(exitCode).toBe(0);
-    expect(stdout).toMatch(new RegExp(`Examples:\n.*drover ${command}`));
-  },
-);
+test.each([
+  '',
+  'consume',
+  'produce',
+  'groups',
+  'lag',
+  'dead-letters',
+  'topics',
+  'configs',
+  'acls',
+  'aggregate',
+  'broker',
+  'demo',
+])('the help of drover %s has examples', async (command) => {
+  const { exitCode, stdout } = await drover.run([command, '--help'].filter(Boolean));
+  expect(exitCode).toBe(0);
+  expect(stdout).toMatch(new RegExp(`Examples:\n.*drover ${command}`));
+});
 
 test('help loads neither the client nor the broker', async () => {
   const { stderr } = await drover.run(['--help'], { env: { NODE_DEBUG: 'module' } });
@@ -33,6 +43,13 @@ test.each([
   ['produce --topic orders --bootstrap-server a:b', /'a:b' is not a broker's address/],
   ['consume --topic t --last 1 --group g', /--last.*cannot be used with.*--group/],
   ['consume --topic t --command-config /missing', /Cannot read the file '\/missing'/],
+  ['consume --topic t --grep a --group g', /--group.*cannot be used with.*--grep/],
+  ['consume --topic t --where total', /a path and a value/],
+  ['consume --topic t --from-datetime 2026-03-02 --to-datetime 2026-03-01', /must be later/],
+  ['consume --topic t --value-deserializer ListDeserializer', /value\.serde\.inner=/],
+  ['produce --topic t --keep-partitions', /needs '--json'/],
+  ['produce --topic t --json --property parse.key=true', /takes no reader/],
+  ['dead-letters --topic t --execute', /one of --list and --redrive/],
   ['topics --alter --topic t --config a=b', /'--config' goes with --create, not with --alter/],
   ['topics --alter --topic t --partitions 2 --delete-config a', /'--delete-config' deletes nothing/],
   ['configs --topic t', /exactly one of --describe and --alter/],

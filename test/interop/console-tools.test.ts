@@ -101,3 +101,56 @@ test("--last counts records, not the offsets that transactions' markers take", a
   expect(await last(3)).toEqual(['b', 'c', 'd']);
   expect(await last(100)).toEqual(['a', 'b', 'c', 'd']);
 });
+
+test("consume prints lists as Java's ListDeserializer does", async () => {
+  const topic = await createTopic();
+  // [7, null, -1] with entries of one width, and ['é', null, ''] with a length for each.
+  const key = Buffer.from('00 00000001 00000001 00000003 00000007 ffffffff'.replaceAll(' ', ''), 'hex');
+  const value = Buffer.from('01 00000003 00000002 c3a9 ffffffff 00000000'.replaceAll(' ', ''), 'hex');
+  await newKafka().producer().send({ topic, key, value });
+  const properties = Object.entries({ key: 'Integer', value: 'String' }).flatMap(([part, kind]) => [
+    `${part}.deserializer=${builtIn('List')}`,
+    `${part}.deserializer.default.list.${part}.serde.type=java.util.ArrayList`,
+    `${part}.deserializer.default.list.${part}.serde.inner=org.apache.kafka.common.serialization.Serdes$${kind}Serde`,
+  ]);
+  const flags = each('--formatter-property', `print.key=true ${properties.join(' ')}`);
+  await expectSameOutput(
+    consoleConsumer,
+    'consume',
+    `--topic ${topic} --partition 0 --offset 0 --max-messages 1 ${flags}`,
+  );
+});
+
+test.each([
+  ['Offsets', '__consumer_offsets'],
+  ['GroupMetadata', '__consumer_offsets'],
+  ['TransactionLog', '__transaction_state'],
+])("consume prints what the coordinators wrote as Java's %sMessageFormatter does", async (name, internal) => {
+  const [topic, copy, id] = [await createTopic(), await createTopic(), uniqueName('grüppe')];
+  const kafka = newKafka();
+  const start = Date.now();
+  const producer = kafka.producer({ transactionalId: id });
+  await producer.transaction((tx) => tx.send({ topic, value: 'x' }));
+  const member = kafka.consumer({ groupId: id, topics: [topic], autoOffsetReset: 'earliest' });
+  await member.run(() => undefined, { untilEnd: true });
+  await member.close();
+  await kafka.admin().deleteGroups([id]);
+
+  // Both tools read a copy of this test's own records, since others write to that topic meanwhile.
+  const own = await drover.run([
+    'consume',
+    ...words(`--topic ${internal} --from-datetime ${start} --until-end --json --grep ${id}`),
+  ]);
+  await drover.run(['produce', ...words(`--topic ${copy} --json`)], { stdin: own.stdout });
+  const formatter = `org.apache.kafka.tools.consumer.${name}MessageFormatter`;
+  const flags = words(
+    `--topic ${copy} --partition 0 --offset 0 --max-messages ${own.lines.length} --formatter ${formatter}`,
+  );
+  const [theirs, ours] = [await consoleConsumer.run(flags), await drover.run(['consume', ...flags])];
+  expect(ours.lines.length).toBeGreaterThan(1);
+  // Java's tool puts nothing between records.
+  expect(ours.lines.join('')).toBe(theirs.stdout);
+  const where = `key.data.${name === 'TransactionLog' ? 'transactionalId' : 'group'}=${id}`;
+  const search = words(`--topic ${copy} --from-beginning --until-end --formatter ${formatter} --where ${where}`);
+  expect((await drover.run(['consume', ...search])).lines).toEqual(ours.lines);
+});

@@ -19,11 +19,16 @@ export function parsePath(text: string): Path {
 
 /** Undefined where the JSON has nothing, or null. What JavaScript adds, such as `constructor`, is not there. */
 export function valueAt(json: unknown, { steps }: Path): unknown {
+  return fieldAt(json, steps) ?? undefined;
+}
+
+/** As `valueAt`, but null stays null. */
+export function fieldAt(json: unknown, steps: readonly string[]): unknown {
   let value = json;
   for (const step of steps) {
     if (typeof value !== 'object' || value === null) return undefined;
     if (!Object.hasOwn(value, step) || (step === 'length' && Array.isArray(value))) return undefined;
     value = (value as Record<string, unknown>)[step];
   }
-  return value ?? undefined;
+  return value;
 }

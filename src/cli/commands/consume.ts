@@ -4,6 +4,7 @@ import { addConnectionOptions } from '../connection.js';
 import type { ConsumeFlags } from '../console/consume.js';
 import { addConflicts, addSpellings, notEmpty, repeated, wholeNumber } from '../flags.js';
 import { addRegistryOptions } from '../registry.js';
+import { addSearchOptions } from '../search/flags.js';
 import { datetime, milliseconds } from '../times.js';
 
 const HELP = `
@@ -18,6 +19,8 @@ Examples:
   drover consume --bootstrap-server localhost:9092 --topic orders --from-beginning
   drover consume --bootstrap-server localhost:9092 --topic orders --group audit --max-messages 100
   drover consume --bootstrap-server localhost:9092 --topic orders --last 10 --until-end --json
+  drover consume --bootstrap-server localhost:9092 --topic orders --from-beginning --until-end --where customer.id=42
+  drover consume --bootstrap-server localhost:9092 --topic __consumer_offsets --formatter OffsetsMessageFormatter
   drover consume --bootstrap-server localhost:9092 --topic orders --formatter-property print.key=true`;
 
 const CONFLICTS = {
@@ -27,6 +30,7 @@ const CONFLICTS = {
   fromDatetime: ['group', 'fromBeginning', 'offset'],
   last: ['group', 'fromBeginning', 'offset', 'fromDatetime'],
   json: ['formatter'],
+  group: ['grep', 'where', 'key', 'toDatetime'],
 };
 
 export function addConsume(program: Command): void {
@@ -56,8 +60,10 @@ export function addConsume(program: Command): void {
     .option('--last <count>', 'this many records before the end of each partition', wholeNumber(0, INT32_MAX))
     .optionsGroup('When to stop (default: on Ctrl-C):')
     .option('--until-end', 'at the end that each partition had when reading began')
-    .option('--max-messages <count>', 'after this many records', limit)
-    .option('--timeout-ms <ms>', 'when no record has come for this long', milliseconds(-1, Number.MAX_SAFE_INTEGER))
+    .option('--max-messages <count>', 'after printing this many records', limit)
+    .option('--timeout-ms <ms>', 'when no record has come for this long', milliseconds(-1, Number.MAX_SAFE_INTEGER));
+  addSearchOptions(command)
+    .option('--to-datetime <datetime>', 'its time is before this one; implies --until-end', datetime)
     .optionsGroup('How to print:');
   addSpellings(command, property.argParser(repeated), '--property')
     .option('--formatter-config <file>', 'a .properties file of formatter properties', notEmpty)
@@ -65,7 +71,7 @@ export function addConsume(program: Command): void {
     .option('--value-deserializer <class>', 'the same for values')
     .option('--skip-message-on-error', 'go on after a record that a deserializer refuses')
     .option('--json', 'each whole record as a line of JSON')
-    .option('--formatter <class>', "DefaultMessageFormatter, NoOpMessageFormatter, or one of Confluent's")
+    .option('--formatter <class>', "one of Kafka's, such as OffsetsMessageFormatter, or of Confluent's")
     .option('--enable-systest-events', "end with the line 'shutdown_complete'");
   addConflicts(command, CONFLICTS);
   addRegistryOptions(command)

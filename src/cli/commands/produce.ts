@@ -19,7 +19,8 @@ Reader properties:
 Examples:
   echo hello | drover produce --bootstrap-server localhost:9092 --topic orders
   drover produce --bootstrap-server localhost:9092 --topic orders --compression-codec zstd < orders.jsonl
-  drover produce --bootstrap-server localhost:9092 --topic orders --reader-property parse.key=true < keyed.tsv`;
+  drover produce --bootstrap-server localhost:9092 --topic orders --reader-property parse.key=true < keyed.tsv
+  drover produce --bootstrap-server localhost:9092 --topic orders --json --keep-partitions < exported.jsonl`;
 
 export function addProduce(program: Command): void {
   const command = program
@@ -32,6 +33,9 @@ export function addProduce(program: Command): void {
   addSpellings(command.optionsGroup('How to read a line:'), property.argParser(repeated), '--property')
     .option('--reader-config <file>', 'a .properties file of reader properties', notEmpty)
     .option('--line-reader <class>', "LineMessageReader, or one of Confluent's")
+    .option('--json', "each is a whole record, as 'drover consume --json' prints it")
+    .option('--no-json', 'each is a value, even if it looks like that')
+    .option('--keep-partitions', 'with --json: write each record to the partition that its line names')
     .optionsGroup('How to send:')
     .option('--sync', 'wait for each line to be acknowledged before sending the next');
 

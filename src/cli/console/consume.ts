@@ -8,16 +8,19 @@ import { interruptSignal } from '../interrupt.js';
 import { keyValues, propertiesIn } from '../properties.js';
 import { AWAITS_SERDES, decoding, withRegistry, type RegistryFlags, type RegistryUse } from '../registry.js';
 import { report } from '../report.js';
+import { isSearch, type SearchFlags } from '../search/flags.js';
+import { Search } from '../search/search.js';
 import { topicPattern } from '../topic-pattern.js';
 import { confluentTool, type ConsoleTool } from './confluent-tool.js';
-import { createFormat, type Format, type PrintedRecord } from './format.js';
+import { coordinatorFormat, coordinatorJsonOf } from './coordinator-formats.js';
+import { createFormat, deserializersOf, type Format, type PrintedRecord } from './format.js';
 import { printRecords } from './print-records.js';
 import { partitionsOf, startOffsets, stayWithinEnd, type Start } from './start.js';
 import { ToolProperties } from './tool-properties.js';
 
 const FORMATTER = /^(?:kafka\.tools\.|org\.apache\.kafka\.tools\.consumer\.)?(Default|Logging|NoOp)MessageFormatter$/;
 
-export interface ConsumeFlags extends RegistryFlags {
+export interface ConsumeFlags extends RegistryFlags, SearchFlags {
   readonly topic?: string;
   readonly include?: string;
   readonly group?: string;
@@ -25,6 +28,7 @@ export interface ConsumeFlags extends RegistryFlags {
   readonly offset?: bigint | 'earliest' | 'latest';
   readonly fromBeginning?: boolean;
   readonly fromDatetime?: number;
+  readonly toDatetime?: number;
   readonly last?: number;
   readonly untilEnd?: boolean;
   readonly maxMessages?: number;
@@ -46,33 +50,52 @@ export async function consume(flags: ConsumeFlags): Promise<void> {
   if (flags.offset !== undefined && flags.partition === undefined) {
     throw new InvalidOptionError("The option '--offset' needs '--partition'.");
   }
+  if ((flags.toDatetime ?? Infinity) <= (flags.fromDatetime ?? -Infinity))
+    throw new InvalidOptionError("The option '--to-datetime' must be later than '--from-datetime'.");
+  const untilEnd = flags.untilEnd ?? flags.toDatetime !== undefined;
   const properties = formatterProperties(flags);
   const tool = confluentTool(properties, 'Formatter', flags.formatter);
   const printing = printingOf(flags, properties, tool);
-  const format = formatOf(flags, properties, tool, printing);
+  const jsonOf = coordinatorJsonOf(flags.formatter);
+  const format = jsonOf ? coordinatorFormat(jsonOf, process.stdout.isTTY) : formatOf(flags, properties, tool, printing);
   const needs = properties.flag('print.schema.ids') ? '--property print.schema.ids' : undefined;
   const setup = { clientId: 'console-consumer', overrides: overridesOf(flags) };
   const processed = await withKafka(flags, setup, (kafka, { consumer: given }, file) =>
-    withRegistry({ flags, file, tool, needs }, async (registry) => {
-      const signal = interruptSignal();
-      const start = startOf(flags);
-      // A group would add only the wait for it, where nothing is committed and no new partition is awaited.
-      const isAlone = start !== undefined || (flags.untilEnd === true && given.groupId === undefined);
-      reportOtherGroups(flags, file, isAlone ? undefined : given.groupId);
-      const options = consumerOptions(flags, given, isAlone);
-      const consumer = kafka.consumer({ ...(registry && AWAITS_SERDES), ...options, ...serdesOf(registry, printing) });
-      if (!isAlone) consumer.subscribe(typeof wanted === 'string' ? [wanted] : wanted);
-      else if (!(await assign(kafka, consumer, { flags, wanted, start, options, signal }))) return 0;
-      return printRecords(consumer, {
-        format,
-        limit: orInfinity(flags.maxMessages),
-        timeoutMs: orInfinity(flags.timeoutMs),
-        untilEnd: flags.untilEnd ?? false,
-        skipOnError: flags.skipMessageOnError ?? false,
-        commit: options.enableAutoCommit ?? true,
-        signal,
-      });
-    }),
+    // Values of Kafka's own topics start with a zero, which would pass for the registry's mark.
+    withRegistry(
+      { flags: jsonOf ? { ...flags, schemaRegistry: false } : flags, file, tool, needs },
+      async (registry) => {
+        const signal = interruptSignal();
+        const start = startOf(flags);
+        const reading = { deserializers: deserializersOf(properties), hasJsonLines: printing.hasJsonLines };
+        const isSearching = isSearch(flags) || flags.toDatetime !== undefined;
+        const search = isSearching
+          ? new Search(flags, { ...reading, hasRegistry: registry !== undefined, jsonOf })
+          : undefined;
+        // A search must not commit the records that it passes over.
+        // A group would add only the wait for it, where nothing is committed and no new partition is awaited.
+        const isAlone = isSearching || start !== undefined || (untilEnd && given.groupId === undefined);
+        reportOtherGroups(flags, file, isAlone ? undefined : given.groupId);
+        const options = consumerOptions(flags, given, isAlone);
+        const consumer = kafka.consumer({
+          ...(registry && AWAITS_SERDES),
+          ...options,
+          ...serdesOf(registry, printing),
+        });
+        if (!isAlone) consumer.subscribe(typeof wanted === 'string' ? [wanted] : wanted);
+        else if (!(await assign(kafka, consumer, { flags, wanted, start, options, signal }))) return 0;
+        return printRecords(consumer, {
+          format,
+          search,
+          limit: orInfinity(flags.maxMessages),
+          timeoutMs: orInfinity(flags.timeoutMs),
+          untilEnd,
+          skipOnError: flags.skipMessageOnError ?? false,
+          commit: options.enableAutoCommit ?? true,
+          signal,
+        });
+      },
+    ),
   );
   process.stderr.write(`Processed a total of ${processed} messages\n`);
   if (flags.enableSystestEvents) await new Promise((resolve) => process.stdout.write('shutdown_complete\n', resolve));
@@ -118,6 +141,7 @@ function formatOf(flags: ConsumeFlags, properties: ToolProperties, tool: Console
   if (kind === undefined) {
     throw new InvalidOptionError(
       `Drover has no formatter '${formatter}'. It has DefaultMessageFormatter, NoOpMessageFormatter, ` +
+        'OffsetsMessageFormatter, GroupMetadataMessageFormatter, TransactionLogMessageFormatter, ' +
         "Confluent's for Avro, Protobuf and JSON Schema, and --json.",
     );
   }

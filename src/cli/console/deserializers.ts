@@ -2,8 +2,8 @@
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { InvalidOptionError, KafkaError } from '../../base/errors.js';
 import { javaDecimal } from '../../base/formats/java-decimal.js';
-import { suggest } from '../../base/options.js';
 import { decode } from '../../base/formats/text.js';
+import { suggest } from '../../base/options.js';
 
 /** The text that Java prints for these bytes. An error never holds them. */
 export type Deserializer = (bytes: Buffer) => string;
@@ -41,7 +41,7 @@ export function deserializerNamed(className: string, encoding?: string): Deseria
   if (name === 'StringDeserializer' && encoding !== undefined) return decoderOf(encoding);
   const deserializer = DESERIALIZERS.get(name);
   if (deserializer) return deserializer;
-  const names = [...DESERIALIZERS.keys(), ...RAW];
+  const names = [...DESERIALIZERS.keys(), ...RAW, 'ListDeserializer'];
   throw new InvalidOptionError(
     `Drover has no deserializer '${className}'.${suggest(name, names) || ` It has ${names.join(', ')}.`}`,
   );
@@ -62,6 +62,6 @@ function ofWidth(width: number, bytes: Buffer): Buffer {
   return bytes.length === width ? bytes : refuse(`It has ${bytes.length} bytes, and its deserializer reads ${width}.`);
 }
 
-function refuse(reason: string): never {
+export function refuse(reason: string): never {
   throw new KafkaError('DESERIALIZATION_FAILED', reason);
 }

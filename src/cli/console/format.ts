@@ -5,6 +5,7 @@ import type { ConsumerRecord } from '../../index.js';
 import type { Decoded } from '../registry.js';
 import { exactJsonText, forTerminal, jsonText } from '../terminal.js';
 import { deserializerNamed, type Deserializer } from './deserializers.js';
+import { isListDeserializer, listDeserializer } from './list-deserializer.js';
 import type { Page } from './page.js';
 import type { ToolProperties } from './tool-properties.js';
 
@@ -28,21 +29,25 @@ export interface FormatOptions {
 }
 
 type Part = 'key' | 'value' | 'headers';
-type Deserializers = Readonly<Record<Part, Deserializer | undefined>>;
+export type Deserializers = Readonly<Record<Part, Deserializer | undefined>>;
 type WriteBytes = (bytes: Buffer | null, page: Page) => void;
 
 const PART_NAMES = { key: 'The key', value: 'The value', headers: 'A header' };
 
 /** The format that the properties of Java's `DefaultMessageFormatter` describe. */
 export function createFormat(properties: ToolProperties, options: FormatOptions): Format {
-  const deserializers = {
+  const deserializers = deserializersOf(properties);
+  // Built even for JSON, so that its properties are checked and known.
+  const columns = columnFormat(properties, deserializers, options);
+  return options.json ? jsonFormat(deserializers) : columns;
+}
+
+export function deserializersOf(properties: ToolProperties): Deserializers {
+  return {
     key: deserializerOf('key', properties),
     value: deserializerOf('value', properties),
     headers: deserializerOf('headers', properties),
   };
-  // Built even for JSON, so that its properties are checked and known.
-  const columns = columnFormat(properties, deserializers, options);
-  return options.json ? jsonFormat(deserializers) : columns;
 }
 
 function deserializerOf(part: Part, properties: ToolProperties): Deserializer | undefined {
@@ -51,7 +56,9 @@ function deserializerOf(part: Part, properties: ToolProperties): Deserializer | 
   if (className === undefined) return undefined;
   const encoding =
     properties.text(`${prefix}.${prefix}.encoding`) ?? properties.text(`${prefix}.deserializer.encoding`);
-  const deserialize = deserializerNamed(className, encoding);
+  const deserialize = isListDeserializer(className)
+    ? listDeserializer(prefix, properties)
+    : deserializerNamed(className, encoding);
   if (!deserialize) return undefined;
   return (bytes) => {
     try {
@@ -62,11 +69,11 @@ function deserializerOf(part: Part, properties: ToolProperties): Deserializer | 
   };
 }
 
-function isDecoded(field: Field): field is Decoded {
+export function isDecoded(field: Field): field is Decoded {
   return field !== null && !(field instanceof Buffer);
 }
 
-function valueOf(part: Part, decoded: Decoded): unknown {
+export function valueOf(part: Part, decoded: Decoded): unknown {
   if ('error' in decoded) throw unreadable(part, decoded.error);
   return decoded.value;
 }

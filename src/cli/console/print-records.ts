@@ -3,7 +3,9 @@ import { KafkaError, messageOf, TimeoutError } from '../../base/errors.js';
 import { partitionName } from '../../base/partitions.js';
 import { scoped } from '../../base/wait.js';
 import type { ColumnBatch, Consumer } from '../../index.js';
+import { eraseBoard } from '../board.js';
 import { report } from '../report.js';
+import { searchSummary, showProgress, type Search } from '../search/search.js';
 import { BatchCursor } from './batch-cursor.js';
 import type { Format, PrintedRecord } from './format.js';
 import { Output } from './output.js';
@@ -15,7 +17,9 @@ type Batch = ColumnBatch<PrintedRecord>;
 
 export interface PrintOptions {
   readonly format: Format;
-  /** The most records to process. */
+  /** Default: every record is printed. */
+  readonly search?: Search;
+  /** The most records to print or skip. */
   readonly limit: number;
   /** How long to wait for the next record. */
   readonly timeoutMs: number;
@@ -29,7 +33,7 @@ export interface PrintOptions {
 
 /** Prints until a limit, the signal or the end of the pipe. Returns how many records were printed or skipped. */
 export async function printRecords(consumer: Consumer<PrintedRecord>, options: PrintOptions): Promise<number> {
-  const { limit, timeoutMs, untilEnd, signal } = options;
+  const { limit, timeoutMs, untilEnd, search, signal } = options;
   if (limit === 0) return 0;
   const output = new Output(signal);
   const page = new Page();
@@ -42,6 +46,8 @@ export async function printRecords(consumer: Consumer<PrintedRecord>, options: P
     stop.abort();
   });
   let processed = 0;
+  let searched = 0;
+  let found = 0;
 
   async function stopBefore(batch?: Batch, index = 0): Promise<number> {
     idle.cancel();
@@ -55,9 +61,13 @@ export async function printRecords(consumer: Consumer<PrintedRecord>, options: P
     for await (const batch of consumer.columns({ signal: stop.signal, untilEnd })) {
       // Waiting for a slow reader is not waiting for a record.
       idle.cancel();
-      const { count, failure } = fill(page, batch, Math.min(batch.length, limit - processed), options);
-      if (signal.aborted || !(await output.write(page.bytes))) return await stopBefore(batch);
-      processed += count;
+      const { count, printed, skipped, failure } = fill(page, batch, limit - processed, options);
+      if (page.length > 0) eraseBoard();
+      if (signal.aborted || (page.length > 0 && !(await output.write(page.bytes)))) return await stopBefore(batch);
+      processed += printed + skipped;
+      searched += count;
+      found += printed;
+      if (search) showProgress(consumer, searched, found);
       if (failure || processed === limit) {
         await stopBefore(batch, count);
         if (failure) throw failure;
@@ -68,32 +78,44 @@ export async function printRecords(consumer: Consumer<PrintedRecord>, options: P
     return await stopBefore();
   } finally {
     idle.cancel();
+    eraseBoard();
+    if (search) process.stderr.write(`${searchSummary(searched, found)}\n`);
   }
 }
 
-/** Formats records up to the first that fails, of which nothing stays on the page. */
+/** Formats records up to the first that fails, of which nothing stays on the page. `count` is how many it got past. */
 function fill(
   page: Page,
   batch: Batch,
-  length: number,
-  { format, skipOnError }: PrintOptions,
-): { count: number; failure?: KafkaError } {
+  limit: number,
+  { format, search, skipOnError }: PrintOptions,
+): { count: number; printed: number; skipped: number; failure?: KafkaError } {
   const record = new BatchCursor(batch);
   page.length = 0;
-  for (; record.index < length; record.index++) {
+  let [printed, skipped] = [0, 0];
+  for (; record.index < batch.length && printed + skipped < limit; record.index++) {
+    if (search) record.index = search.nextCandidate(batch, record.index);
     const start = page.length;
     try {
+      if (search && !search.matches(record)) continue;
       format(record, page);
+      printed++;
     } catch (cause) {
       page.length = start;
       const facts = `offset ${record.offset} of ${partitionName(record)}. ${messageOf(cause)}`;
       const message = `Stopped at ${facts} To go on, add --skip-message-on-error.`;
       if (!skipOnError)
-        return { count: record.index, failure: new KafkaError('DESERIALIZATION_FAILED', message, { cause }) };
+        return {
+          count: record.index,
+          printed,
+          skipped,
+          failure: new KafkaError('DESERIALIZATION_FAILED', message, { cause }),
+        };
       report(`Skipped ${facts}`);
+      skipped++;
     }
   }
-  return { count: length };
+  return { count: record.index, printed, skipped };
 }
 
 /** The commit on closing would not do: it leaves out the last batch, and only warns when it fails. */

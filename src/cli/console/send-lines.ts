@@ -9,7 +9,8 @@ const WINDOW_BYTES = 8 * 1024 * 1024;
 const RECORD_OVERHEAD_BYTES = 512;
 
 export interface SendLinesOptions {
-  readonly send: (line: Buffer) => Promise<unknown>;
+  /** Undefined for a line that holds no record. */
+  readonly send: (line: Buffer) => Promise<unknown> | undefined;
   readonly maxLineBytes: number;
   /** The producer's. It refuses sends that are too far beyond it. */
   readonly bufferMemory?: number;
@@ -36,8 +37,9 @@ export async function sendLines(input: Readable, options: SendLinesOptions): Pro
     const line = ++lines;
     pendingBytes += bytes.length + RECORD_OVERHEAD_BYTES;
     try {
-      await send(bytes);
-      written++;
+      const sending = send(bytes);
+      await sending;
+      if (sending) written++;
     } catch (cause) {
       if (!failure || line < failure.line) failure = { line, cause };
       input.destroy();
