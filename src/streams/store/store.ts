@@ -205,7 +205,11 @@ export class Store<V> {
 
   /** The `BytesStore` now has all the changes. */
   committed(): void {
+    // Many of a table's rows are never needed again, so a new one is cached only from its next use on.
+    const dropsNewRows = this.spec.codec === (AS_ENCODED as Codec<unknown>) && !this.onEviction;
+    this.#last = undefined;
     for (const row of this.#dirty) {
+      if (dropsNewRows && !row.isStored) this.#drop(row);
       row.isDirty = false;
       row.isStored = row.value !== undefined;
     }
@@ -225,8 +229,7 @@ export class Store<V> {
     this.#last = undefined;
     for (const row of this.#rows.values()) {
       if (this.#bytes <= target) break;
-      this.#rows.delete(row.id);
-      this.charge(-row.bytes);
+      this.#drop(row);
     }
     if (this.#rows.size === 0) this.charge(-this.#bytes);
   }
@@ -254,6 +257,11 @@ export class Store<V> {
     } catch (error) {
       throw this.explainRefusal?.(id, error) ?? error;
     }
+  }
+
+  #drop(row: Row<V>): void {
+    this.#rows.delete(row.id);
+    this.charge(-row.bytes);
   }
 
   #forgetChanges(): void {
