@@ -15,6 +15,7 @@ export const Tag = {
   HELD_UNTIL: 7,
   WANTED: 8,
   CHANGELOGS: 9,
+  DERIVATIONS: 10,
 } as const;
 
 export interface Section {

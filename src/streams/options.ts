@@ -1,5 +1,6 @@
 import { InvalidOptionError } from '../base/errors.js';
 import {
+  boolean,
   checkOptions,
   defaulting,
   integer,
@@ -85,6 +86,8 @@ export interface StreamsOptions
   readonly applicationServer?: string;
   /** How many other instances keep a copy of each task's state, in another `clientRack` where there is one. Default: 0. */
   readonly numStandbyReplicas?: number;
+  /** Starts although the source text of a table step's functions has changed. Stored results stay as they are. Default: false. */
+  readonly acceptEditedFunctions?: boolean;
   /** Of internal topics. Default: the broker's. */
   readonly replicationFactor?: number;
   /** Default: 30,000. */
@@ -113,6 +116,7 @@ export const streamsOptionRules = {
   maxTaskIdleMs: defaulting(integer(-1), 0),
   applicationServer: text,
   numStandbyReplicas: defaulting(integer(0), 0),
+  acceptEditedFunctions: defaulting(boolean, false),
   replicationFactor: integer(1, 32_767),
   repartitionPurgeIntervalMs: defaulting(long, 30_000),
   stateCleanupDelayMs: defaulting(long, 600_000),

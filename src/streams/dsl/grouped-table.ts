@@ -1,5 +1,6 @@
 /** `groupBy` and `aggregate` of a table, as steps of the topology. */
 import { checkOptions, oneOf } from '../../base/options.js';
+import { functionsOf } from '../processor/aggregation/aggregators.js';
 import { retractionOf } from '../processor/aggregation/retraction.js';
 import { checkedAggregators } from '../processor/aggregation/user-folds.js';
 import type { TaskContext } from '../processor/operator.js';
@@ -12,6 +13,7 @@ import { heldBy, NO_DELAY } from '../time/timing.js';
 import { withKeys } from '../topology/definition.js';
 import type { ProcessorNode } from '../topology/processor-node.js';
 import { repartition } from '../topology/sinks.js';
+import { derive } from './derived.js';
 import type { Materialized } from './queries.js';
 import { emitOf, type AggregateOptions } from './stateful.js';
 import { checkedKey, rekeyed, untyped } from './steps.js';
@@ -20,6 +22,7 @@ import { ofRow } from './tables.js';
 export interface Grouping {
   readonly table: Materialized;
   readonly traits: ReturnType<typeof rekeyed>;
+  readonly selector: (record: never) => unknown;
   readonly groupOf: (record: AnyRecord) => unknown;
 }
 
@@ -27,19 +30,20 @@ export function groupTable(table: Materialized, selector: (record: never) => unk
   const keyOf = ofRow('groupBy', selector);
   const traits = rekeyed('groupBy', table.node, options);
   const groupOf = untyped('groupBy', (row: AnyRecord) => checkedKey('groupBy', traits.keys, keyOf(row)));
-  return { table, traits, groupOf };
+  return { table, traits, selector, groupOf };
 }
 
 export function aggregateTable(
-  { table, traits, groupOf }: Grouping,
+  { table, traits, selector, groupOf }: Grouping,
   name: string,
   aggregators: object,
   options: AggregateOptions,
 ): Materialized {
   checkOptions('aggregate', options, { emit: oneOf('update', 'commit') });
-  const { fields, retractions, resultOf } = retractionsOf(aggregators);
+  const { fields, functions, retractions, resultOf } = retractionsOf(aggregators);
   const { topology } = table.node;
   for (const store of [name, `${name}-groups`, `${name}-rows`]) topology.claimName(store);
+  derive(name, [table], [selector, fields, ...functions]);
   const settings = { name, rowKeys: table.spec.keys, groupKeys: traits.keys, groupOf, retractions, resultOf };
   const definition = { kind: 'tableAggregation', aggregators: fields } as const;
 
@@ -72,11 +76,13 @@ function retractionsOf(aggregators: object) {
   const given = checkedAggregators(aggregators).map(([name, aggregator]) => ({
     name,
     field: `${name}:${aggregator.kind ?? 'custom'}`,
+    functions: functionsOf(aggregator),
     retraction: retractionOf(name, aggregator),
   }));
   const sorted = given.toSorted((a, b) => (a.field < b.field ? -1 : 1));
   return {
     fields: sorted.map(({ field }) => field).join(' '),
+    functions: sorted.flatMap(({ functions }) => functions),
     retractions: sorted.map(({ retraction }) => retraction),
     resultOf: (states: readonly unknown[]): unknown =>
       Object.fromEntries(given.map((one) => [one.name, one.retraction.result(states[sorted.indexOf(one)])])),

@@ -12,6 +12,7 @@ import { withKeys } from '../topology/definition.js';
 import type { ProcessorNode } from '../topology/processor-node.js';
 import { partitioned, repartition } from '../topology/sinks.js';
 import { nameRule } from '../topology/topology.js';
+import { apartFrom } from './derived.js';
 import type { Materialized } from './queries.js';
 import { spanRule } from './windows.js';
 
@@ -37,19 +38,25 @@ export type Joiner = (value: never, other: never) => unknown;
 export function joinTable(
   call: JoinCall,
   given: ProcessorNode,
-  table: Materialized,
+  givenTable: Materialized,
   joiner: Joiner,
   options: JoinOptions,
 ): ProcessorNode {
   checkOptions(call, options, { name: nameRule });
   const settings = settingsOf(call, given, joiner, options);
-  const { spec } = table;
   const { topology, traits } = given;
   // A task cannot wait for a table that its own output updates, so such a stream moves to other tasks.
-  const moved = topology.feeds(traits.topics, table.node.traits.topics)
+  const moved = topology.feeds(traits.topics, givenTable.node.traits.topics)
     ? given.through({ isRekeyed: true }, (f) => f)
     : given;
-  const stream = partitioned(moved, settings.name, { keySerde: spec.keys.serde, keepsNullKeys: settings.isLeft });
+  const keySerde = givenTable.spec.keys.serde;
+  const stream = partitioned(moved, settings.name, { keySerde, keepsNullKeys: settings.isLeft });
+  // A copy starts empty, so programs without table steps keep the state that they have.
+  const table =
+    topology.derivations.length > 0
+      ? apartFrom(givenTable, stream.traits.topics, `${settings.name}-right`)
+      : givenTable;
+  const { spec } = table;
   const topics = topicsOf(stream, table.node);
   topology.copartition(settings.name, topics);
   for (const topic of table.timing.topics) topology.joinedTables.add(topic);

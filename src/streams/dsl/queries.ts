@@ -24,6 +24,8 @@ export interface Materialized {
   readonly timing: Timing;
   /** Its changes. */
   readonly node: ProcessorNode;
+  /** The calls and functions of the `filter` and `mapValues` steps between the store and this table. */
+  readonly views?: readonly unknown[];
   /** Undefined for a row that the table does not show. */
   resultOf(stored: unknown, id: string, window?: Window): unknown;
 }

@@ -22,6 +22,7 @@ import { withValue } from '../topology/as-read.js';
 import { withKeys } from '../topology/definition.js';
 import { repartition } from '../topology/sinks.js';
 import { nameRule } from '../topology/topology.js';
+import { apartFrom, derive } from './derived.js';
 import type { Joiner, JoinOptions } from './joins.js';
 import type { Materialized } from './queries.js';
 import { checkedKey, untyped } from './steps.js';
@@ -37,13 +38,13 @@ type OfRow = (record: never) => unknown;
 
 export function filterTable(table: Materialized, predicate: OfRow): Materialized {
   const keeps = ofRow('filter', predicate);
-  return view('filter', table, table.node.traits.readBy, (row) => (keeps(row) ? row.value : null));
+  return view('filter', predicate, table, table.node.traits.readBy, (row) => (keeps(row) ? row.value : null));
 }
 
 export function mapTable(table: Materialized, mapper: OfRow): Materialized {
   checkFunction('mapValues', mapper);
   const valueOf = ofRow('mapValues', (row) => rowValue('mapValues', mapper(row)));
-  return view('mapValues', table, undefined, valueOf);
+  return view('mapValues', mapper, table, undefined, valueOf);
 }
 
 export function joinTables(
@@ -64,7 +65,10 @@ export function joinTables(
   topology.claimName(name);
   const join = (value: unknown, other: unknown) => rowValue(call, atOnce(call, joiner(value as never, other as never)));
   const settings = { name, call, joiner: join };
-  return options.foreignKey ? byForeignKey(left, right, settings, options.foreignKey) : byKey(left, right, settings);
+  derive(name, [left, right], [call, joiner, options.foreignKey]);
+  if (options.foreignKey) return byForeignKey(left, right, settings, options.foreignKey);
+  const first = apartFrom(left, right.node.traits.topics, `${name}-left`);
+  return byKey(first, apartFrom(right, first.node.traits.topics, `${name}-right`), settings);
 }
 
 /** A row has no timestamp or headers, so the function sees the same whether it is called for a change or a query. */
@@ -76,6 +80,7 @@ export function ofRow(call: string, given: OfRow): (row: Row) => unknown {
 /** It has no store of its own: the function is applied to the changes, and again to each row that is read. */
 function view(
   call: string,
+  given: OfRow,
   table: Materialized,
   readBy: Materialized['node']['traits']['readBy'],
   valueOf: (row: Row) => unknown,
@@ -88,7 +93,7 @@ function view(
     const value = table.resultOf(stored, id) ?? null;
     return value === null ? undefined : (valueOf({ key: table.spec.keys.keyOf(id), value }) ?? undefined);
   };
-  return { ...table, node: node.describedAs(call), resultOf };
+  return { ...table, node: node.describedAs(call), resultOf, views: [...(table.views ?? []), call, given] };
 }
 
 function byKey(left: Materialized, right: Materialized, settings: TableJoinSettings): Materialized {

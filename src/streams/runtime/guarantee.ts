@@ -1,6 +1,6 @@
 /** Which guarantee a program runs under, and what its user is told when the brokers refuse transactions. */
 import { now } from '../../base/clock.js';
-import { codeOf, isRetriable, KafkaError, messageOf } from '../../base/errors.js';
+import { codeOf, InvalidOptionError, isRetriable, KafkaError, messageOf } from '../../base/errors.js';
 import { VERSION } from '../../base/version.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { ProducerCore } from '../../producer/core.js';
@@ -26,7 +26,15 @@ export async function runsExactlyOnce(
 ): Promise<boolean> {
   if (settings.processingGuarantee !== undefined || topology.steps.length + topology.globals.length === 0)
     return settings.isExactlyOnce;
-  if (settings.isolationLevel !== 'read_uncommitted') return takesOffsetsInTransactions(cluster, signal);
+  const readsUncommitted = settings.isolationLevel === 'read_uncommitted';
+  if (!readsUncommitted && (await takesOffsetsInTransactions(cluster, signal))) return true;
+  const [derivation] = topology.derivations;
+  if (derivation)
+    throw new InvalidOptionError(
+      `Step '${derivation.step}' must run exactly once, which needs Kafka 2.5 and isolationLevel: 'read_committed'. ` +
+        "With processingGuarantee: 'at_least_once' it runs anyway, but a crash can leave its results wrong until a reset.",
+    );
+  if (!readsUncommitted) return false;
   // It would read its own aborted records back from repartition topics.
   cluster.warnings.warn(
     "With isolationLevel: 'read_uncommitted' the program runs at least once, and may count records twice after a " +

@@ -5,6 +5,7 @@ import { loadCodec } from '../../records/compression/codecs.js';
 import { TaskAssignor } from '../assignment/task-assignor.js';
 import { ChangelogGuard, topicIdsOf } from '../changelogs/changelog-guard.js';
 import { changelogLost, findLost } from '../changelogs/lost.js';
+import { refuseOutdatedSteps } from '../changelogs/outdated-steps.js';
 import { refuseRewound } from '../changelogs/rewound.js';
 import { StateDirectory } from '../store/directory/state-directory.js';
 import type { RestoreEvent } from '../store/restore/restore-event.js';
@@ -70,6 +71,7 @@ export async function withInstance(
         applicationId,
         lost.map(({ topic }) => topic),
       );
+    await retrying(() => refuseOutdatedSteps(admin, program, signal));
     await retrying(() => adoptRepartitioning(admin, topology, signal));
     const partitionCounts = await retrying(() => prepareTopics(admin, plan, { replicationFactor, logger, signal }));
     if (settings.groupProtocol === 'consumer') checkRangeAssignable(plan, partitionCounts);

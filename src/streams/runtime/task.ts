@@ -7,6 +7,7 @@ import { TracedProcessor } from '../processor/traced-processor.js';
 import { sizeOf, type Outgoing } from '../record.js';
 import type { BytesStore } from '../store/bytes-store.js';
 import type { Stamp } from '../time/origin.js';
+import { withDerivations, type Derivation } from '../topology/derivations.js';
 import type { StatefulStep } from '../topology/topology.js';
 import { ArrivalInput } from './inputs/arrival-input.js';
 import { InputOrder } from './inputs/input-order.js';
@@ -45,6 +46,7 @@ export class Task {
   processor: Processor | undefined;
   readonly #place: TaskPlace;
   readonly #host: TaskHost;
+  readonly #derivations: readonly Derivation[];
   readonly #bytesStores = new Map<string, BytesStore>();
   #order: InputOrder | undefined;
   /** Set while the outcome of an input's head is open. */
@@ -57,6 +59,7 @@ export class Task {
     this.partition = partition;
     this.inputs = inputs.toSorted((a, b) => topology.rankOf(a.source.topic) - topology.rankOf(b.source.topic));
     this.steps = topology.stepsOf(topics);
+    this.#derivations = topology.derivations.filter(({ table }) => this.steps.some(({ spec }) => spec.name === table));
     this.#place = place;
     this.#host = host;
   }
@@ -101,7 +104,9 @@ export class Task {
     if (!processor) return [];
     const offsets = this.inputs.map((input) => {
       const clocks = processor.clocks.all.filter(({ spec }) => spec.topics.includes(input.source.topic));
-      const offset = input.toCommit(clocks, processor.isMidRecord);
+      let offset = input.toCommit(clocks, processor.isMidRecord);
+      if (offset && this.#derivations.length > 0)
+        offset = { ...offset, metadata: withDerivations(offset, this.#derivations) };
       const isNew = offset?.offset !== input.committed || offset.metadata !== input.committedMetadata;
       return { offset, isNew };
     });

@@ -46,10 +46,14 @@ export function checkDefinitionHeader(store: DefinedStore, { topic, headers }: C
 }
 
 export function definitionChanged({ name, definition }: DefinedStore, changelog: string, former: string): KafkaError {
+  // Under a new name, a table step would lack its tables' rows.
+  const remedy = ['tableJoin', 'foreignKeyJoin', 'tableAggregation'].includes(definition.kind)
+    ? 'Start over with drover streams-reset'
+    : 'Give the step a new name, which starts with empty state';
   return new KafkaError(
     'STATE_DEFINITION_CHANGED',
     `Step '${name}' is now ${describeDefinition(definition)}, but its state in '${changelog}' was written by ${former}, so its ` +
-      'results would be wrong. Give the step a new name, which starts with empty state, or change it back.',
+      `results would be wrong. ${remedy}, or change it back.`,
   );
 }
 

@@ -9,6 +9,7 @@ import type { StateReader } from '../store/store-view.js';
 import type { StoreSpec } from '../store/store.js';
 import { TimePlan, type Feeder, type TimedStep } from '../time/time-plan.js';
 import type { Timing } from '../time/timing.js';
+import type { Derivation } from './derivations.js';
 import type { Copartition, Plan, Repartition } from './plan.js';
 
 export const nameRule: Rule = {
@@ -89,6 +90,7 @@ export class Topology {
   readonly joinedTables = new Set<string>();
   /** By a table's topic, the node of its changes. */
   readonly tableChanges = new Map<string, { readonly hasChildren: boolean }>();
+  readonly derivations: Derivation[] = [];
   readonly feeders: Feeder[] = [];
   readonly #names = new Set<string>();
   readonly #repartitions: Repartition[] = [];
@@ -193,6 +195,19 @@ export class Topology {
     const own = topics.flatMap((topic) => this.#together.get(topic) ?? []);
     const upstream = this.#repartitions.filter(({ topic }) => others.includes(topic)).flatMap((one) => one.upstream);
     return upstream.some((topic) => own.includes(topic)) || (upstream.length > 0 && this.feeds(topics, upstream));
+  }
+
+  /** As `feeds`, but what any topic of a task gets counts for all of its topics. */
+  reaches(topics: readonly string[], others: readonly string[]): boolean {
+    const found = new Set<string>();
+    const addUpstreamOf = (fed: string): void => {
+      for (const { topic, upstream } of this.#repartitions)
+        if (this.#together.get(fed)?.includes(topic))
+          for (const feeder of upstream.flatMap((one) => this.#together.get(one) ?? [])) found.add(feeder);
+    };
+    others.forEach(addUpstreamOf);
+    found.forEach(addUpstreamOf);
+    return topics.some((topic) => found.has(topic));
   }
 
   addStep(step: StatefulStep): void {

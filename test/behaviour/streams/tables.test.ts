@@ -1,9 +1,9 @@
-import { count, countDistinct, sum } from 'drover-kafka/streams';
+import { count, countDistinct, session, sum } from 'drover-kafka/streams';
 import { expect, test } from 'vitest';
+import { latest } from '../../streams/tables/shop.js';
 import { createTopic, uniqueName } from '../../support/kafka.js';
 import { range } from '../../support/records.js';
 import { newStateDir, newStreams, readJson, sendJson } from '../../support/streams.js';
-import { latest } from '../../streams/tables/shop.js';
 
 const newTopics = (...counts) => Promise.all(counts.map((partitions) => createTopic({ partitions })));
 const tableOf = (app, topic, name) => app.table(topic, { name });
@@ -91,7 +91,7 @@ test('a table aggregation with other aggregators is refused, and one that lists 
     code: 'STATE_DEFINITION_CHANGED',
   });
   await sendJson(orders, [{ key: 'a', value: null }]);
-  await run({ total: sum(({ value }) => 100 * value), rows: count() });
+  await run({ total: sum(({ value }) => value), rows: count() });
   expect(latest(await readJson(output))).toEqual({ all: { rows: 1, total: 7 } });
 });
 
@@ -112,4 +112,90 @@ test('countDistinct knows its members after a restore', async () => {
     await app.run({ untilEnd: true });
   }
   expect(latest(await readJson(output))).toEqual({ page: { n: 150 } });
+});
+
+test('a regrouping does not fall back to at-least-once by itself', async () => {
+  const [orders] = await newTopics(1);
+  const app = newStreams({ isolationLevel: 'read_uncommitted' });
+  tableOf(app, orders, 'orders')
+    .groupBy(() => 'all')
+    .aggregate('totals', { rows: count() });
+  await expect(app.run({ untilEnd: true })).rejects.toThrow("Step 'totals' must run exactly once");
+});
+
+test.for(['classic', 'consumer'])(
+  'a stream meets a table that is joined with totals derived from it, as it was at the time: %s',
+  async (groupProtocol) => {
+    const [orders, customers, clicks, output] = await newTopics(3, 2, 4, 1);
+    const start = Date.now() - 60_000;
+    const keys = range(0, 8).map(String);
+    const each = (step, valueOf) =>
+      range(0, 5).flatMap((round) =>
+        keys.map((key) => ({ key, value: valueOf(key, round), timestamp: start + 3 * round + step })),
+      );
+    await sendJson(
+      customers,
+      each(0, (_, round) => round),
+    );
+    await sendJson(
+      orders,
+      each(1, (key, round) => ({ customer: String((Number(key) + round) % 8), price: 10 * round })),
+    );
+    await sendJson(
+      clicks,
+      each(2, (_, round) => round),
+    );
+
+    const app = newStreams({
+      groupProtocol,
+      ...(groupProtocol === 'consumer' && { heartbeatIntervalMs: undefined, sessionTimeoutMs: undefined }),
+    });
+    const rounds = tableOf(app, customers, 'customers');
+    const totals = tableOf(app, orders, 'orders')
+      .join(rounds, (order, round) => ({ ...order, round }), {
+        name: 'placed',
+        foreignKey: ({ value }) => value.customer,
+      })
+      .groupBy(({ value }) => value.customer)
+      .aggregate('totals', { total: sum(({ value }) => value.price + value.round) });
+    const accounts = rounds.leftJoin(totals, (round, spent) => [round, spent?.total], { name: 'accounts' });
+    app
+      .stream(clicks)
+      .leftJoin(accounts, (round, account) => [round, account], { name: 'met' })
+      .join(rounds, (met, round) => [...met, round], { name: 'again' })
+      .to(output);
+    await app.run({ untilEnd: true });
+    const expected = each(0, (_, round) => [round, [round, 11 * round], round]);
+    expect((await readJson(output)).sort()).toEqual(expected.map(({ key, value }) => [key, value]).sort());
+  },
+);
+
+test('a merge of large sessions commits on its way, and the next owner finishes it', async () => {
+  const [visits, output] = await newTopics(1, 1);
+  const [applicationId, start] = [uniqueName('app'), Date.now() - 60_000];
+  const visit = (ms) => (value) => ({ key: 'page', value, timestamp: start + ms });
+  const run = (isStopping) => {
+    const app = newStreams({ applicationId, statestoreCacheMaxBytes: isStopping ? 0 : undefined });
+    const seen = [];
+    app
+      .stream(visits)
+      .filter(({ value }) => seen.push(value) > 0)
+      .groupByKey()
+      .window(session({ gapMs: 4, graceMs: 30 }))
+      .aggregate('visitors', { n: countDistinct(({ value }) => value) })
+      .toStream()
+      .filter(({ value }) => {
+        if (isStopping && value) throw new Error('Stopped.');
+        return value?.n > 1_000;
+      })
+      .mapValues(({ value }) => value.n)
+      .to(output);
+    return app.run({ untilEnd: true }).then(() => seen);
+  };
+  await sendJson(visits, [...range(0, 900).map(visit(0)), ...range(600, 1_600).map(visit(8))]);
+  await run(false);
+  await sendJson(visits, [visit(4)('new')]);
+  await expect(run(true)).rejects.toThrow('Stopped.');
+  expect(await run(false)).toEqual([]);
+  expect(await readJson(output)).toEqual([['page', 1_601]]);
 });

@@ -107,3 +107,47 @@ test('top gives the greatest figures with their repeats, and needs a whole numbe
   expect(results.map(({ best }) => best)).toEqual([[], [5], [9, 5], [9, 5, 1], [9, 9, 5]]);
   expect(() => top(0, Number)).toThrow(/number given to top/);
 });
+
+describe('two large sessions merge', () => {
+  const sessions = session({ gapMs: 4, graceMs: 30 });
+  async function fill(send) {
+    for (const n of range(0, 900)) await send({ user: n }, 0);
+    for (const n of range(600, 1_600)) await send({ user: n }, 8);
+  }
+
+  test.for([{}, { onFailure: 'skip' }])('with one result: %o', async (options) => {
+    const { results, send } = aggregating(
+      sessions,
+      { users: countDistinct(user) },
+      { ...options, statestoreCacheMaxBytes: 0 },
+    );
+    await fill(send);
+    results.length = 0;
+    await send({ user: 'new' }, 4);
+    await send({ user: 5 }, 4);
+    expect(results.map(({ users }) => users)).toEqual([1_601, 1_601]);
+  });
+
+  test.for(['update', 'commit', 'final'] as const)('by a record that comes twice, with emit %s', async (emit) => {
+    const driver = new TestDriver({ onFailure: 'skip' });
+    const input = driver.stream('in');
+    const counts = [];
+    const refused = ({ value }) => {
+      if (value.user === 'bad') throw new Error('Refused.');
+      return true;
+    };
+    input
+      .merge(input.filter(refused))
+      .groupByKey()
+      .window(sessions)
+      .aggregate('all', { users: countDistinct(user) }, { emit })
+      .forEach(({ value }) => value?.window.start === 0 && value.window.end === 8 && counts.push(value.users));
+    const send = (value, timestamp) => driver.send({ topic: 'in', key: 'k', value, timestamp });
+    await fill(send);
+    await send({ user: 'bad' }, 4);
+    await send({ user: 'new' }, 4);
+    await driver.commit();
+    await send({ user: 'later' }, 1_000);
+    expect(counts).toEqual(emit === 'update' ? [1_601, 1_601] : [1_601]);
+  });
+});

@@ -69,6 +69,20 @@ export function builtInOf(aggregator: object): BuiltIn | undefined {
   return builtIns.get(aggregator);
 }
 
+/** The user's functions, by the reader or the aggregator that wraps them. */
+const wrapped = new WeakMap<object, readonly unknown[]>();
+
+/** Those of the user's that decide its results. */
+export function functionsOf(aggregator: object): readonly unknown[] {
+  const { init, add, subtract, result } = aggregator as Record<string, unknown>;
+  return wrapped.get(readerOf(aggregator) ?? builtInOf(aggregator) ?? aggregator) ?? [init, add, subtract, result];
+}
+
+function wrapping<T extends object>(given: readonly unknown[], wrapper: T): T {
+  wrapped.set(wrapper, given);
+  return wrapper;
+}
+
 /** The state of `countDistinct` in a stream: how many members it has, and the name of their set. */
 export type Tally = readonly [size: number, set?: string];
 
@@ -76,13 +90,16 @@ export type Tally = readonly [size: number, set?: string];
 export const TALLIES = Symbol('tallies');
 
 export function count(): TableAggregator<unknown, number, number> {
-  return numeric(() => 1, {
-    kind: 'count',
-    init: () => 0,
-    add: (n) => n + 1,
-    merge: (a, b) => a + b,
-    result: (n) => n,
-  });
+  return numeric(
+    wrapping([], () => 1),
+    {
+      kind: 'count',
+      init: () => 0,
+      add: (n) => n + 1,
+      merge: (a, b) => a + b,
+      result: (n) => n,
+    },
+  );
 }
 
 /**
@@ -163,22 +180,19 @@ export function top<R>(n: number, of: (record: R) => MaybeNumber, pick?: (record
     if (figure === null) return null;
     return rankOf('top', figure, 'descending', pick ? (atOnce('top', pick(record)) ?? null) : figure);
   };
-  return builtIn<R, unknown[], string[]>(
-    { kind: 'top', n, rankOf: rankIn },
-    {
-      // A shorter list is no start for a longer one.
-      kind: `top${n}`,
-      init: () => [],
-      add(ranks, record) {
-        const rank = rankIn(record);
-        if (rank !== null) ranks.splice(placeOf(ranks, rank), 0, rank);
-        if (ranks.length > n) ranks.pop();
-        return ranks;
-      },
-      merge: (earlier, later) => [...earlier, ...later].sort().slice(0, n),
-      result: (ranks) => ranks.map(itemOf),
+  return builtIn<R, unknown[], string[]>(wrapping([of, pick], { kind: 'top', n, rankOf: rankIn }), {
+    // A shorter list is no start for a longer one.
+    kind: `top${n}`,
+    init: () => [],
+    add(ranks, record) {
+      const rank = rankIn(record);
+      if (rank !== null) ranks.splice(placeOf(ranks, rank), 0, rank);
+      if (ranks.length > n) ranks.pop();
+      return ranks;
     },
-  );
+    merge: (earlier, later) => [...earlier, ...later].sort().slice(0, n),
+    result: (ranks) => ranks.map(itemOf),
+  });
 }
 
 /** How many different values `of` gives, exactly. They are compared by content. Null and undefined are passed over. */
@@ -190,23 +204,18 @@ export function countDistinct<R>(of: (record: R) => unknown): TableAggregator<R,
     const isSmall = typeof value === 'bigint' && Number.isSafeInteger(Number(value));
     return value === null ? null : canonicalText('countDistinct', isSmall ? Number(value) : value);
   };
-  return builtIn<R, number, Tally>(
-    { kind: 'countDistinct', memberOf },
-    {
-      kind: 'countDistinct',
-      init: () => [0],
-      add(_, record) {
-        const tally = (record as { [TALLIES]?: Map<object, Tally> })[TALLIES]?.get(memberOf);
-        if (tally) return tally;
-        throw new InvalidOptionError(
-          'countDistinct() keeps its values in a store, so give it to aggregate() as it is.',
-        );
-      },
-      // `DistinctMembers` replaces it.
-      merge: (earlier) => earlier,
-      result: ([size]) => size,
+  return builtIn<R, number, Tally>(wrapping([of], { kind: 'countDistinct', memberOf }), {
+    kind: 'countDistinct',
+    init: () => [0],
+    add(_, record) {
+      const tally = (record as { [TALLIES]?: Map<object, Tally> })[TALLIES]?.get(memberOf);
+      if (tally) return tally;
+      throw new InvalidOptionError('countDistinct() keeps its values in a store, so give it to aggregate() as it is.');
     },
-  );
+    // `DistinctMembers` replaces it.
+    merge: (earlier) => earlier,
+    result: ([size]) => size,
+  });
 }
 
 /** Of the record that was processed first. */
@@ -235,13 +244,13 @@ export function aggregator<R, State, Result>(definition: AggregatorDefinition<R,
     if (next === undefined) throw new InvalidOptionError(`An aggregator's ${name}() must return the new state.`);
     return next;
   };
-  return {
+  return wrapping([definition.init, definition.add, subtract, definition.result], {
     add: checked('add', required('aggregator', 'add', definition.add)),
     init: required('aggregator', 'init', definition.init),
     subtract: subtract && checked('subtract', subtract),
     merge,
     result,
-  };
+  });
 }
 
 /** The state is a list that is empty, or holds the value. */
@@ -296,7 +305,7 @@ function builtIn<R, Result, State>(
 /** One `NaN` or other text would spoil a key's figure for good. */
 function numbersOf<R>(call: string, of: (record: R) => MaybeNumber): NumberReader<R> {
   checkFunction(call, of);
-  return (record) => {
+  return wrapping([of], (record: R) => {
     const value: unknown = of(record) ?? null;
     if (value === null || (typeof value === 'number' && Number.isFinite(value)) || typeof value === 'bigint')
       return value;
@@ -305,5 +314,5 @@ function numbersOf<R>(call: string, of: (record: R) => MaybeNumber): NumberReade
     throw new InvalidOptionError(
       `The function given to ${call}() returned ${what}, not a finite number, a bigint, a decimal such as '19.90' or null.`,
     );
-  };
+  });
 }

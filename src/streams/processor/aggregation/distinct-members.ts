@@ -18,6 +18,12 @@ const SETS_ID = 'sets';
 /** Starts the id of the row that has a set's window, and falls due when that expires. */
 const EXPIRY = 'x';
 const MEMBERS_AT_ONCE = 100;
+/** The row that says how far a merge of sessions has got. It is due at once. */
+const MERGE_ID = 'merge';
+
+/** A set whose members are yet to join those of the aggregator with this label, and the last that has. */
+type Move = [label: string, set: string, after?: string];
+type Merge = [session: string, moves: Move[]];
 
 /** The first and the last time at which a member was seen in one stretch of time. */
 type Seen = [first: number, last: number];
@@ -89,21 +95,37 @@ export class DistinctMembers {
     }
   }
 
-  /** Gives the merged states of two sessions their tallies. The smaller set moves, so no member moves often. */
-  merge(merged: unknown, earlier: unknown, later: unknown): void {
-    for (const { index } of this.#distincts) {
+  /**
+   * Gives the merged states of two sessions their tallies. The smaller set moves, so no member moves often. What is
+   * too much for one record is left for `continueMerge`.
+   */
+  merge(session: string, merged: unknown, earlier: unknown, later: unknown): void {
+    const moves: Move[] = [];
+    for (const { index, label } of this.#distincts) {
       const [a = [0], b = [0]] = [earlier, later].map((states) => (states as Tally[])[index]);
       const [[, small], large] = a[0] < b[0] ? [a, b] : [b, a];
-      let tally = large;
-      if (small !== undefined) {
-        for (const [member] of membersOf(this.#store, listOf(small), undefined, Infinity)) {
-          this.#store.delete(listOf(small) + member);
-          tally = this.#add(tally, member, undefined);
-        }
-        this.#store.delete(EXPIRY + small);
-      }
-      (merged as Tally[])[index] = tally;
+      (merged as Tally[])[index] = large;
+      if (small === undefined) continue;
+      this.#store.delete(EXPIRY + small);
+      moves.push(...this.#move(merged, [label, small]));
     }
+    if (moves.length === 0) return;
+    this.#store.put(MERGE_ID, encodeValue([session, moves]), 0);
+    this.#task.continueLater();
+  }
+
+  /** The id of the session whose tallies still lack members, if there is one. */
+  get merging(): string | undefined {
+    return this.#merge?.[0];
+  }
+
+  /** Moves some more members into that session's states. Returns whether all have moved. */
+  continueMerge(states: unknown): boolean {
+    const [session, moves = []] = this.#merge ?? [];
+    const rest = moves.flatMap((move) => this.#move(states, move));
+    if (rest.length === 0) this.#store.delete(MERGE_ID);
+    else this.#store.put(MERGE_ID, encodeValue([session, rest]), 0);
+    return rest.length === 0;
   }
 
   closeDue(streamTime: number): void {
@@ -120,6 +142,25 @@ export class DistinctMembers {
       this.#expiring = { id, last: members.at(-1)?.[0] };
       if (members.length < MEMBERS_AT_ONCE) store.delete(id);
     });
+  }
+
+  get #merge(): Merge | undefined {
+    const encoded = this.#windowing?.definition.kind === 'session' ? this.#store.get(MERGE_ID) : undefined;
+    return encoded === undefined ? undefined : (decodeValue(encoded) as Merge);
+  }
+
+  /** Returns what is left of the move. */
+  #move(states: unknown, [label, set, after]: Move): Move[] {
+    const tallies = states as Tally[];
+    // An edit of the program may have taken the aggregator away.
+    const index = this.#distincts.find((distinct) => distinct.label === label)?.index;
+    const members = membersOf(this.#store, listOf(set), after, MEMBERS_AT_ONCE);
+    for (const [member] of members) {
+      this.#store.delete(listOf(set) + member);
+      if (index !== undefined) tallies[index] = this.#add(tallies[index] ?? [0], member, undefined);
+    }
+    const last = members[MEMBERS_AT_ONCE - 1];
+    return last ? [[label, set, last[0]]] : [];
   }
 
   #memberOf(distinct: Distinct, record: AnyRecord): string | null {

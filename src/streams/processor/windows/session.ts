@@ -27,7 +27,7 @@ export function sessionWindows(gapMs: number, graceMs: number, retentionMs: numb
 
       // As in Java, only a session of one instant takes a record without a tombstone.
       const same = merged.start === merged.end ? windows.get(merged) : undefined;
-      const aggregate = same ?? windows.takeOver(touched, merged.end);
+      const aggregate = same ?? windows.takeOver(touched, merged);
       windows.add(merged, aggregate);
       windows.put(merged, aggregate);
       return true;

@@ -1,3 +1,4 @@
+import { RecordHeaders } from '../../../records/headers.js';
 import type { AnyRecord, Window } from '../../record.js';
 import type { Store } from '../../store/store.js';
 import { Timelines } from '../../store/timelines.js';
@@ -70,6 +71,8 @@ export class WindowedAggregate implements Operator, KeyWindows {
     if (record.key === null) return this.#task.drop('null-key', store.spec.name);
     if (record.value === null && windowing.definition.kind === 'sliding')
       return this.#task.drop('null-value', store.spec.name);
+    // One input record may lead here twice, with no turn for `closeDue` in between.
+    while (members?.merging !== undefined) this.#continueMerge(members, members.merging);
     const time = this.#timeOf(record);
     const hasTimeMoved = time > store.streamTime;
     if (hasTimeMoved) store.streamTime = time;
@@ -98,8 +101,14 @@ export class WindowedAggregate implements Operator, KeyWindows {
   }
 
   closeDue(): void {
+    const { members } = this.#settings;
+    if (members?.merging !== undefined) {
+      // As in `forEachDue`, this is no part of a record's attempt.
+      if (!this.#task.journal?.isOpen && !this.#task.isUnsettled) this.#continueMerge(members, members.merging);
+      return this.#task.continueLater();
+    }
     this.#task.forEachDue(this.#store, this.#store.streamTime, this.#close);
-    this.#settings.members?.closeDue(this.#store.streamTime);
+    members?.closeDue(this.#store.streamTime);
   }
 
   beforeCommit(): boolean {
@@ -134,7 +143,8 @@ export class WindowedAggregate implements Operator, KeyWindows {
     this.#updater.add(this.#key, aggregate, record);
   }
 
-  takeOver(sessions: readonly Window[], timestamp: number): Aggregate {
+  takeOver(sessions: readonly Window[], merged: Window): Aggregate {
+    const timestamp = merged.end;
     let aggregate: Aggregate | undefined;
     for (const session of sessions) {
       const old = this.get(session);
@@ -142,7 +152,7 @@ export class WindowedAggregate implements Operator, KeyWindows {
       this.#updater.remember(this.#key, old);
       // A session that only grows keeps what is known of its size.
       aggregate = aggregate
-        ? newAggregate(this.#merge(aggregate, old), timestamp)
+        ? newAggregate(this.#merge(merged, aggregate, old), timestamp)
         : { ...newAggregate(old.state, timestamp), length: old.length, growth: old.growth };
       this.#remove(session, old);
     }
@@ -151,14 +161,29 @@ export class WindowedAggregate implements Operator, KeyWindows {
 
   put(window: Window, aggregate: Aggregate): void {
     this.#write(this.#key, window, aggregate);
-    if (this.#settings.emit !== 'final')
+    if (this.#settings.emit !== 'final' && this.#settings.members?.merging === undefined)
       this.#results.changed(this.#record.key, window, aggregate, this.#record.headers);
   }
 
-  #merge(earlier: Aggregate, later: Aggregate): unknown {
+  /** The session's result waits until its count of distinct members is whole. */
+  #continueMerge(members: DistinctMembers, id: string): void {
+    const { key, window } = parseWindowId(id);
+    const aggregate = this.#store.get(id) ?? newAggregate(this.fold.init(), window.end);
+    if (this.#task.journal?.isOpen) this.#updater.remember(key, aggregate);
+    const isDone = members.continueMerge(aggregate.state);
+    // Its records no longer tell how the state came about.
+    aggregate.growth = undefined;
+    this.#write(key, window, aggregate);
+    if (!isDone || this.#settings.emit === 'final') return;
+    const result = { key: this.#store.spec.keys.keyOf(key), window, aggregate };
+    if (this.#settings.emit === 'update' && !this.#task.journal?.isOpen) this.#results.emitAlone(result);
+    else this.#results.changed(result.key, window, aggregate, RecordHeaders.EMPTY);
+  }
+
+  #merge(window: Window, earlier: Aggregate, later: Aggregate): unknown {
     try {
       const merged = this.fold.merge(earlier.state, later.state);
-      this.#settings.members?.merge(merged, earlier.state, later.state);
+      this.#settings.members?.merge(windowId(this.#key, window), merged, earlier.state, later.state);
       return merged;
     } catch (error) {
       throw inStep(this.#store.spec.name, error);

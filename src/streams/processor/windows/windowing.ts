@@ -35,5 +35,5 @@ export interface KeyWindows {
   /** Stores the aggregate of a window that is open, and emits its result. */
   put(window: Window, aggregate: Aggregate): void;
   /** Deletes the sessions, emits their tombstones, and returns an aggregate with their states as one. */
-  takeOver(sessions: readonly Window[], timestamp: number): Aggregate;
+  takeOver(sessions: readonly Window[], merged: Window): Aggregate;
 }
