@@ -53,24 +53,57 @@ export function findHeader(encoded: Buffer, name: string): Buffer | null | undef
   return found;
 }
 
+/** The same headers and one more. The others are copied as they are encoded. */
+export function appendHeader(encoded: Buffer, name: string, value: Field): Buffer {
+  const varints = new VarintReader(encoded, 0);
+  const count = varints.read() + 1;
+  const added = fieldSize(fieldLength(name)) + fieldSize(fieldLength(value));
+  const result = Buffer.allocUnsafe(varintSize(count) + encoded.length - varints.at + added);
+  const start = writeVarint(result, 0, count);
+  writeField(result, writeField(result, start + encoded.copy(result, start, varints.at), name), value);
+  return result;
+}
+
+/** A copy without the last header of that name, or undefined if no other is left. */
+export function removeHeader(encoded: Buffer, name: string): Buffer | undefined {
+  const nameLength = fieldLength(name);
+  const varints = new VarintReader(encoded, 0);
+  const count = varints.read() - 1;
+  let [from, to, previousEnd] = [0, 0, varints.at];
+  forEachHeader(encoded, (nameAt, nameEnd, valueAt, length) => {
+    const end = valueAt + Math.max(0, length);
+    if (nameEnd - nameAt === nameLength && encoded.toString('utf8', nameAt, nameEnd) === name)
+      [from, to] = [previousEnd, end];
+    previousEnd = end;
+  });
+  if (to === 0) return count < 0 ? undefined : Buffer.from(encoded);
+  if (count === 0) return undefined;
+  const result = Buffer.allocUnsafe(varintSize(count) + encoded.length - varints.at - (to - from));
+  const start = writeVarint(result, 0, count);
+  encoded.copy(result, start + encoded.copy(result, start, varints.at, from), to);
+  return result;
+}
+
 function forEachHeader(
   encoded: Buffer,
   visit: (nameAt: number, nameEnd: number, valueAt: number, length: number) => void,
 ): void {
   const varints = new VarintReader(encoded, 0);
-  const pass = (length: number): number => {
-    if (length < 0 || varints.at + length > encoded.length) throw damaged();
-    varints.at += length;
-    return varints.at - length;
-  };
   const count = varints.read();
   for (let index = 0; index < count; index++) {
-    const nameAt = pass(varints.read());
+    const nameAt = pass(varints, varints.read(), encoded);
     const nameEnd = varints.at;
     const length = varints.read();
-    visit(nameAt, nameEnd, pass(length === NULL_LENGTH ? 0 : length), length);
+    visit(nameAt, nameEnd, pass(varints, length === NULL_LENGTH ? 0 : length, encoded), length);
   }
   if (count < 0 || varints.at !== encoded.length) throw damaged();
+}
+
+/** Returns where the bytes start that it has passed. */
+function pass(varints: VarintReader, length: number, encoded: Buffer): number {
+  if (length < 0 || varints.at + length > encoded.length) throw damaged();
+  varints.at += length;
+  return varints.at - length;
 }
 
 function valueOf(encoded: Buffer, at: number, length: number): Buffer | null {

@@ -1,7 +1,8 @@
 import type { inspect as nodeInspect, InspectOptions } from 'node:util';
 import { InvalidOptionError } from '../base/errors.js';
 import { isObject } from '../base/options.js';
-import { findHeader, headersSize, readHeaders, writeHeaders } from './header-codec.js';
+import { appendHeader, findHeader, headersSize, readHeaders, removeHeader, writeHeaders } from './header-codec.js';
+import type { Field } from './varint.js';
 
 /** Headers to send. Pairs can repeat a name; strings are written as UTF-8. One whose value is undefined is left out. */
 export type HeadersInit =
@@ -70,6 +71,17 @@ export class RecordHeaders implements Iterable<readonly [name: string, value: Bu
   get #pairs(): readonly (readonly [string, Buffer | null])[] {
     return (this.#parsed ??= readHeaders(this.encoded));
   }
+}
+
+/** With one more at the end. */
+export function withHeader({ encoded }: RecordHeaders, name: string, value: Field): RecordHeaders {
+  return new RecordHeaders(appendHeader(encoded, name, value));
+}
+
+/** Without the last of that name. */
+export function withoutHeader({ encoded }: RecordHeaders, name: string): RecordHeaders {
+  const rest = removeHeader(encoded, name);
+  return rest ? new RecordHeaders(rest) : RecordHeaders.EMPTY;
 }
 
 /** Checks what a user gave as headers, and turns strings into bytes. */

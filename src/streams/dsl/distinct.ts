@@ -1,6 +1,6 @@
 import { InvalidOptionError } from '../../base/errors.js';
 import { callback, checkOptions } from '../../base/options.js';
-import { RecordHeaders } from '../../records/headers.js';
+import { withHeader, withoutHeader } from '../../records/headers.js';
 import { required } from '../processor/callbacks.js';
 import { Distinct } from '../processor/distinct.js';
 import type { TaskContext } from '../processor/operator.js';
@@ -36,14 +36,12 @@ export function distinct(given: ProcessorNode, name: string, options: DistinctOp
 
   const byId = given.through({ keys: new KeyFormat(), isRekeyed: true }, (forward) => (record) => {
     const key = record.key === null ? null : keys.bytesOf(keys.idOf(record.key));
-    forward(withKey(record, idOf(record), RecordHeaders.from([...record.headers, [KEY_HEADER, key]])));
+    forward(withKey(record, idOf(record), withHeader(record.headers, KEY_HEADER, key)));
   });
   const withOwnKey = (record: AnyRecord): AnyRecord => {
-    const headers = [...record.headers];
-    const own = headers.findLastIndex(([header]) => header === KEY_HEADER);
-    const bytes = headers[own]?.[1];
+    const bytes = record.headers.get(KEY_HEADER);
     const key = bytes ? keys.keyOf(bytes.toString(keys.encoding)) : null;
-    return withKey(record, key, RecordHeaders.from(headers.filter((_, index) => index !== own)));
+    return withKey(record, key, withoutHeader(record.headers, KEY_HEADER));
   };
 
   const input = repartition([byId], name);

@@ -1,7 +1,7 @@
 /** The header that says where a record in a repartition topic comes from. It is stored data: see docs/internals/formats.md. */
 import type { PartitionOffset } from '../../base/partitions.js';
 import { crc32c } from '../../records/crc32c.js';
-import { RecordHeaders } from '../../records/headers.js';
+import { RecordHeaders, withHeader, withoutHeader } from '../../records/headers.js';
 
 const NAME = 'drover.origin';
 const VERSION = 1;
@@ -58,7 +58,7 @@ export function withOrigin(headers: RecordHeaders | undefined, stamp: Stamp, has
   }
   if (!headers && !hasEncodedValue) return new RecordHeaders(bytes);
   const value = bytes.subarray(START);
-  return RecordHeaders.from([...(headers ?? []), [NAME, hasEncodedValue ? Buffer.of(...value, ENCODED_VALUE) : value]]);
+  return withHeader(headers ?? RecordHeaders.EMPTY, NAME, hasEncodedValue ? Buffer.of(...value, ENCODED_VALUE) : value);
 }
 
 /** A stamp as it was read. Its fields are decoded when they are asked for. */
@@ -112,10 +112,7 @@ export class Origin implements Stamp {
 
 /** The headers as they were before `withOrigin`. */
 export function withoutOrigin(headers: RecordHeaders): RecordHeaders {
-  if (isAlone(headers)) return RecordHeaders.EMPTY;
-  const pairs = [...headers];
-  const own = pairs.findLastIndex(([name]) => name === NAME);
-  return RecordHeaders.from(pairs.filter((_, index) => index !== own));
+  return isAlone(headers) ? RecordHeaders.EMPTY : withoutHeader(headers, NAME);
 }
 
 function isAlone({ encoded }: RecordHeaders): boolean {
