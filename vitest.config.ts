@@ -43,7 +43,7 @@ const slowBehaviour = [
     'behaviour/group': ['heartbeats', 'rolling-restart', 'static-members'],
     'behaviour/processing': ['slow-work'],
     'behaviour/processing/threads': ['crashes', 'modules'],
-    'behaviour/streams': ['event-time', 'faults', 'instances', 'processes', 'reset', 'runtime'],
+    'behaviour/streams': ['event-time', 'faults', 'instances', 'processes', 'reset', 'runtime', 'topic-choice'],
     'behaviour/transactions': ['producer-faults'],
   }),
 ];

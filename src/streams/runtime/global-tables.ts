@@ -11,6 +11,7 @@ import type { StreamsSettings } from '../options.js';
 import { GlobalRows } from '../store/global-rows.js';
 import { endsOfTopics, offsetsAt } from '../topics/log-offsets.js';
 import type { GlobalSource } from '../topology/topology.js';
+import { CheckedInput } from './checked-input.js';
 import type { Notices } from './notices.js';
 import type { InstanceParts } from './parts.js';
 
@@ -33,13 +34,12 @@ export class GlobalTables {
   /** By the names of the tables' partitions, the offset up to which the rows hold them. */
   readonly #applied = new Map<string, bigint>();
   readonly #moved = new Notifier();
-  /** By the names of the inputs' partitions: the tables hold all that was written before any record below this offset. */
-  #covered = new Map<string, bigint>();
-  #isCovered = true;
+  readonly #input: CheckedInput;
 
   constructor(parts: InstanceParts, notices: Notices) {
     this.#parts = parts;
     this.#notices = notices;
+    this.#input = new CheckedInput(parts.consumer);
     this.isLoaded = parts.topology.globals.length === 0;
     this.#consumer = this.isLoaded ? undefined : newConsumer(parts);
   }
@@ -66,28 +66,18 @@ export class GlobalTables {
 
   /** Takes the records of the program's inputs as they are polled. */
   note(records: readonly ConsumerRecord<unknown, unknown>[]): void {
-    if (!this.#consumer) return;
-    this.#isCovered &&= records.every((record, index) => {
-      const next = records[index + 1];
-      const isLastOfRun = next?.partition !== record.partition || next.topic !== record.topic;
-      return !isLastOfRun || record.offset < (this.#covered.get(partitionName(record)) ?? 0n);
-    });
+    if (this.#consumer) this.#input.note(records);
   }
 
-  /**
-   * Call it before the noted records are processed, so that none misses a row that was written before it. One look at
-   * the tables' ends serves for all that the inputs are known to hold, so a backlog needs few.
-   */
+  /** Call it before the noted records are processed, so that none misses a row that was written before it. */
   async catchUp(...signals: AbortSignal[]): Promise<void> {
     const consumer = this.#consumer;
-    if (this.#isCovered || !consumer) return;
-    const inputs = this.#parts.consumer.assignment.all;
-    const covered = new Map(inputs.map(({ state }) => [partitionName(state), state.endOffset ?? 0n]));
-    this.waitingSince = now();
-    await scoped({ signals }, async (signal) => this.#reach(await this.#listEnds(consumer, signal), signal));
-    this.waitingSince = Infinity;
-    this.#covered = covered;
-    this.#isCovered = true;
+    if (!consumer) return;
+    await this.#input.checkIfNeeded(async () => {
+      this.waitingSince = now();
+      await scoped({ signals }, async (signal) => this.#reach(await this.#listEnds(consumer, signal), signal));
+      this.waitingSince = Infinity;
+    });
   }
 
   async close(): Promise<void> {

@@ -16,7 +16,7 @@ import { outputPreparer } from './chosen-outputs.js';
 import { GlobalTables } from './global-tables.js';
 import { Notices } from './notices.js';
 import type { InstanceParts } from './parts.js';
-import { untilMatchesChange } from './patterns.js';
+import { PatternWatcher } from './patterns.js';
 import { ProgressWatcher, type GroupSnapshot } from './progress-watcher.js';
 import { StandbyTasks } from './standbys/standby-tasks.js';
 import { StreamsProducer } from './streams-producer.js';
@@ -46,6 +46,7 @@ export class Instance {
   readonly #producer: StreamsProducer;
   readonly #progress: ProgressWatcher;
   readonly #barrier: Barrier;
+  readonly #patterns: PatternWatcher | undefined;
   readonly #notices: Notices;
   readonly #failures: Failures;
   /** Aborts on a fatal error, when stopping takes too long, and at the end. */
@@ -66,7 +67,8 @@ export class Instance {
     this.parts = parts;
     this.consumer = consumer;
     this.#ends = ends && new Map(ends.map((end) => [partitionName(end), end.offset]));
-    this.#progress = new ProgressWatcher(parts);
+    this.#patterns = topology.patterns.size > 0 && !ends ? new PatternWatcher(parts) : undefined;
+    this.#progress = new ProgressWatcher(parts, this.#patterns);
     this.#barrier = new Barrier(parts, this.#progress);
     const warn = (message: string): void => consumer.cluster.warnings.warn(message);
     const cache = (this.cache = new Cache(settings.statestoreCacheMaxBytes, warn));
@@ -119,7 +121,7 @@ export class Instance {
       await retryForever(consumer.cluster, signal, () => this.#producer.start(signal));
       await retryForever(consumer.cluster, signal, () => this.#failures.check());
       await this.globals.load((work) => this.#inBackground(work), signal, this.#halted.signal);
-      if (topology.patterns.size > 0 && !ends) this.#inBackground(this.#watchPatterns());
+      if (this.#patterns) this.#inBackground(this.#patterns.watch(this.#halted.signal));
       consumer.subscribe([...topology.sources.keys()], {
         onAssigned: (partitions) => executor.assign(partitions),
         onRevoked: (partitions) => executor.revoke(partitions),
@@ -209,6 +211,7 @@ export class Instance {
     if (!records) return this.#hasNews ? [] : undefined;
     this.parts.partitioning.note(records);
     this.globals.note(records);
+    this.#patterns?.note(records);
     this.tasks.distribute(records);
     polled.finish();
     return records;
@@ -226,6 +229,7 @@ export class Instance {
       const timeoutMs = hasWork ? 0 : Math.min(LOOK_EVERY_MS, untilCommit > 0 ? untilCommit : LOOK_EVERY_MS);
       await poller.poll({ timeoutMs, signal });
       this.#hasNews = false;
+      await this.#patterns?.catchUp(signal, this.#halted.signal);
       await this.globals.catchUp(signal, this.#halted.signal);
       hasWork = await executor.process();
       const isAwaited = !hasWork && this.#barrier.wantsCommit((partition) => tasks.inputOf(partition));
@@ -275,11 +279,6 @@ export class Instance {
       this.#nextTickAt = now() + TICK_AT_MOST_EVERY_MS;
     };
     this.#inBackground(tick());
-  }
-
-  async #watchPatterns(): Promise<void> {
-    await untilMatchesChange(this.parts, this.#halted.signal);
-    this.parts.startAgain('The topics that match a pattern have changed.');
   }
 
   #inBackground(work: Promise<unknown>): void {

@@ -3,11 +3,14 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Admin } from '../../admin/admin.js';
 import { isRetriable, KafkaError, messageOf } from '../../base/errors.js';
 import type { Log } from '../../base/logger.js';
-import { sleep } from '../../base/wait.js';
-import type { Program } from './parts.js';
+import { Notifier, scoped, sleep } from '../../base/wait.js';
+import type { ConsumerRecord } from '../../records/record.js';
+import { CheckedInput } from './checked-input.js';
+import type { InstanceParts, Program } from './parts.js';
 
 /** Each look asks for all topics, so in a large cluster they are further apart. */
 const LOOK_EVERY = { leastMs: 1_000, msPerTopic: 10 };
+const SHARE_OF_PAUSE_WHEN_AWAITED = 1 / 10;
 
 type PatternParts = Program & { readonly admin: Admin };
 
@@ -34,12 +37,65 @@ export async function resolvePatterns(program: Program, untilEnd: boolean, signa
   }
 }
 
-/** Resolves once the patterns match other topics than the topology reads. */
-export async function untilMatchesChange(parts: PatternParts, signal: AbortSignal): Promise<void> {
-  for (;;) {
-    const { matches, pauseMs } = await look(parts, signal);
-    if (!isDeepStrictEqual(matches, parts.topology.matches)) return;
-    await sleep(pauseMs, signal);
+/** Has the instance start again once the patterns match other topics than the topology reads. */
+export class PatternWatcher {
+  readonly #parts: InstanceParts;
+  readonly #input: CheckedInput;
+  /** Event time must not pass the first records of a topic that has yet to be noticed. */
+  readonly #holdsTime: boolean;
+  readonly #changed = new Notifier();
+  /** Looks are counted: the last that began, the last that found no change, and the last that is waited for. */
+  readonly #looks = { begun: 0, confirmed: 0, wanted: 0 };
+  /** The first look after the last rebalance, in which another instance may have come back with other topics. */
+  #lookAfterRebalance = 0;
+
+  constructor(parts: InstanceParts) {
+    this.#parts = parts;
+    this.#input = new CheckedInput(parts.consumer);
+    this.#holdsTime = parts.topology.timePlan.ordered.size > 0;
+    parts.consumer.events.add('rebalance', () => (this.#lookAfterRebalance = this.#looks.begun + 1));
+  }
+
+  async watch(signal: AbortSignal): Promise<void> {
+    const looks = this.#looks;
+    for (;;) {
+      looks.begun++;
+      const { matches, pauseMs } = await look(this.#parts, signal);
+      if (!isDeepStrictEqual(matches, this.#parts.topology.matches)) break;
+      looks.confirmed = looks.begun;
+      this.#changed.notify();
+      const leastMs = pauseMs * SHARE_OF_PAUSE_WHEN_AWAITED;
+      await sleep(leastMs, signal);
+      await this.#changed.until(() => looks.wanted > looks.begun, { signal, timeoutMs: pauseMs - leastMs });
+    }
+    this.#parts.startAgain('The topics that match a pattern have changed.');
+  }
+
+  /** Takes the records of the program's inputs as they are polled. */
+  note(records: readonly ConsumerRecord<unknown, unknown>[]): void {
+    const { sources } = this.#parts.topology;
+    if (this.#holdsTime) this.#input.note(records.filter(({ topic }) => sources.get(topic)?.kind !== 'repartition'));
+  }
+
+  /** Call it before the noted records are processed, so that none is from after the creation of an unnoticed topic. */
+  async catchUp(...signals: AbortSignal[]): Promise<void> {
+    await this.#input.checkIfNeeded(() => this.#confirm(this.#looks.begun + 1, signals));
+    if (this.#holdsTime) await this.#confirm(this.#lookAfterRebalance, signals);
+  }
+
+  /** Call it before the other instances' progress is used. When the broker assigns, one may come back unseen. */
+  confirmGroup(signal: AbortSignal): Promise<void> {
+    const isUnseen = this.#parts.settings.groupProtocol === 'consumer';
+    return this.#confirm(isUnseen ? this.#looks.begun + 1 : this.#lookAfterRebalance, [signal]);
+  }
+
+  /** Resolves once that look has found no change. After a change, only a signal ends it. */
+  async #confirm(wanted: number, signals: AbortSignal[]): Promise<void> {
+    const looks = this.#looks;
+    if (looks.confirmed >= wanted) return;
+    looks.wanted = Math.max(looks.wanted, wanted);
+    this.#changed.notify();
+    await scoped({ signals }, (signal) => this.#changed.until(() => looks.confirmed >= wanted, { signal }));
   }
 }
 

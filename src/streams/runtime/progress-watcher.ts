@@ -10,6 +10,7 @@ import { decodeProgress } from '../time/commit-progress.js';
 import { unlessFuture } from '../time/partition-time.js';
 import { greatest, watermarksOf, type GroupProgress, type Watermark } from '../time/watermarks.js';
 import type { InstanceParts } from './parts.js';
+import type { PatternWatcher } from './patterns.js';
 
 /** Other instances do not tell us when they commit. The pause doubles while nothing changes. */
 const Pause = { LEAST_MS: 10, FIRST_MS: 50, MOST_MS: 400 } as const;
@@ -33,6 +34,7 @@ type StopsAt = () => ReadonlyMap<string, bigint> | undefined;
  */
 export class ProgressWatcher {
   readonly #parts: InstanceParts;
+  readonly #patterns: PatternWatcher | undefined;
   readonly #taken = new Notifier();
   readonly #wanted = new Notifier();
   /** By the names of partitions: the last end, and since when it has been that. */
@@ -40,8 +42,9 @@ export class ProgressWatcher {
   #last: GroupSnapshot | undefined;
   #isWanted = false;
 
-  constructor(parts: InstanceParts) {
+  constructor(parts: InstanceParts, patterns: PatternWatcher | undefined) {
     this.#parts = parts;
+    this.#patterns = patterns;
   }
 
   /** Ends only by the signal or an error, unless the program reads no repartition topic in order. */
@@ -51,9 +54,10 @@ export class ProgressWatcher {
     for (let pauseMs: number = Pause.FIRST_MS; ;) {
       this.#isWanted = false;
       const snapshot = await retryForever(cluster, signal, () => this.#takeSnapshot(stopsAt, signal));
-      pauseMs = isDeepStrictEqual(snapshot.group, this.#last?.group)
-        ? Math.min(2 * pauseMs, Pause.MOST_MS)
-        : Pause.FIRST_MS;
+      const isSame = isDeepStrictEqual(snapshot.group, this.#last?.group);
+      // A sender that seems to be idle may have a new topic to read.
+      if (!isSame) await this.#patterns?.confirmGroup(signal);
+      pauseMs = isSame ? Math.min(2 * pauseMs, Pause.MOST_MS) : Pause.FIRST_MS;
       onSnapshot((this.#last = snapshot));
       this.#taken.notify();
       await sleep(Pause.LEAST_MS, signal);

@@ -64,6 +64,30 @@ test('windows go on closing once another topic matches, which is read from its b
   expect(await counts.windows('k')).toMatchObject([{ count: 1 }]);
 });
 
+test("time does not pass a new topic's first records before the topic is noticed", async () => {
+  const prefix = uniqueName('in');
+  const [first, output] = await Promise.all([createTopic({ name: `${prefix}-0` }), createTopic()]);
+  const app = newStreams();
+  app
+    .stream(new RegExp(`^${prefix}`))
+    .groupByKey()
+    .window(tumbling({ sizeMs: 1_000 }))
+    .aggregate('counts', { count: count() }, { emit: 'final' })
+    .to(output);
+  void app.run();
+  const start = Math.floor(Date.now() / 1_000 - 60) * 1_000;
+  const producer = newKafka().producer({ lingerMs: 0 });
+  const send = (topic, second) => producer.send({ topic, key: 'k', value: '1', timestamp: start + second * 1_000 });
+  await send(first, 0);
+  for (const second of range(0, 3)) {
+    await app.ready();
+    await send(await createTopic({ name: `${prefix}-new-${second}` }), second);
+    await send(first, second + 1);
+    await eventually(async () => expect((await readCounts(output)).k).toHaveLength(second + 1));
+  }
+  expect(await readCounts(output)).toEqual({ k: [2, 2, 2] });
+});
+
 test('a program waits until its pattern matches, unless it is to stop at the end', async () => {
   const [name, output] = [uniqueName('in'), await createTopic()];
   const [waiting, ending] = [newStreams(), newStreams()];
