@@ -57,11 +57,12 @@ export async function refuseRewound(parts: Parts): Promise<void> {
 }
 
 function offsetsRewound(applicationId: string, reached: readonly PartitionOffset[]): KafkaError {
-  const places = reached.slice(0, 8).map((one) => `${partitionName(one)} before offset ${one.offset}`);
+  // All of them, since nothing else says where offsets that have expired were.
+  const places = reached.map((one) => `${partitionName(one)} before offset ${one.offset}`);
   return new KafkaError(
     'OFFSETS_REWOUND',
     `The offsets of '${applicationId}' were moved back, deleted or have expired, but its state already holds the ` +
-      `records of ${places.join(', ')}${reached.length > places.length ? ' and more' : ''}, which would count twice. ` +
+      `records of ${places.join(', ')}, which would count twice. ` +
       `To process them again, run drover streams-reset --application-id ${applicationId} --input-topics <topics>. To ` +
       'go on, put the offsets back where they were with drover groups --reset-offsets.',
   );

@@ -14,7 +14,7 @@ export const SOURCE_HEADER = 'drover.store.source';
 /** How many offsets of a log's end are searched, in turn. The first is enough for a commit's last record and its marker. */
 const SPANS = [4n, 256n, 16_384n];
 /** Any one partition shows a rewind, and the header is written ten times a second. */
-const MAX_INPUTS = 32;
+export const MAX_INPUTS = 32;
 
 export interface InputReached {
   /** The topic's id, or without one its name. */
@@ -52,12 +52,13 @@ export interface Tail extends TopicPartition {
   source: StateSource | undefined;
 }
 
-/** For each of the partitions that is not empty, what its last committed header says. */
+/** For each of the partitions that is not empty, what its last committed header says. `onRecord` sees all that is read. */
 export async function readSources(
   kafka: KafkaCore,
   admin: Admin,
   partitions: readonly TopicPartition[],
   signal: AbortSignal,
+  onRecord?: (record: ConsumerRecord) => void,
 ): Promise<Tail[]> {
   if (partitions.length === 0) return [];
   const list = (timestamp: 'earliest' | 'latest') =>
@@ -72,6 +73,7 @@ export async function readSources(
   const byName = new Map(tails.map((tail) => [partitionName(tail), tail]));
   const take = (record: ConsumerRecord): void => {
     const [header, tail] = [record.headers.get(SOURCE_HEADER), byName.get(partitionName(record))];
+    onRecord?.(record);
     if (header && tail) tail.source = decodeSource(header.toString());
   };
   for (const span of SPANS) {

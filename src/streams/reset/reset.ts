@@ -127,13 +127,13 @@ async function reset(kafka: KafkaCore, admin: Admin, options: ResetOptions): Pro
     ...withoutPartitions(await newOffsets(admin, inputTopics, to, commits, signal), skipped),
     ...skipped,
   ];
-  const keptTopics = [...sorted.own, ...sorted.unclear, ...sorted.others].filter(
+  const keptTopics = [...sorted.own, ...sorted.unclear, ...sorted.empty, ...sorted.others].filter(
     (topic) => !deletedTopics.includes(topic),
   );
   const staying = withoutPartitions(commits, offsets).filter(
     ({ topic }) => existing.includes(topic) && !deletedTopics.includes(topic),
   );
-  const unmovedTopics = [...new Set(staying.map(({ topic }) => topic))].filter((topic) => !keptTopics.includes(topic));
+  const unmovedTopics = [...new Set(staying.map(({ topic }) => topic))].filter((topic) => !sorted.own.includes(topic));
   const result = {
     offsets,
     deletedTopics,
@@ -159,8 +159,8 @@ async function reset(kafka: KafkaCore, admin: Admin, options: ResetOptions): Pro
   return result;
 }
 
-function chosenOf({ own, unclear }: SortedTopics, { applicationId, internalTopics }: ResetOptions): string[] {
-  const refused = internalTopics?.filter((topic) => !own.includes(topic) && !unclear.includes(topic)) ?? [];
+function chosenOf({ own, unclear, empty }: SortedTopics, { applicationId, internalTopics }: ResetOptions): string[] {
+  const refused = internalTopics?.filter((topic) => ![...own, ...unclear, ...empty].includes(topic)) ?? [];
   if (refused.length > 0)
     throw new InvalidOptionError(
       `Application '${applicationId}' has no internal topic ${quoted(refused)}. A dry run lists those that it has. Nothing was changed.`,
@@ -168,7 +168,7 @@ function chosenOf({ own, unclear }: SortedTopics, { applicationId, internalTopic
   if (internalTopics) return [...new Set(internalTopics)];
   if (unclear.length === 0) return own;
   throw new InvalidOptionError(
-    `Nothing shows whether ${quoted(unclear)} belongs to '${applicationId}' or to an application with a similar id. Name ` +
+    `Nothing shows whether ${quoted(unclear)} is an internal topic of '${applicationId}' or only has such a name. Name ` +
       `all the topics to delete with --internal-topics (internalTopics)${own.length > 0 ? `, such as ${quoted(own)}` : ''}. ` +
       'Nothing was changed.',
   );

@@ -3,8 +3,8 @@ import { isEnvelope } from '../../offsets/commit-envelope.js';
 import type { OffsetToCommit } from '../../offsets/commits.js';
 import { changelogLost, markFor } from '../changelogs/lost.js';
 import { withMarks } from '../changelogs/marks.js';
-import { encodeSource } from '../changelogs/source-header.js';
 import type { InstanceParts } from './parts.js';
+import { sourcesOf } from './state-sources.js';
 import type { StreamsProducer } from './streams-producer.js';
 import type { Task } from './task.js';
 
@@ -18,11 +18,12 @@ export async function commitTasks(
   // First, so that the output need not wait in memory while the changes are encoded.
   producer.release();
   const offsetsOf = new Map(tasks.map((task) => [task, task.offsetsToCommit]));
+  const sources = await sourcesOf(offsetsOf, parts);
   const changelogs = [];
   const offsets: OffsetToCommit[] = [];
   for (const [task, own] of offsetsOf) {
     const { partition, processor: { stores = [] } = {} } = task;
-    const source = stores.some(({ isDirty }) => isDirty) ? sourceOf(task, offsetsOf, parts) : '';
+    const source = sources.get(task) ?? '';
     const marks = [];
     for (const store of source || own.length > 0 ? stores : []) {
       const topic = topology.changelogOf(store.spec.name);
@@ -69,26 +70,4 @@ async function claimOffsets(tasks: readonly Task[], { consumer }: InstanceParts)
     );
   if (offsets.length > 0) await consumer.commit(offsets);
   for (const task of tasks) for (const input of task.inputs) input.unclaimed = undefined;
-}
-
-/** How far the input goes that the task's state holds, or is about to get through repartition topics from this instance. */
-function sourceOf(
-  task: Task,
-  offsetsOf: ReadonlyMap<Task, readonly OffsetToCommit[]>,
-  { topology, topicIds }: InstanceParts,
-): string {
-  const topics = task.inputs.map(({ source }) => source.topic);
-  const feeders = [...topology.sources.keys()].filter(
-    (topic) => !topics.includes(topic) && topology.feeds([topic], topics),
-  );
-  const upstream = [...offsetsOf.keys()].filter(({ inputs }) =>
-    inputs.some(({ source }) => feeders.includes(source.topic)),
-  );
-  const inputs = [task, ...upstream].flatMap((one) =>
-    one.inputs.flatMap(({ source: { topic }, committed }) => {
-      const offset = offsetsOf.get(one)?.find((next) => next.topic === topic)?.offset ?? committed;
-      return offset ? { topic: topicIds.get(topic) ?? topic, partition: one.partition, offset } : [];
-    }),
-  );
-  return encodeSource({ applicationId: topology.applicationId, inputs });
 }

@@ -5,8 +5,12 @@ import { storesOf, type Plan } from '../topology/plan.js';
 import { valueOf } from './readable-configs.js';
 
 const FOREVER = -1;
-/** Small, since purging frees only whole segments. */
-const REPARTITION_SEGMENT_BYTES = 50 * 1024 * 1024;
+/** Segments are small, since purging frees only whole ones. */
+export const REPARTITION_CONFIGS = {
+  'cleanup.policy': 'delete',
+  'retention.ms': FOREVER,
+  'segment.bytes': 50 * 1024 * 1024,
+} as const;
 
 /** Kafka 4 refuses a record dated an hour ahead, and one such event would stop a program for good. */
 export const ANY_EVENT_TIME = { 'message.timestamp.after.max.ms': 2n ** 63n - 1n };
@@ -24,8 +28,7 @@ export function internalConfigs(plan: Plan): Map<string, InternalConfigs> {
   const add = (topic: string, configs: Omit<InternalConfigs, 'message.timestamp.type'>): void =>
     void byTopic.set(topic, { 'message.timestamp.type': 'CreateTime', ...configs });
 
-  for (const { topic } of plan.repartitions)
-    add(topic, { 'cleanup.policy': 'delete', 'retention.ms': FOREVER, 'segment.bytes': REPARTITION_SEGMENT_BYTES });
+  for (const { topic } of plan.repartitions) add(topic, REPARTITION_CONFIGS);
   // A window's row goes by a tombstone, when event time has passed it, which may be any time after it was written.
   for (const { changelog } of storesOf(plan)) add(changelog, { 'cleanup.policy': 'compact' });
   return byTopic;

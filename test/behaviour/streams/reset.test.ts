@@ -192,6 +192,14 @@ test('applications with similar ids keep their topics, also when their groups ar
   expect(await v2.admin.listTopics()).toEqual(expect.arrayContaining(others));
 });
 
+test('a repartition topic that has been purged is deleted too', async () => {
+  const { applicationId, changelog, admin, reset } = await counted({ isRekeyed: true });
+  const topic = `${applicationId}-counts-repartition`;
+  const ends = await admin.listOffsets([0, 1].map((partition) => ({ topic, partition, timestamp: 'latest' })));
+  await admin.deleteRecords(ends.map(({ partition, offset }) => ({ topic, partition, offset })));
+  expect(await reset()).toMatchObject({ deletedTopics: [changelog, topic], keptTopics: [] });
+});
+
 test('a topic whose records name no owner is deleted only by name', async () => {
   const { applicationId, changelog, reset } = await counted();
   const unclear = await createTopic({ name: `${applicationId}-old-counts-changelog` });
@@ -201,6 +209,53 @@ test('a topic whose records name no owner is deleted only by name', async () => 
     deletedTopics: [changelog],
     keptTopics: [unclear],
   });
+});
+
+test("a user's topics whose names would fit are kept, whether or not the application reads them", async () => {
+  const applicationId = uniqueName('shop').replaceAll('-', '_');
+  const { input, changelog, admin, reset } = await counted({ applicationId });
+  const create = (name) => createTopic({ name: `${applicationId}-${name}` });
+  const kept = await Promise.all(['a-changelog', 'b-repartition', 'customers-changelog'].map(create));
+  await write(kept[2], [{ key: 'ann', value: '{}' }]);
+  await admin.alterConsumerGroupOffsets(
+    applicationId,
+    kept.slice(1).map((topic) => ({ topic, partition: 0, offset: 0n })),
+  );
+  expect(await reset({ dryRun: true })).toMatchObject({ deletedTopics: [changelog], keptTopics: kept });
+
+  for (const topic of kept.slice(0, 2)) await write(topic, [{ key: 'ann', value: '{}' }]);
+  await expect(reset()).rejects.toThrow(`Nothing shows whether '${kept[0]}', '${kept[1]}'`);
+  expect(await admin.listTopics()).toEqual(expect.arrayContaining([input, changelog, ...kept]));
+});
+
+test('behind a re-keying, a rewind is noticed of a partition that another instance than the state had', async () => {
+  const [input, applicationId] = [await createTopic({ partitions: 2 }), uniqueName('app')];
+  const admin = newKafka().admin();
+  const build = () => {
+    const app = newStreams({ applicationId });
+    const counts = app
+      .stream(input)
+      .groupBy(({ value }) => String(value))
+      .aggregate('counts', { count: count() });
+    return { app, counts };
+  };
+  const instances = [build(), build()];
+  for (const { app } of instances) void app.run();
+  await expect.poll(() => instances.map(({ app }) => runningIn(app).length)).toEqual([2, 2]);
+  const isLocal = await Promise.all(instances.map(async ({ counts }) => (await counts.ownerOf('7')).isLocal));
+  const [owner, other] = isLocal[0] ? instances : instances.toReversed();
+  const { partition } = other.app
+    .metrics()
+    .tasks.flatMap(({ partitions }) => partitions)
+    .find(({ topic }) => topic === input);
+  for (const total of [1, 2]) {
+    await sendJson(input, [{ value: 7, partition }]);
+    await expect.poll(() => owner.counts.get('7')).toEqual({ count: total });
+  }
+  await Promise.all(instances.map(({ app }) => app.close()));
+
+  await admin.alterConsumerGroupOffsets(applicationId, [{ topic: input, partition, offset: 0n }]);
+  await expect(build().app.run({ untilEnd: true })).rejects.toMatchObject({ code: 'OFFSETS_REWOUND' });
 });
 
 describe('a changelog that is deleted without a reset', () => {
