@@ -26,7 +26,7 @@ const nightly = testFiles({
   'behaviour/examples': ['offsets-in-database', 'package-notifier', 'state-over-http', 'streams'],
   'behaviour/fetch': ['decompression-thread'],
   'behaviour/group': ['rolling-restart'],
-  'behaviour/streams': ['processes', 'reset', 'topic-choice'],
+  'behaviour/streams': ['processes', 'reset', 'topic-choice', 'table-edits'],
 });
 const exclude = process.env.DROVER_TEST_QUICK ? nightly : [];
 

@@ -126,7 +126,7 @@ test('a regrouping does not fall back to at-least-once by itself', async () => {
 test.for(['classic', 'consumer'])(
   'a stream meets a table that is joined with totals derived from it, as it was at the time: %s',
   async (groupProtocol) => {
-    const [orders, customers, clicks, output] = await newTopics(3, 2, 4, 1);
+    const [orders, customers, clicks, output] = await newTopics(3, 2, 2, 1);
     const start = Date.now() - 60_000;
     const keys = range(0, 8).map(String);
     const each = (step, valueOf) =>
