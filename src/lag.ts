@@ -11,9 +11,11 @@ export type {
   LagPoint,
   LagReport,
   LagStatus,
+  OpenTransaction,
   OwnershipChange,
   PartitionLag,
   PartitionLog,
   TopicLag,
 } from './lag/report.js';
-export { serveLag, type LagServer, type LagServerOptions } from './lag/server/serve.js';
+export type { LagServerOptions } from './lag/server/options.js';
+export { serveLag, type LagServer } from './lag/server/serve.js';

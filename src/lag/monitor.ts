@@ -3,6 +3,7 @@ import { closedError, codeOf, InvalidOptionError, isRetriable, KafkaError, messa
 import { Events } from '../base/events.js';
 import { Warnings } from '../base/logger.js';
 import { checkOptions, waitRules } from '../base/options.js';
+import type { PartitionOffset } from '../base/partitions.js';
 import { Semaphore } from '../base/semaphore.js';
 import { scoped, sharedAbortController, sleep, type WaitOptions } from '../base/wait.js';
 import type { KafkaCore } from '../client/core.js';
@@ -10,6 +11,7 @@ import { Kafka, kafkaCoreOf } from '../client/kafka.js';
 import { Analysis } from './analysis/analysis.js';
 import { lagSettings, type LagOptions, type LagSettings } from './options.js';
 import type { GroupHistory, LagReport } from './report.js';
+import { readRecord, type RawRecord } from './sampling/record.js';
 import { samplerOf, type Sample } from './sampling/sampler.js';
 
 /** What `monitor.on` can listen to. */
@@ -21,6 +23,12 @@ export interface LagEvents {
 
 /** @internal */
 export let monitorSettingsOf: (monitor: LagMonitor) => LagSettings;
+/** @internal */
+export let readRecordWith: (
+  monitor: LagMonitor,
+  at: PartitionOffset,
+  signal: AbortSignal,
+) => Promise<RawRecord | undefined>;
 
 /** Tells how far behind consumer groups are, whichever client runs them. It only reads, and joins no group. */
 export class LagMonitor implements AsyncDisposable {
@@ -37,6 +45,7 @@ export class LagMonitor implements AsyncDisposable {
 
   static {
     monitorSettingsOf = (monitor) => monitor.#settings;
+    readRecordWith = (monitor, at, signal) => readRecord(monitor.#sampler.cluster, monitor.#settings, at, signal);
   }
 
   constructor(kafka: Kafka, options: LagOptions = {}) {

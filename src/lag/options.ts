@@ -1,9 +1,24 @@
-import { boolean, checkOptions, defaulting, integer, oneOf, settingsOf, type Rules } from '../base/options.js';
+import { types } from 'node:util';
+import { InvalidOptionError } from '../base/errors.js';
+import {
+  boolean,
+  checkOptions,
+  defaulting,
+  integer,
+  oneOf,
+  settingsOf,
+  type Rule,
+  type Rules,
+} from '../base/options.js';
 import type { IsolationLevel } from '../cluster/list-offsets.js';
 
 export interface LagOptions {
   /** Default: every consumer group. */
   readonly groups?: readonly string[] | RegExp;
+  /** Leaves out the groups whose ids match. */
+  readonly excludeGroups?: RegExp | readonly RegExp[];
+  /** Leaves out the topics whose names match, and the groups that read no others. */
+  readonly excludeTopics?: RegExp | readonly RegExp[];
   /** How the groups read, which brokers do not know. Default: `'read_committed'`. */
   readonly isolationLevel?: IsolationLevel;
   /** Between the starts of two samples, under `run`. Default: 10,000. */
@@ -18,6 +33,11 @@ export interface LagOptions {
   readonly allTopics?: boolean;
 }
 
+const patterns: Rule = {
+  expected: 'a RegExp, or an array of them',
+  accepts: (value) => [value].flat().every((each) => types.isRegExp(each)),
+};
+
 export const lagRules = {
   groups: {
     expected: 'an array of group ids that is not empty, or a RegExp',
@@ -25,6 +45,8 @@ export const lagRules = {
       value instanceof RegExp ||
       (Array.isArray(value) && value.length > 0 && value.every((id) => typeof id === 'string')),
   },
+  excludeGroups: patterns,
+  excludeTopics: patterns,
   isolationLevel: defaulting(oneOf('read_committed', 'read_uncommitted'), 'read_committed'),
   intervalMs: defaulting(integer(1), 10_000),
   windowMs: defaulting(integer(1), 60_000),
@@ -33,9 +55,20 @@ export const lagRules = {
   allTopics: defaulting(boolean, false),
 } satisfies Rules<LagOptions>;
 
-export type LagSettings = Required<Omit<LagOptions, 'groups'>> & Pick<LagOptions, 'groups'>;
+type Selection = 'groups' | 'excludeGroups' | 'excludeTopics';
+
+export type LagSettings = Required<Omit<LagOptions, Selection>> & Pick<LagOptions, Selection>;
 
 export function lagSettings(options: LagOptions): LagSettings {
   checkOptions('LagMonitor', options, lagRules);
+  const { groups = [], excludeGroups } = options;
+  const clash = groups instanceof RegExp ? undefined : groups.find((id) => isExcluded(id, excludeGroups));
+  if (clash !== undefined)
+    throw new InvalidOptionError(`The group '${clash}' is both asked for by name and left out by a pattern.`);
   return settingsOf(options, lagRules);
+}
+
+export function isExcluded(name: string, excluded: RegExp | readonly RegExp[] = []): boolean {
+  // Unlike `test`, `search` keeps no state in a pattern with the flag g.
+  return [excluded].flat().some((pattern) => name.search(pattern) >= 0);
 }

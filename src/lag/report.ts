@@ -1,5 +1,5 @@
 import type { GroupState, GroupType } from '../admin/groups/listing.js';
-import type { TopicPartition } from '../base/partitions.js';
+import type { PartitionOffset, TopicPartition } from '../base/partitions.js';
 import type { IsolationLevel } from '../cluster/list-offsets.js';
 import type { BrokerNode, PartitionInfo } from '../cluster/metadata.js';
 
@@ -59,6 +59,8 @@ export interface LagMember {
 
 export interface PartitionLag extends TopicPartition, LagFigures {
   readonly committedOffset: bigint | null;
+  /** Of the first record that the group has yet to process. Null if there is none, or it could not be read. */
+  readonly oldestUnreadOffset: bigint | null;
   readonly startOffset: bigint | null;
   /** The high watermark. */
   readonly endOffset: bigint | null;
@@ -73,12 +75,24 @@ export interface TopicLag extends LagFigures {
   readonly partitions: readonly PartitionLag[];
 }
 
+/** A transaction at which committed reads stop. What the brokers did not tell, as for lack of a right, is null. */
+export interface OpenTransaction {
+  readonly transactionalId: string | null;
+  readonly producerId: bigint | null;
+  /** In milliseconds since 1970, by its coordinator's clock. */
+  readonly startedAt: number | null;
+  /** Where it begins in those of the group's partitions that it holds back. */
+  readonly partitions: readonly PartitionOffset[];
+}
+
 export interface GroupLag extends LagFigures {
   readonly groupId: string;
   readonly type: GroupType;
   readonly state: GroupState;
   readonly members: readonly (LagMember & { readonly assignment: readonly TopicPartition[] })[];
   readonly unknownPartitions: number;
+  /** The oldest first. */
+  readonly openTransactions: readonly OpenTransaction[];
   /** By name. */
   readonly topics: readonly TopicLag[];
 }

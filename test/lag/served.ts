@@ -1,4 +1,4 @@
-import { LagMonitor, serveLag, type LagOptions } from 'drover-kafka/lag';
+import { LagMonitor, serveLag, type LagOptions, type LagServerOptions } from 'drover-kafka/lag';
 import { startBroker } from 'drover-kafka/testing';
 import { onTestFinished } from 'vitest';
 import { OffsetCommit } from '../../src/protocol/apis/offset-commit.js';
@@ -7,7 +7,7 @@ import { newKafka } from '../support/kafka.js';
 import { startProxy } from '../support/proxy/proxy.js';
 
 /** A broker of its own, with ten records in each of two partitions, and a server whose monitor has yet to sample. */
-export async function served(options: LagOptions = {}) {
+export async function served(options: LagOptions = {}, serverOptions: LagServerOptions = {}) {
   const broker = await startBroker({ topics: { orders: 2 } });
   onTestFinished(() => broker.close());
   const kafka = newKafka({ brokers: broker.brokers });
@@ -15,7 +15,7 @@ export async function served(options: LagOptions = {}) {
   const admin = kafka.admin();
   // With so short a window, a group without members is stopped at first sight.
   const monitor = new LagMonitor(kafka, { windowMs: 1, ...options });
-  const server = await serveLag(monitor, { port: 0 });
+  const server = await serveLag(monitor, { port: 0, ...serverOptions });
   onTestFinished(() => server.close());
   /** One offset for each partition, from the first. */
   const commit = (groupId: string, ...offsets: bigint[]) =>

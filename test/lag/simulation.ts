@@ -107,6 +107,7 @@ function sampleOf(
     groups: { found: [{ ...group, knowsMembers: true, isDeserted }], failed: new Map(), missing: [], error: null },
     logs: new Map([[partitionName(PARTITION), { start: BigInt(start), stable: BigInt(stable), end: BigInt(end) }]]),
     backlogs: new Map([[commit, backlog]]),
+    transactions: new Map(),
     retentionOf: () => ({ seconds: story.retentionSeconds ?? Infinity, isBySize: 'retentionRecords' in story }),
   } as unknown as Sample;
 }

@@ -44,8 +44,8 @@ test("shows a group's figures, charts, partitions, members and changes of owners
   await balanced([new Member({ kafka, groupId: 'billing', topics: ['orders'], autoCommitIntervalMs: 50 })], 2);
   await broker.waitForCommit({ groupId: 'billing', topic: 'orders' });
   await monitor.sample();
-  await textOf(page.getByRole('region', { name: 'Members' })).toMatch(/^Members 1 till orders 0, 1 /);
-  await textOf(page.getByRole('region', { name: 'Changes' })).toMatch(/orders 0, 1 .* from nobody to till$/);
+  await textOf(page.getByRole('region', { name: 'Members' })).toMatch(/^Members 1 till #\S{6} orders 0, 1 /);
+  await textOf(page.getByRole('region', { name: 'Changes' })).toMatch(/orders 0, 1 .* from nobody to till #\S{6}$/);
   expect(await page.locator('.chart canvas').count()).toBe(3);
 
   // Only a chart that holds the points can say which is under the pointer.
@@ -160,4 +160,61 @@ test("follows the system's theme, unless told another", async () => {
   await page.reload();
   await page.getByRole('button', { name: 'Theme: light' }).waitFor();
   expect(await isDark()).toBe(false);
+});
+
+test('columns sort, and Back undoes a sort, a filter and a whole search in turn', async () => {
+  const { monitor, server, commit } = await served();
+  await commit('b-2', 1n, 9n);
+  await commit('b-10', 10n, 10n);
+  await commit('a', 8n, 8n);
+  await monitor.sample();
+  const page = await open(server.url);
+  const sortBy = (title, within = page.locator('.list')) =>
+    within.getByRole('button', { name: `Sort by ${title}` }).click();
+  await page.getByRole('searchbox').pressSequentially('b-');
+  await sortBy('Group');
+  await sortBy('Group');
+  await textOf(names(page)).toBe('b-10 b-2');
+  await page.getByRole('button', { name: 'OK 1' }).click();
+  await textOf(names(page)).toBe('b-10');
+  for (const shown of ['b-10 b-2', 'b-2 b-10', 'b-2 b-10', 'b-2 a b-10']) {
+    await page.goBack();
+    await textOf(names(page)).toBe(shown);
+  }
+  expect(await page.getByRole('searchbox').inputValue()).toBe('');
+
+  await names(page).getByText('b-2').click();
+  for (const shown of ['orders-1 orders-0', 'orders-0 orders-1']) {
+    await sortBy('Committed', page.locator('table'));
+    await textOf(page.locator('tbody th')).toBe(shown);
+  }
+});
+
+test('Enter that ends a composition opens no group', async () => {
+  const { monitor, server, commit } = await served();
+  await commit('注文', 4n);
+  await monitor.sample();
+  const page = await open(server.url);
+  await page.getByRole('searchbox').focus();
+  const input = await page.context().newCDPSession(page);
+  await input.send('Input.imeSetComposition', { text: '注', selectionStart: 1, selectionEnd: 1 });
+  await page.keyboard.press('Enter');
+  expect(await page.evaluate('location.hash')).not.toContain('group');
+  await input.send('Input.insertText', { text: '注文' });
+  await page.keyboard.press('Enter');
+  await textOf(page.locator('h2')).toBe('注文');
+});
+
+test('a narrow chart has more than one time label', async () => {
+  const { monitor, server, commit } = await served();
+  await commit('billing', 4n);
+  await monitor.sample();
+  const page = await open(server.url, { viewport: { width: 320, height: 640 } });
+  await page.evaluate(
+    'window.drawn = new Set(), CanvasRenderingContext2D.prototype.fillText = (text) => drawn.add(text), 0',
+  );
+  await names(page).click();
+  await expect
+    .poll(() => page.evaluate(`[...drawn].filter((text) => String(text).includes(':')).length`))
+    .toBeGreaterThan(1);
 });

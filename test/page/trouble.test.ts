@@ -101,3 +101,19 @@ test('keeps the last figures, with their age, while Kafka or the server is away'
   await monitor.sample();
   await textOf(pulse).toBe('Live');
 });
+
+test('a group that is opened while the server is down has its last figures', async () => {
+  const { monitor, server, commit } = await served();
+  await commit('billing', 4n, 7n);
+  await commit('audit', 9n, 9n);
+  await monitor.sample();
+  const page = await open(`${server.url}/#group=billing`);
+  await textOf(page.locator('.tiles')).toContain('Lag 9');
+  await server.close();
+  await textOf(page.getByRole('alert')).toBe('The lag server is not answering.');
+
+  await page.locator('[data-group=audit]').click();
+  await textOf(page.locator('.group')).toMatch(/^audit STOP ?stale.* Lag 2 /);
+  await page.locator('[data-group=billing]').click();
+  await textOf(page.locator('.group')).toMatch(/^billing STOP ?stale.* Lag 9 .* orders-1 /);
+});

@@ -76,3 +76,17 @@ export function stringifyExactJson(value: unknown, replace?: (original: unknown)
   });
   return text.replace(pattern, '$1');
 }
+
+/**
+ * JSON of what a schema describes: with all the digits of a bigint, bytes as base64, and NaN by name. Jobs of
+ * `drover aggregate` store this text as keys, so it must not change. Pass it through `printableJson` to print it.
+ */
+export function exactJsonText(value: unknown): string {
+  const json = stringifyExactJson(value, jsonFormOf);
+  return json.replace(/\p{Cc}/gu, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+}
+
+function jsonFormOf(value: unknown): unknown {
+  if (value instanceof Buffer) return { base64: value.toString('base64') };
+  return typeof value === 'number' && !Number.isFinite(value) ? String(value) : undefined;
+}

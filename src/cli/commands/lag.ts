@@ -12,7 +12,8 @@ Examples:
   drover lag --bootstrap-server localhost:9092
   drover lag --bootstrap-server localhost:9092 --group billing --watch
   drover lag --bootstrap-server localhost:9092 --group billing --max-lag-seconds 300
-  drover lag --bootstrap-server localhost:9092 --serve`;
+  drover lag --bootstrap-server localhost:9092 --serve --exclude-group 'console-consumer-.*'
+  drover lag --bootstrap-server localhost:9092 --serve --show-records`;
 
 const NOT_FOR_CHECKS = ['watch', 'serve'];
 const CONFLICTS = { maxLag: NOT_FOR_CHECKS, maxLagSeconds: NOT_FOR_CHECKS, serve: ['watch', 'json', 'partitions'] };

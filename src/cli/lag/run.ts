@@ -1,12 +1,12 @@
 import { CommanderError } from 'commander';
 import { KafkaError } from '../../base/errors.js';
-import { LagMonitor, serveLag } from '../../lag.js';
+import { LagMonitor } from '../../lag.js';
 import { withKafka } from '../connection.js';
 import { Output } from '../console/output.js';
-import { interruptSignal } from '../interrupt.js';
 import { report } from '../report.js';
 import { check, gapsOf, summaryOf } from './check.js';
 import { checkFlags, monitorOptions, type LagFlags } from './flags.js';
+import { serve } from './serve.js';
 import { printed } from './view.js';
 import { watch } from './watch.js';
 
@@ -16,10 +16,11 @@ export async function lag(flags: LagFlags): Promise<void> {
   checkFlags(flags);
   const { timeout } = flags;
   const overrides = Object.fromEntries(timeout ? TIMEOUT_PROPERTIES.map((key) => [key, String(timeout)]) : []);
-  const action = flags.serve ? serve : flags.watch ? watch : once;
-  await withKafka(flags, { clientId: 'drover-lag', overrides, waitsForCluster: flags.serve }, (kafka) =>
-    action(new LagMonitor(kafka, monitorOptions(flags)), flags),
-  );
+  const options = monitorOptions(flags);
+  await withKafka(flags, { clientId: 'drover-lag', overrides, waitsForCluster: flags.serve }, (kafka, _, file) => {
+    const monitor = new LagMonitor(kafka, options);
+    return flags.serve ? serve(monitor, flags, file) : (flags.watch ? watch : once)(monitor, flags);
+  });
 }
 
 async function once(monitor: LagMonitor, flags: LagFlags): Promise<void> {
@@ -34,11 +35,4 @@ async function once(monitor: LagMonitor, flags: LagFlags): Promise<void> {
   if (!failure) return;
   report(failure.message);
   throw new CommanderError(failure.exitCode, 'drover.lagCheck', failure.message);
-}
-
-async function serve(monitor: LagMonitor, { port, host }: LagFlags): Promise<void> {
-  const signal = interruptSignal();
-  await using server = await serveLag(monitor, { port, host });
-  process.stdout.write(`Serving lag at ${server.url} and metrics at ${new URL('metrics', server.url).href}\n`);
-  await monitor.run({ signal });
 }

@@ -1,7 +1,14 @@
 /** A report as lines of text. */
 import { toJsonValue } from '../../base/errors.js';
-import { groupBy } from '../../base/partitions.js';
-import { worstFirst, type GroupLag, type LagFigures, type LagReport, type PartitionLag } from '../../lag.js';
+import { groupBy, partitionNames } from '../../base/partitions.js';
+import {
+  worstFirst,
+  type GroupLag,
+  type LagFigures,
+  type LagReport,
+  type OpenTransaction,
+  type PartitionLag,
+} from '../../lag.js';
 import { counted, paint } from '../board.js';
 import { jsonText } from '../terminal.js';
 import { groupColumns, partitionColumns, STATUS_WIDTH, statusOf, type HistoryOf } from './columns.js';
@@ -9,6 +16,7 @@ import { legendOf, timeText } from './figures.js';
 import { showsPartitions, type LagFlags } from './flags.js';
 import { table, wrapped, type Style } from './layout.js';
 
+const MAX_TRANSACTIONS = 3;
 const INDENT = ' '.repeat(STATUS_WIDTH + 2);
 
 /** On a screen that is too short, the lines of the lowest rank stay. */
@@ -117,11 +125,27 @@ function notesOf(group: GroupLag, { error: clusterError, isolationLevel }: LagRe
     lag !== null && unknownPartitions > 0 && `${counted(unknownPartitions, 'partition')} without a commit`,
   ].filter((text) => text !== false);
   const warnings = group.warnings.filter((warning) => warning !== reason);
+  const transactions = isolationLevel === 'read_committed' ? transactionNotes(group) : [];
   return [
     ...(status === 'OK' && lag === 0 ? [] : [[status === 'OK' ? 'dim' : 'reset', reason] as const]),
     ...warnings.map((warning) => ['yellow', warning] as const),
+    ...transactions.map((note) => [status === 'OK' ? 'dim' : 'yellow', note] as const),
     ...(apart.length > 0 ? [['dim', `Not in the lag: ${apart.join('; ')}.`] as const] : []),
   ];
+}
+
+function transactionNotes({ openTransactions, sampledAt }: GroupLag): string[] {
+  const noteOf = ({ transactionalId, producerId, startedAt, partitions }: OpenTransaction): string => {
+    const held = partitionNames(partitions);
+    const age = startedAt === null ? '' : `, open for ${timeText(Math.max(0, sampledAt - startedAt) / 1000)},`;
+    if (transactionalId !== null) return `The transaction of '${transactionalId}'${age} holds back ${held}.`;
+    if (producerId !== null)
+      return `A transaction of producer ${producerId} holds back ${held}. Naming it takes Describe on its transactional id.`;
+    return `A transaction holds back ${held}. Naming it takes Kafka 3.0, and Read on the topic.`;
+  };
+  const more = openTransactions.length - MAX_TRANSACTIONS;
+  const rest = more > 0 ? [`And ${counted(more, 'more transaction')}, which --json lists.`] : [];
+  return [...openTransactions.slice(0, MAX_TRANSACTIONS).map(noteOf), ...rest];
 }
 
 function changeText({ clusterChange }: LagReport): string {

@@ -2,11 +2,12 @@ import { groupBy, partitionName, type TopicPartition } from '../../base/partitio
 import type { CommittedOffset } from '../../cluster/committed-offsets.js';
 import type { LagSettings } from '../options.js';
 import type { GroupLag, LagFigures, LagMember, PartitionLag, TopicLag } from '../report.js';
-import type { SampledGroup } from '../sampling/groups.js';
+import { partitionsOfGroup, type SampledGroup } from '../sampling/groups.js';
 import type { LogOffsets } from '../sampling/logs.js';
-import { partitionsOfGroup, type Sample } from '../sampling/sampler.js';
+import type { Sample } from '../sampling/sampler.js';
 import type { EndHistory } from './end-history.js';
 import { GroupChronicle } from './group-chronicle.js';
+import { openTransactionsIn } from './open-transactions.js';
 import { PartitionWatch } from './partition-watch.js';
 import { staleFigures, totalOf, unknownFigures } from './totals.js';
 
@@ -53,7 +54,7 @@ export class GroupWatch {
     this.#endsOf = endsOf;
     this.chronicle = new GroupChronicle(settings.historySamples);
     const nothing = { type: 'unknown', state: 'Unknown', members: [], unknownPartitions: 0, topics: [] } as const;
-    this.lag = { groupId, ...nothing, ...unknownFigures('It could not be read.', time) };
+    this.lag = { groupId, ...nothing, openTransactions: [], ...unknownFigures('It could not be read.', time) };
   }
 
   see(group: SampledGroup, sample: Sample): void {
@@ -86,6 +87,7 @@ export class GroupWatch {
       ...totalOf(rows, sample.time),
       members: members.map(({ member, assignment }) => ({ ...member, assignment })),
       unknownPartitions: topics.reduce((all, { unknownPartitions }) => all + unknownPartitions, 0),
+      openTransactions: openTransactionsIn(rows, sample.transactions),
       topics,
     };
     this.chronicle.add(sample.time, this.lag);
@@ -135,7 +137,8 @@ export class GroupWatch {
     const backlog = commit && sample.backlogs.get(commit);
     const committedOffset = commit?.offset ?? null;
     const [startOffset, endOffset] = typeof log === 'string' ? [null, null] : [log.start, log.end];
-    const place = { topic, partition, committedOffset, startOffset, endOffset, owner };
+    const oldestUnreadOffset = backlog?.head.first?.offset ?? null;
+    const place = { topic, partition, committedOffset, oldestUnreadOffset, startOffset, endOffset, owner };
     // Two spreads would take many times as long.
     const rowOf = (figures: LagFigures): PartitionLag => Object.assign(figures, place);
     let row;

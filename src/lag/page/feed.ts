@@ -2,6 +2,7 @@ import { messageOf } from '../../base/errors.js';
 import type { GroupAnswer, GroupsAnswer, Sent } from '../server/api.js';
 
 const TIMEOUT_MS = 10_000;
+const KEPT_GROUPS = 20;
 const [MIN_PAUSE_MS, MAX_PAUSE_MS] = [1_000, 5_000];
 
 /** Asks the server again and again, and keeps its last answers through an outage. */
@@ -12,6 +13,8 @@ export class Feed {
   /** Why the server's last answer is missing. */
   failure: string | undefined;
   readonly #onChange: () => void;
+  /** Of the groups that were opened last, for when the server is away. */
+  readonly #kept = new Map<string | null, Sent<GroupAnswer>>();
   #groupId: string | null = null;
   #clockSkewMs = 0;
   #round = new AbortController();
@@ -27,7 +30,7 @@ export class Feed {
   }
 
   follow(groupId: string | null): void {
-    if (groupId !== this.#groupId) this.detail = undefined;
+    if (groupId !== this.#groupId) this.detail = this.failure === undefined ? undefined : this.#kept.get(groupId);
     this.#groupId = groupId;
     void this.refresh();
   }
@@ -42,6 +45,7 @@ export class Feed {
     } catch (error) {
       if (round.signal.aborted) return;
       this.failure = messageOf(error);
+      this.detail ??= this.#kept.get(this.#groupId);
     }
     const pauseMs = Math.min(MAX_PAUSE_MS, Math.max(MIN_PAUSE_MS, (this.overview?.intervalMs ?? 0) / 4));
     this.#timer = window.setTimeout(() => void this.refresh(), pauseMs);
@@ -57,6 +61,9 @@ export class Feed {
     signal.throwIfAborted();
     this.overview = overview;
     this.#clockSkewMs = overview.now - Date.now();
+    this.#kept.delete(id);
+    if (detail) this.#kept.set(id, detail);
+    for (const old of [...this.#kept.keys()].slice(0, -KEPT_GROUPS)) this.#kept.delete(old);
     const wasThere = this.detail !== undefined && this.detail !== 'absent';
     this.detail = overview.state === 'starting' ? undefined : (detail ?? (wasThere ? 'gone' : 'absent'));
   }

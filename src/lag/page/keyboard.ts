@@ -1,5 +1,6 @@
 import { currentRoute, linkTo } from './route.js';
 
+const IME_KEY_CODE = 229;
 const STEPS = new Map([
   ['ArrowDown', 1],
   ['ArrowUp', -1],
@@ -8,6 +9,10 @@ const STEPS = new Map([
 /** `/` goes to the search, the arrows walk from there through the groups, and Escape leaves a group. */
 export function onKey(event: KeyboardEvent): void {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
+  // These keys belong to the input method. Safari ends the composition before its Enter, and marks that only by a code.
+  // eslint-disable-next-line @typescript-eslint/no-deprecated
+  if (event.isComposing || event.keyCode === IME_KEY_CODE) return;
+  if (event.target instanceof HTMLInputElement && event.target.id !== 'search') return;
   const stops = [...document.querySelectorAll<HTMLElement>('#search, .groups a')];
   const [search, first] = stops;
   const place = stops.findIndex((stop) => stop === event.target);

@@ -8,6 +8,8 @@ import { Page, titleOf } from './views/page.js';
 const root = document.querySelector('#page') ?? document.body;
 const feed = new Feed(draw);
 let route = currentRoute();
+/** The latest entry of the browser's history comes from typing a search. */
+let isTyping = false;
 
 function draw(): void {
   const focused = document.activeElement;
@@ -17,10 +19,12 @@ function draw(): void {
   if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
-/** Typing a search adds nothing to the browser's history. */
+/** Back undoes each change, and a search as a whole. */
 function filter(change: Partial<Route>): void {
   route = { ...route, ...change };
-  history.replaceState(null, '', linkTo(route));
+  const isSearch = 'search' in change;
+  history[isSearch && isTyping ? 'replaceState' : 'pushState'](null, '', linkTo(route));
+  isTyping = isSearch;
   draw();
 }
 
@@ -31,6 +35,7 @@ function changeTheme(): void {
 
 addEventListener('hashchange', () => {
   const from = route.group;
+  isTyping = false;
   route = currentRoute();
   feed.follow(route.group);
   draw();

@@ -4,11 +4,18 @@ export interface Route {
   readonly group: string | null;
   readonly search: string | null;
   readonly status: string | null;
+  /** The column that the groups are sorted by. */
+  readonly sort: string | null;
 }
 
 export function currentRoute(): Route {
   const parameters = new URLSearchParams(location.hash.slice(1));
-  return { group: parameters.get('group'), search: parameters.get('search'), status: parameters.get('status') };
+  return {
+    group: parameters.get('group'),
+    search: parameters.get('search'),
+    status: parameters.get('status'),
+    sort: parameters.get('sort'),
+  };
 }
 
 export function linkTo(route: Route): string {

@@ -2,10 +2,11 @@ import { describeGroups, type GroupDescription } from '../../admin/groups/descri
 import { listGroupsAt, type GroupListing } from '../../admin/groups/listing.js';
 import { listOffsetsOfGroups } from '../../admin/groups/offsets.js';
 import { codeOf, messageOf } from '../../base/errors.js';
+import type { TopicPartition } from '../../base/partitions.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { CommittedOffset } from '../../cluster/committed-offsets.js';
 import { CONSUMER_PROTOCOL_TYPE } from '../../protocol/consumer-protocol.js';
-import type { LagSettings } from '../options.js';
+import { isExcluded, type LagSettings } from '../options.js';
 
 const OFFSETS_TOPIC = '__consumer_offsets';
 
@@ -21,7 +22,7 @@ export interface GroupsSample {
   readonly found: readonly SampledGroup[];
   /** Why a group could not be read. */
   readonly failed: ReadonlyMap<string, string>;
-  /** Those that the brokers say do not exist. */
+  /** Those that the brokers say do not exist, and those that read only topics that are left out. */
   readonly missing: readonly string[];
   /** Why some groups may not have been listed. */
   readonly error: string | null;
@@ -30,7 +31,7 @@ export interface GroupsSample {
 /** `known` are asked about even if no broker lists them: a group whose coordinator is down has not been deleted. */
 export async function sampleGroups(
   cluster: Cluster,
-  wanted: LagSettings['groups'],
+  { groups: wanted, excludeGroups, excludeTopics }: LagSettings,
   known: Iterable<string>,
   signal: AbortSignal,
 ): Promise<GroupsSample> {
@@ -38,7 +39,7 @@ export async function sampleGroups(
   const { listings, error } = isNamed ? { listings: [], error: null } : await listConsumerGroups(cluster, signal);
   const listed = new Map(listings.map((listing) => [listing.groupId, listing]));
   const matching = [...listed.keys()].filter((id) => !(wanted instanceof RegExp) || id.search(wanted) >= 0);
-  const ids = [...new Set(isNamed ? wanted : [...matching, ...known])];
+  const ids = [...new Set(isNamed ? wanted : [...matching, ...known])].filter((id) => !isExcluded(id, excludeGroups));
   const sample = { found: [] as SampledGroup[], failed: new Map<string, string>(), missing: [] as string[], error };
   const descriptions = (await describeGroups(cluster, ids, { signal })).filter(({ groupId, error }) => {
     if (isFailure(error)) sample.failed.set(groupId, error.message);
@@ -67,7 +68,25 @@ export async function sampleGroups(
       sample.found.push({ groupId, type, state, members: [], knowsMembers: isEmpty, isDeserted: isEmpty, offsets });
     }
   }
-  return sample;
+  if (excludeTopics === undefined) return sample;
+  const found = sample.found.flatMap((group) => {
+    const rest = withoutTopics(group, excludeTopics);
+    if (isNamed || partitionsOfGroup(rest).length > 0 || partitionsOfGroup(group).length === 0) return rest;
+    sample.missing.push(group.groupId);
+    return [];
+  });
+  return { ...sample, found };
+}
+
+function withoutTopics(group: SampledGroup, excluded: LagSettings['excludeTopics']): SampledGroup {
+  const isKept = ({ topic }: TopicPartition): boolean => !isExcluded(topic, excluded);
+  const members = group.members.map((member) => ({ ...member, assignment: member.assignment.filter(isKept) }));
+  return { ...group, members, offsets: group.offsets.filter(isKept) };
+}
+
+/** Those that it has a commit for, or a member on. Some may come twice. */
+export function partitionsOfGroup({ offsets, members }: SampledGroup): TopicPartition[] {
+  return [...offsets, ...members.flatMap(({ assignment }) => assignment)];
 }
 
 function isFailure(error: Error | null | undefined): error is Error {

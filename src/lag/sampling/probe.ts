@@ -134,6 +134,7 @@ export class Probe {
       // A batch that cannot be read is for the group's own consumers to report.
       reading.isRefused = true;
     }
+    first.errorCode = data?.errorCode ?? ErrorCode.NONE;
     // A broker sends nothing of a batch that is larger than we asked for.
     first.isRefused ||=
       data?.errorCode !== ErrorCode.NONE || (nextOffset <= offset && line.fetchBytes === MAX_FETCH_BYTES);

@@ -1,16 +1,17 @@
 import { listOffsetsOfGroups } from '../../admin/groups/offsets.js';
-import { partitionName, type TopicPartition } from '../../base/partitions.js';
+import { partitionName, type PartitionOffset, type TopicPartition } from '../../base/partitions.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { CommittedOffset } from '../../cluster/committed-offsets.js';
 import type { BrokerNode, TopicMetadata } from '../../cluster/metadata.js';
 import { decodeCommitMetadata } from '../../offsets/commit-metadata.js';
 import type { Retry } from '../../offsets/finished-map.js';
-import type { LagSettings } from '../options.js';
-import { sampleGroups, type GroupsSample, type SampledGroup } from './groups.js';
+import { isExcluded, type LagSettings } from '../options.js';
+import { partitionsOfGroup, sampleGroups, type GroupsSample, type SampledGroup } from './groups.js';
 import { sampleLogs, type LogOffsets } from './logs.js';
 import { Probe } from './probe.js';
 import { retentionsIn, type Retention } from './retention.js';
 import type { Scan } from './scan.js';
+import { sampleTransactions, type Blocker } from './transactions.js';
 
 /** What one group has yet to read of one partition. */
 export interface Backlog {
@@ -37,6 +38,8 @@ export interface Sample {
   /** By the names of partitions: their offsets, or why there are none. */
   readonly logs: ReadonlyMap<string, LogOffsets | string>;
   readonly backlogs: ReadonlyMap<CommittedOffset, Backlog>;
+  /** By the names of the partitions that have one open. */
+  readonly transactions: ReadonlyMap<string, Blocker>;
   retentionOf(topic: string): Retention;
 }
 
@@ -50,11 +53,13 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
       cluster.refresh(null, { signal: scope }),
     );
     // Commits first and end offsets second, or a fast group would seem to be ahead of the log.
-    const groups = await sampleGroups(cluster, settings.groups, knownGroups, signal);
+    const groups = await sampleGroups(cluster, settings, knownGroups, signal);
     // Now, since a broker that is slow with its offsets must not age the records of the others.
     const time = Date.now();
     const read = new Set(groups.found.flatMap(partitionsOfGroup).map(({ topic }) => topic));
-    const topics = all.filter(({ topic }) => settings.allTopics || read.has(topic));
+    const topics = all.filter(
+      ({ topic }) => read.has(topic) || (settings.allTopics && !isExcluded(topic, settings.excludeTopics)),
+    );
     const partitions = topics.flatMap((topic) => topic.partitions);
     const [logs] = await Promise.all([sampleLogs(cluster, partitions, signal), retentions.renew([...read], signal)]);
     const backlogs = new Map<CommittedOffset, Backlog>();
@@ -67,7 +72,8 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
         backlogs.set(commit, backlogOf(commit, commit.offset, confirmed, log, time));
       }
     }
-    await probe.read(signal);
+    const held = partitions.filter(({ topic }) => read.has(topic)).flatMap((each) => stableOffsetOf(each, logs) ?? []);
+    const [transactions] = await Promise.all([sampleTransactions(cluster, held, signal), probe.read(signal)]);
     return {
       time,
       brokers: cluster.metadata.nodes.map((node) => ({ ...node })).sort((a, b) => a.nodeId - b.nodeId),
@@ -75,6 +81,7 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
       groups,
       logs,
       backlogs,
+      transactions,
       retentionOf: retentions.of,
     };
   }
@@ -128,7 +135,8 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
   return { cluster, sample };
 }
 
-/** Those that it has a commit for, or a member on. Some may come twice. */
-export function partitionsOfGroup({ offsets, members }: SampledGroup): TopicPartition[] {
-  return [...offsets, ...members.flatMap(({ assignment }) => assignment)];
+/** Undefined unless a transaction is open. */
+function stableOffsetOf({ topic, partition }: TopicPartition, logs: Sample['logs']): PartitionOffset | undefined {
+  const log = logs.get(partitionName({ topic, partition }));
+  return typeof log === 'object' && log.stable < log.end ? { topic, partition, offset: log.stable } : undefined;
 }

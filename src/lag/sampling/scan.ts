@@ -1,4 +1,6 @@
 import type { PartitionOffset } from '../../base/partitions.js';
+import { ErrorCode } from '../../protocol/error-codes.js';
+import type { FetchedRecord } from '../../records/record.js';
 import type { Stretch } from './stretch.js';
 
 /** A lag is counted only if that seems to take no more than this. In a longer one, a few markers hardly matter. */
@@ -19,6 +21,10 @@ export class Scan {
   first: { readonly offset: bigint; readonly timestamp: number } | undefined;
   /** Set if this sample could not read on. */
   isRefused = false;
+  /** Of the last fetch. */
+  errorCode: number = ErrorCode.NONE;
+  /** Gets that first record itself. */
+  onFirst: ((record: FetchedRecord) => void) | undefined;
   /** What those records take in the log. */
   #bytes = 0;
 
@@ -49,6 +55,7 @@ export class Scan {
       const { record, count } = this.first ? { count: batch.recordCount } : stretch.open(batch, this.next);
       // Not the record itself, which would keep the whole response in memory.
       if (record) this.first = { offset: record.offset, timestamp: record.timestamp };
+      if (record) this.onFirst?.(record);
       this.count += count;
       this.#bytes += ((batch.end - batch.start) * count) / batch.recordCount;
     }

@@ -1,4 +1,5 @@
 /** The shapes of the JSON API, which the page shares. */
+import type { PartitionOffset } from '../../base/partitions.js';
 import type { GroupHistory, GroupLag, LagReport } from '../report.js';
 
 export const API_VERSION = 1;
@@ -15,7 +16,7 @@ export interface Freshness {
   readonly error: string | null;
 }
 
-export interface GroupSummary extends Omit<GroupLag, 'members' | 'topics'> {
+export interface GroupSummary extends Omit<GroupLag, 'members' | 'topics' | 'openTransactions'> {
   readonly memberCount: number;
   readonly topics: readonly string[];
   /** The lag at the last few samples, oldest first. */
@@ -29,6 +30,33 @@ export interface GroupsAnswer extends Freshness, Pick<LagReport, 'missingGroups'
 export interface GroupAnswer extends Freshness {
   readonly group: GroupLag;
   readonly history: GroupHistory;
+  readonly showsRecords: boolean;
+  /** What a command needs to reach the cluster, a word each. */
+  readonly connectionFlags: readonly string[];
+}
+
+/** Where a record is cut: its key and its value, each header's name and value, and the number of headers. */
+export const RECORD_LIMITS = { fieldBytes: 65_536, headerBytes: 1_024, headers: 100 } as const;
+
+export interface Bytes {
+  /** Before the cut. */
+  readonly size: number;
+  readonly base64: string;
+}
+
+/** A key or a value. */
+export interface Field extends Bytes {
+  /** The JSON that the Schema Registry's serde made of it. */
+  readonly decoded?: Bytes;
+  readonly decodingError?: string;
+}
+
+export interface RecordAnswer extends PartitionOffset {
+  readonly timestamp: number;
+  readonly key: Field | null;
+  readonly value: Field | null;
+  readonly headers: readonly { readonly name: Bytes; readonly value: Bytes | null }[];
+  readonly headerCount: number;
 }
 
 /** A value as it is after a trip through JSON. */

@@ -1,6 +1,6 @@
 /** HTTP, read-only. What is at which path is the site's business. */
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import { BlockList, isIP, isIPv6, type AddressInfo } from 'node:net';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
@@ -30,18 +30,25 @@ export interface Reply {
   readonly body: string;
 }
 
+export type Answer = (url: URL, headers: IncomingHttpHeaders) => Promise<Reply>;
+
 interface Listener {
   readonly url: string;
   close(): Promise<void>;
 }
 
-export async function listen(host: string, port: number, answer: (url: URL) => Promise<Reply>): Promise<Listener> {
+/** `offLoopback` is thrown if the host turns out to be no loopback address, before any request is answered. */
+export async function listen(host: string, port: number, answer: Answer, offLoopback?: Error): Promise<Listener> {
   const server = createServer();
   await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
     throw listenError('lag server', formatAddress({ host, port }), cause);
   });
   const bound = server.address() as AddressInfo;
   const isLocal = isLoopback(bound.address);
+  if (!isLocal && offLoopback) {
+    server.close().closeAllConnections();
+    throw offLoopback;
+  }
 
   async function replyTo({ method, url = '', headers }: IncomingMessage): Promise<Reply> {
     // Any web site can point its own name at 127.0.0.1, and so have a visitor's browser read this server for it.
@@ -49,7 +56,7 @@ export async function listen(host: string, port: number, answer: (url: URL) => P
       return refusal(403, 'This server is on loopback, so it answers only to localhost and to loopback addresses.');
     if (method !== 'GET' && method !== 'HEAD') return refusal(405, 'This server is read-only: use GET or HEAD.');
     if (!url.startsWith('/')) return refusal(400, 'The request must name a path.');
-    return answer(new URL(`http://localhost${url}`));
+    return answer(new URL(`http://localhost${url}`), headers);
   }
 
   server.on('request', (request, response) => {
@@ -73,6 +80,7 @@ async function send({ status, type, body }: Reply, request: IncomingMessage, res
   const isPacked = body.length >= MIN_GZIP_BYTES && /\bgzip(?!;\s*q=0(?![.\d]*[1-9]))/.test(encodings);
   const bytes = isPacked ? await promisify(gzip)(body, { level: 1 }) : Buffer.from(body);
   if (isPacked) response.setHeader('content-encoding', 'gzip');
+  if (status === 401) response.setHeader('www-authenticate', 'Bearer');
   response.writeHead(status, { ...HEADERS, 'content-type': type, 'content-length': bytes.length }).end(bytes);
 }
 

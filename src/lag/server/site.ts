@@ -1,11 +1,15 @@
 import { readFile } from 'node:fs/promises';
+import type { IncomingHttpHeaders } from 'node:http';
 import { builtFile } from '../../base/bundle/location.js';
 import { messageOf } from '../../base/errors.js';
+import { formatAddress } from '../../network/address.js';
 import { lagRegistry } from '../metrics/registry.js';
 import { monitorSettingsOf, type LagEvents, type LagMonitor } from '../monitor.js';
 import type { GroupLag } from '../report.js';
 import { API_VERSION, type Freshness, type GroupAnswer, type GroupsAnswer, type GroupSummary } from './api.js';
-import { json, refusal, type Reply } from './listener.js';
+import { json, refusal, type Answer, type Reply } from './listener.js';
+import type { LagServerOptions } from './options.js';
+import { recordsOf } from './records.js';
 
 const RECENT_SAMPLES = 30;
 /** Every file that is served. No part of a request ever becomes a file's path. */
@@ -17,13 +21,17 @@ const ASSETS = new Map<string, readonly [type: string, name: string]>([
   ['/uplot.css', ['text/css', 'uplot.css']],
 ]);
 
-/** What is at which path. It answers from the monitor's last report, so a request costs Kafka nothing. */
-export async function siteOf(monitor: LagMonitor): Promise<{ answer: (url: URL) => Promise<Reply>; close(): void }> {
+/** What is at which path. All but a record comes from the monitor's last report, and costs Kafka nothing. */
+export async function siteOf(
+  monitor: LagMonitor,
+  options: LagServerOptions,
+): Promise<{ answer: Answer; close(): void }> {
   const registry = await lagRegistry(monitor);
+  const record = recordsOf(monitor, options);
   /** Until the cluster has answered once, there is no report to carry an error. */
   let lastFailure: string | null = null;
 
-  async function answer({ pathname, searchParams }: URL): Promise<Reply> {
+  async function answer({ pathname, searchParams }: URL, headers: IncomingHttpHeaders): Promise<Reply> {
     switch (pathname) {
       case '/metrics':
         return { status: 200, type: registry.contentType, body: await registry.metrics() };
@@ -35,6 +43,8 @@ export async function siteOf(monitor: LagMonitor): Promise<{ answer: (url: URL) 
       // The id is in the query, because clients and proxies rewrite a path that holds `..` or nothing.
       case '/api/group':
         return oneGroup(searchParams.get('id'));
+      case '/api/record':
+        return record(searchParams, headers);
       default:
         return assetAt(pathname);
     }
@@ -62,7 +72,7 @@ export async function siteOf(monitor: LagMonitor): Promise<{ answer: (url: URL) 
     return json({ ...freshnessNow(), groups: summaries, missingGroups, clusterChange } satisfies GroupsAnswer);
   }
 
-  function summary({ members, topics, ...figures }: GroupLag): GroupSummary {
+  function summary({ members, topics, openTransactions: _, ...figures }: GroupLag): GroupSummary {
     const points = monitor.history(figures.groupId)?.points ?? [];
     return {
       ...figures,
@@ -80,7 +90,9 @@ export async function siteOf(monitor: LagMonitor): Promise<{ answer: (url: URL) 
     const group = report.groups.find((each) => each.groupId === groupId);
     const history = monitor.history(groupId);
     if (!group || !history) return json({ ...freshness, message: `The last sample has no group '${groupId}'.` }, 404);
-    return json({ ...freshness, group, history } satisfies GroupAnswer);
+    const { showRecords: showsRecords = false } = options;
+    const { connectionFlags = ['--bootstrap-server', report.brokers.map(formatAddress).join()] } = options;
+    return json({ ...freshness, group, history, showsRecords, connectionFlags } satisfies GroupAnswer);
   }
 
   monitor.on('failure', onFailure);

@@ -6,6 +6,7 @@ import { short, timeOfDay } from '../format.js';
 import { Tag } from './marks.js';
 
 const HEIGHT = 150;
+const LABEL_SPACE = 110;
 const FONT = '11px Inter, system-ui, sans-serif';
 
 // The charts paint with these. Registered, each reads as one colour, and not as a light-dark() pair.
@@ -98,7 +99,13 @@ function optionsOf(lines: readonly Line[], frame: HTMLElement, onPoint: (index: 
       y: { range: (_plot, _min, max) => [0, Math.max(1, max * 1.1)] },
     },
     axes: [
-      { ...axis, size: 22, space: 66, grid: { show: false }, values: (_plot, times) => times.map(timeOfDay) },
+      {
+        ...axis,
+        size: 22,
+        splits: labelledTimes,
+        grid: { show: false },
+        values: (_plot, times) => times.map(timeOfDay),
+      },
       { ...axis, size: 42, space: 28, grid, values: (_plot, values) => values.map(short) },
     ],
     series: [
@@ -111,4 +118,10 @@ function optionsOf(lines: readonly Line[], frame: HTMLElement, onPoint: (index: 
       })),
     ],
   };
+}
+
+/** Both ends, and as many between as fit. Round times, which uPlot would choose, may be only one in a narrow chart. */
+function labelledTimes({ width }: uPlot, _axis: number, min: number, max: number): number[] {
+  const gaps = Math.max(1, Math.floor(width / LABEL_SPACE) - 1);
+  return Array.from({ length: gaps + 1 }, (_, index) => min + ((max - min) * index) / gaps);
 }

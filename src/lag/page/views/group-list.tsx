@@ -8,8 +8,19 @@ import { linkTo, type Route } from '../route.js';
 import { GroupRow } from './group-row.js';
 import { Badge, Blank, Name, Notice, type Clock } from './marks.js';
 import { Rows } from './rows.js';
+import { SortButton, sortedBy, type Column } from './sorting.js';
 
 const byName = new Intl.Collator('en', { numeric: true });
+
+const COLUMNS: readonly Column<GroupSummary>[] = [
+  { title: 'Status', of: ({ status }) => STATUSES.indexOf(status) },
+  { title: 'Group', of: ({ groupId }) => groupId },
+  { title: 'Trend', of: ({ recentLag }) => growthOf(recentLag), isFigure: true },
+  { title: 'Records', of: ({ lag }) => lag, isFigure: true },
+  { title: 'Behind by', of: ({ lagSeconds }) => lagSeconds, isFigure: true },
+  { title: 'In', of: ({ inRate }) => inRate, isFigure: true },
+  { title: 'Out', of: ({ outRate }) => outRate, isFigure: true },
+];
 
 interface Props {
   readonly overview: GroupsAnswer;
@@ -44,12 +55,19 @@ export function GroupList({ overview: { groups, missingGroups }, route, clock, o
         </Notice>
       )}
       {listed.length > 0 ? (
-        <Rows of={listed} keyOf={({ groupId }) => groupId} atFirst={100}>
+        <Rows
+          of={sortedBy(listed, COLUMNS, route.sort)}
+          order={route.sort}
+          keyOf={({ groupId }) => groupId}
+          atFirst={100}
+        >
           {(shown) => (
             <ul class="groups card">
-              <li class="row heads faint" aria-hidden="true">
-                {['Status', 'Group', 'Trend', 'Records', 'Behind by', 'In', 'Out'].map((head) => (
-                  <span key={head}>{head}</span>
+              <li class="row heads faint">
+                {COLUMNS.map((column) => (
+                  <span key={column.title}>
+                    <SortButton column={column} choice={route.sort} onChoose={(sort) => onFilter({ sort })} />
+                  </span>
                 ))}
               </li>
               {shown.map((group) => (
@@ -67,6 +85,11 @@ export function GroupList({ overview: { groups, missingGroups }, route, clock, o
       )}
     </nav>
   );
+}
+
+function growthOf(lags: GroupSummary['recentLag']): number | null {
+  const known = lags.filter((lag) => lag !== null);
+  return known.length < 2 ? null : (known.at(-1) ?? 0) - (known[0] ?? 0);
 }
 
 /** Every word must be in the group's id, or in one of its topics, as it is or as it is shown. */

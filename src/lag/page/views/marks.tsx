@@ -30,11 +30,12 @@ export function Name({ of }: { readonly of: string }): VNode {
   return of === '' ? <i class="faint">(empty)</i> : <bdi class="name">{printable(of)}</bdi>;
 }
 
+/** Members often share a client id and a host, so the end of the member id tells them apart. */
 export function MemberName({ of }: { readonly of: LagMember | null }): VNode {
   if (!of) return <i class="faint">nobody</i>;
   return (
     <span title={printable(`${of.memberId} at ${of.host}`)}>
-      <Name of={of.groupInstanceId ?? (of.clientId || of.memberId)} />
+      <Name of={of.groupInstanceId ?? of.clientId} /> <bdi class="faint">#{printable(of.memberId.slice(-6))}</bdi>
     </span>
   );
 }

@@ -27,7 +27,7 @@ export function Page({ feed, route, onFilter, onTheme }: Props): VNode {
     <>
       <header class="bar line wrap">
         <h1>
-          <a class="line" href={linkTo({ group: null, search: null, status: null })}>
+          <a class="line" href={linkTo({ group: null, search: null, status: null, sort: null })}>
             <img src="icon.svg" alt="" width="22" height="22" />
             Drover <span class="faint">lag</span>
           </a>
@@ -44,7 +44,16 @@ export function Page({ feed, route, onFilter, onTheme }: Props): VNode {
           <>
             <GroupList overview={overview} route={route} clock={clock} onFilter={onFilter} />
             {route.group !== null && (
-              <GroupView key={route.group} groupId={route.group} detail={feed.detail} route={route} clock={clock} />
+              <GroupView
+                key={route.group}
+                groupId={route.group}
+                detail={feed.detail}
+                summary={
+                  failure === undefined ? undefined : overview.groups.find(({ groupId }) => groupId === route.group)
+                }
+                route={route}
+                clock={clock}
+              />
             )}
           </>
         ) : (

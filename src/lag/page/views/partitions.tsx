@@ -1,19 +1,38 @@
-import { h, type VNode } from 'preact';
+import { Fragment, h, type VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import { printable } from '../../../base/formats/printable.js';
 import { comparePartitions, partitionName } from '../../../base/partitions.js';
+import { STATUSES } from '../../analysis/order.js';
 import { counted } from '../../analysis/wording.js';
-import type { PartitionLag, TopicLag } from '../../report.js';
-import type { Sent } from '../../server/api.js';
+import type { PartitionLag } from '../../report.js';
+import type { GroupAnswer, Sent } from '../../server/api.js';
 import { count, rate } from '../format.js';
 import { bySeverity } from '../order.js';
-import { Badge, Blank, Figure, MemberName, Name, Records, Seconds, Stale, Tag, type Clock } from './marks.js';
+import { Badge, Blank, Figure, MemberName, Records, Seconds, Stale, Tag, type Clock } from './marks.js';
+import { PartitionDetails } from './partition-details.js';
 import { Rows } from './rows.js';
-
-const FIGURES = ['Lag', 'Behind by', 'In', 'Out', 'Committed', 'End'];
+import { directionOf, SortButton, sortedBy, type Column } from './sorting.js';
 
 type Row = Sent<PartitionLag>;
 
-export function Partitions({ topics, clock }: { readonly topics: Sent<readonly TopicLag[]>; readonly clock: Clock }) {
+const offsetOf = (digits: string | null): bigint | null => (digits === null ? null : BigInt(digits));
+
+const COLUMNS: readonly Column<Row>[] = [
+  { title: 'Partition', of: partitionName },
+  { title: 'Status', of: ({ status }) => STATUSES.indexOf(status) },
+  { title: 'Lag', of: ({ lag }) => lag, isFigure: true },
+  { title: 'Behind by', of: ({ lagSeconds }) => lagSeconds, isFigure: true },
+  { title: 'In', of: ({ inRate }) => inRate, isFigure: true },
+  { title: 'Out', of: ({ outRate }) => outRate, isFigure: true },
+  { title: 'Committed', of: ({ committedOffset }) => offsetOf(committedOffset), isFigure: true },
+  { title: 'End', of: ({ endOffset }) => offsetOf(endOffset), isFigure: true },
+  { title: 'Owner', of: ({ owner }) => owner && `${owner.groupInstanceId ?? owner.clientId} ${owner.memberId}` },
+];
+
+export function Partitions({ answer, clock }: { readonly answer: Sent<GroupAnswer>; readonly clock: Clock }): VNode {
+  const { topics } = answer.group;
+  const [sort, setSort] = useState<string | null>(null);
+  const [opened, setOpened] = useState<string | null>(null);
   const rows = topics
     .flatMap(({ partitions }) => partitions)
     .sort((a, b) => bySeverity(a, b) || comparePartitions(a, b));
@@ -22,31 +41,51 @@ export function Partitions({ topics, clock }: { readonly topics: Sent<readonly T
     <section class="card">
       <h3>
         Partitions{' '}
-        <span class="faint">{`${count(rows.length)} in ${counted(topics.length, 'topic')}, worst first`}</span>
+        <span class="faint">{`${count(rows.length)} in ${counted(topics.length, 'topic')}${sort === null ? ', worst first' : ''}`}</span>
       </h3>
       {rows.length === 0 ? (
         <Blank title="No partitions">The group has no commit, and no member has been given a partition.</Blank>
       ) : (
-        <Rows of={rows} keyOf={partitionName} atFirst={24}>
+        <Rows of={sortedBy(rows, COLUMNS, sort)} order={sort} keyOf={partitionName} atFirst={24}>
           {(shown) => (
             <div class="scroller" role="region" aria-label="Partitions" tabIndex={0}>
               <table>
                 <thead>
                   <tr>
-                    <th>Partition</th>
-                    <th>Status</th>
-                    {FIGURES.map((head) => (
-                      <th key={head} class="number">
-                        {head}
+                    {COLUMNS.map((column) => (
+                      <th
+                        key={column.title}
+                        class={column.isFigure ? 'number' : undefined}
+                        aria-sort={directionOf(column, sort)}
+                      >
+                        <SortButton column={column} choice={sort} onChoose={setSort} />
                       </th>
                     ))}
-                    <th>Owner</th>
                   </tr>
                 </thead>
                 <tbody>
-                  {shown.map((row) => (
-                    <PartitionRow key={partitionName(row)} row={row} top={top} clock={clock} />
-                  ))}
+                  {shown.map((row) => {
+                    const name = partitionName(row);
+                    const isOpen = name === opened;
+                    return (
+                      <Fragment key={name}>
+                        <PartitionRow
+                          row={row}
+                          top={top}
+                          clock={clock}
+                          isOpen={isOpen}
+                          onToggle={() => setOpened(isOpen ? null : name)}
+                        />
+                        {isOpen && (
+                          <tr class="opened">
+                            <td colSpan={COLUMNS.length}>
+                              <PartitionDetails row={row} answer={answer} />
+                            </td>
+                          </tr>
+                        )}
+                      </Fragment>
+                    );
+                  })}
                 </tbody>
               </table>
             </div>
@@ -57,14 +96,25 @@ export function Partitions({ topics, clock }: { readonly topics: Sent<readonly T
   );
 }
 
-function PartitionRow({ row, top, clock }: { readonly row: Row; readonly top: number; readonly clock: Clock }): VNode {
+interface RowProps {
+  readonly row: Row;
+  /** The lag that fills the meter. */
+  readonly top: number;
+  readonly clock: Clock;
+  readonly isOpen: boolean;
+  readonly onToggle: () => void;
+}
+
+function PartitionRow({ row, top, clock, isOpen, onToggle }: RowProps): VNode {
   const { lost, finishedAhead, waitingForRetry, inOpenTransaction } = row;
   return (
     <tr data-status={row.status}>
       <th scope="row">
-        <Name of={partitionName(row)} />
+        <button class="opener" aria-label={partitionName(row)} aria-expanded={isOpen} onClick={onToggle}>
+          <bdi>{printable(row.topic)}</bdi>-{row.partition}
+        </button>
       </th>
-      <td class="status" title={[row.reason, ...row.warnings].map(printable).join('\n')}>
+      <td class="status" onClick={onToggle} title={[row.reason, ...row.warnings].map(printable).join('\n')}>
         <Badge status={row.status} />
         <Stale of={row} clock={clock} />
         {lost > 0 && <Tag title="Deleted before the group read them.">{count(lost)} lost</Tag>}

@@ -1,13 +1,12 @@
 import { h, type VNode } from 'preact';
 import { counted } from '../../analysis/wording.js';
 import type { GroupLag, LagFigures } from '../../report.js';
-import type { Sent } from '../../server/api.js';
 import { count, rate, span } from '../format.js';
 import { Figure, Records, Seconds } from './marks.js';
 
 const BASES = { counted: 'records', offsets: 'records, at most', raw: 'offsets; the topic cannot be read' };
 
-export function Tiles({ group }: { readonly group: Sent<GroupLag> }): VNode {
+export function Tiles({ group }: { readonly group: LagFigures & Pick<GroupLag, 'unknownPartitions'> }): VNode {
   const { lagBasis, unknownPartitions, lost, finishedAhead, waitingForRetry, inOpenTransaction, secondsToLoss } = group;
   const leftOut = unknownPartitions > 0 ? `, without ${counted(unknownPartitions, 'unknown partition')}` : '';
   const tile = (name: string, value: VNode | string, note: string): VNode => (
