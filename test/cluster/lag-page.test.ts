@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
@@ -12,6 +11,7 @@ import { drover } from '../support/process.js';
 import { partitionsOf, range } from '../support/records.js';
 
 const PATIENCE = { timeoutMs: 90_000 };
+const folder = newFolder();
 const BIN = join(import.meta.dirname, '../../dist/bin/drover.js');
 
 /** Ten records in each partition of `orders`, and the group `billing` at the fifth. */
@@ -74,7 +74,7 @@ test('through the loss of one broker of three, the page goes on to show figures 
 });
 
 test("the page says what ACLs refuse, lasts through a broker's restart, and its commands work", async () => {
-  const [address, folder] = [`127.0.0.1:${await freePort()}`, newFolder()];
+  const address = `127.0.0.1:${await freePort()}`;
   const login = 'org.apache.kafka.common.security.plain.PlainLoginModule required';
   await using cluster = await startKafka({
     extraListeners: [`GUEST://${address}`],
@@ -91,9 +91,8 @@ test("the page says what ACLs refuse, lasts through a broker's restart, and its 
     const flags = `acls --bootstrap-server ${cluster.brokers.join()} ${change} --allow-principal User:guest ${rest}`;
     expect(await drover.run(flags.split(' '))).toMatchObject({ exitCode: 0 });
   };
-  const config = join(folder.path, 'guest settings.properties');
-  writeFileSync(
-    config,
+  const config = folder.saved(
+    'guest settings.properties',
     `security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.jaas.config=${login} username="guest" password="s3cret";`,
   );
   const { page, shows, toggle, run } = await pageOf(

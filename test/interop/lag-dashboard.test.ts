@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LagMonitor, serveLag } from 'drover-kafka/lag';
 import { expect, test } from 'vitest';
@@ -13,14 +13,15 @@ const dashboard = JSON.parse(
   readFileSync(join(import.meta.dirname, '../../examples/lag-alerts/dashboard.json'), 'utf8'),
 );
 
+const folder = newFolder();
+
 /** Resolves to a function that asks its API. */
 async function startPrometheus(targets: string[]) {
-  const [folder, address] = [newFolder(), `127.0.0.1:${await freePort()}`];
+  const address = `127.0.0.1:${await freePort()}`;
   const job = { job_name: 'drover-lag', scrape_interval: '1s', static_configs: [{ targets }] };
-  writeFileSync(join(folder.path, 'prometheus.yml'), JSON.stringify({ scrape_configs: [job] }));
   program('prometheus', (args) => args).start([
-    `--config.file=${join(folder.path, 'prometheus.yml')}`,
-    `--storage.tsdb.path=${join(folder.path, 'data')}`,
+    `--config.file=${folder.saved('prometheus.yml', JSON.stringify({ scrape_configs: [job] }))}`,
+    `--storage.tsdb.path=${folder.path('data')}`,
     `--web.listen-address=${address}`,
   ]);
   return async (path: string, query: Record<string, string>) => {

@@ -1,4 +1,5 @@
 /** HTTP, read-only. What is at which path is the site's business. */
+import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import { BlockList, isIP, isIPv6, type AddressInfo } from 'node:net';
@@ -37,18 +38,17 @@ interface Listener {
   close(): Promise<void>;
 }
 
-/** `offLoopback` is thrown if the host turns out to be no loopback address, before any request is answered. */
+/** `offLoopback` is thrown if the host turns out to be no loopback address, before anything listens. */
 export async function listen(host: string, port: number, answer: Answer, offLoopback?: Error): Promise<Listener> {
-  const server = createServer();
-  await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
+  const fail = (cause: unknown): never => {
     throw listenError('lag server', formatAddress({ host, port }), cause);
-  });
+  };
+  const { address } = await lookup(host).catch(fail);
+  const isLocal = isLoopback(address);
+  if (!isLocal && offLoopback) throw offLoopback;
+  const server = createServer();
+  await once(server.listen(port, address), 'listening').catch(fail);
   const bound = server.address() as AddressInfo;
-  const isLocal = isLoopback(bound.address);
-  if (!isLocal && offLoopback) {
-    server.close().closeAllConnections();
-    throw offLoopback;
-  }
 
   async function replyTo({ method, url = '', headers }: IncomingMessage): Promise<Reply> {
     // Any web site can point its own name at 127.0.0.1, and so have a visitor's browser read this server for it.
