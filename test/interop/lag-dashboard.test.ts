@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { LagMonitor, serveLag } from 'drover-kafka/lag';
 import { expect, test } from 'vitest';
 import { freePort } from '../../scripts/kafka/ports.js';
-import { commit, dated } from '../lag/groups.js';
+import { ageOf, commit, dated } from '../lag/groups.js';
 import { newFolder } from '../support/folder.js';
 import { createTopic, newKafka, uniqueName } from '../support/kafka.js';
 import { program } from '../support/process.js';
@@ -63,20 +63,21 @@ test("each of the dashboard's queries gives the right figures, even with two mon
   const shown = {};
   for (const { title, targets } of dashboard.panels)
     shown[title] = (await Promise.all(targets.map(({ expr }) => valuesOf(all(expr))))).flat();
-  const [anHour, positive] = [expect.closeTo(3_700, -2.5), expect.toSatisfy((value) => value > 0)];
+  const report = monitor.report ?? expect.unreachable();
+  const [newer, older, positive] = [ageOf(4, report), ageOf(1, report), expect.toSatisfy((value) => value > 0)];
   expect(shown).toEqual({
     'Groups not reading': [1],
-    'Furthest behind': [anHour],
+    'Furthest behind': [older],
     'Records lost': [0],
     'Age of the figures': [positive],
-    'Lag in seconds': [anHour, anHour],
+    'Lag in seconds': [newer, older],
     'Lag in records': [6, 9],
     'Groups that are not OK': [9],
-    'Partitions furthest behind': [anHour, anHour],
+    'Partitions furthest behind': [newer, older],
     'In and out': [0, 0, 0, positive],
     'Lag by topic': [6, 9],
     'Time to catch up': [positive],
-    'Time until retention deletes unread records': [expect.closeTo(82_700, -2.5)],
+    'Time until retention deletes unread records': [expect.closeTo(86_400 - older)],
     'Held back by open transactions': [0, 0],
   });
 });

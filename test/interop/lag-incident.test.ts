@@ -1,9 +1,12 @@
 import { expect, test } from 'vitest';
+import { freePort } from '../../scripts/kafka/ports.js';
 import { commit, dated, groupAt, watch } from '../lag/groups.js';
+import { newFolder } from '../support/folder.js';
 import { brokers, createTopic, newKafka, uniqueName } from '../support/kafka.js';
 import { drover } from '../support/process.js';
 import { partitionsOf, topicWith } from '../support/records.js';
 
+const folder = newFolder();
 const lag = (...flags: string[]) => drover.run(['lag', '--bootstrap-server', brokers.join(), ...flags]);
 
 test('the transaction that holds a group back is named with its age, and not a later one behind it', async () => {
@@ -44,3 +47,20 @@ test("the command's patterns match whole names, which may hold a space", async (
 
   expect(groups.filter((each) => each.groupId.startsWith(groupId))).toMatchObject([{ groupId, lag: 3 }]);
 });
+
+test.each(['utf8', 'utf16le'] as const)(
+  'a token file that Windows saved as %s guards the records',
+  async (encoding) => {
+    const [partition, port, token] = [await topicWith(['first', 'second']), await freePort(), 'a-token-of-some-length'];
+    const groupId = await groupAt(partition, 1);
+    const file = folder.saved(encoding, Buffer.from(`\ufeff${token}\r\n`, encoding));
+    const flags = ['--group', groupId, '--serve', '--port', String(port), '--show-records', '--token-file', file];
+    drover.start(['lag', '--bootstrap-server', brokers.join(), ...flags, '--interval', '500ms']);
+    const url = `http://127.0.0.1:${port}/api/record?group=${groupId}&topic=${partition.topic}&partition=0`;
+
+    await expect
+      .poll(async () => (await fetch(url, { headers: { authorization: `Bearer ${token}` } })).json())
+      .toMatchObject({ offset: '1', value: { base64: btoa('second') } });
+    expect((await fetch(url)).status).toBe(401);
+  },
+);

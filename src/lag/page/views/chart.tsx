@@ -101,7 +101,8 @@ function optionsOf(lines: readonly Line[], frame: HTMLElement, onPoint: (index: 
     axes: [
       {
         ...axis,
-        size: 22,
+        size: 26,
+        gap: 8,
         splits: labelledTimes,
         grid: { show: false },
         values: (_plot, times) => times.map(timeOfDay),
