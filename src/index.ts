@@ -45,7 +45,7 @@ export type { ConsumerHealth, ConsumerState } from './consumer/health.js';
 export type { OffsetForTime, TopicInfo } from './consumer/lookups.js';
 export type { ConsumerMetrics, PartitionMetrics } from './consumer/metrics.js';
 export type { ConsumerOptions, DeserializationPolicy, RebalanceListener, RecordOfTopics } from './consumer/options.js';
-export type { PollOptions, ReadOptions, TopicSerdes } from './reading/options.js';
+export type { ColumnsOptions, PollOptions, ReadOptions, TopicSerdes } from './reading/options.js';
 export type {
   BatchContext,
   HandlerContext,

@@ -17,7 +17,13 @@ import type {
   TransactionalRunOptions,
 } from '../processing/options.js';
 import type { ColumnBatch } from '../reading/column-batch.js';
-import { readRules, type PollOptions, type ReadOptions } from '../reading/options.js';
+import {
+  columnsRules,
+  readRules,
+  type ColumnsOptions,
+  type PollOptions,
+  type ReadOptions,
+} from '../reading/options.js';
 import type { ConsumerRecord } from '../records/record.js';
 import type { ConsumerCore } from './core.js';
 import type { ConsumerEvents } from './events.js';
@@ -118,8 +124,10 @@ export class Consumer<R extends ConsumerRecord<unknown, unknown> = ConsumerRecor
   }
 
   /** As `batches`, with one partition's records as bytes and typed arrays. The fastest way to read. */
-  columns(options: ReadOptions = {}): AsyncGenerator<R extends unknown ? ColumnBatch<R> : never, undefined, undefined> {
-    checkOptions('columns', options, readRules);
+  columns(
+    options: ColumnsOptions = {},
+  ): AsyncGenerator<R extends unknown ? ColumnBatch<R> : never, undefined, undefined> {
+    checkOptions('columns', options, columnsRules);
     // The type has a batch for each topic, so that it narrows on `topic` as a record does.
     return this.#core.columns(options) as never;
   }

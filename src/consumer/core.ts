@@ -41,7 +41,7 @@ import { Delivery } from '../reading/delivery.js';
 import { EndOffsets } from '../reading/end-offsets.js';
 import { Lifecycle } from '../reading/lifecycle.js';
 import { Loop } from '../reading/loop.js';
-import type { PollOptions, ReadOptions } from '../reading/options.js';
+import type { ColumnsOptions, PollOptions, ReadOptions } from '../reading/options.js';
 import { untilClosed, untilUnsubscribed, type Closable } from '../reading/own-caller.js';
 import { PollTimer } from '../reading/poll-timer.js';
 import { PolledRecords } from '../reading/polled-records.js';
@@ -223,7 +223,7 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
     return this.#loop('batches()', this.#takeBatch() as Take<R[]>, options);
   }
 
-  columns(options: ReadOptions): AsyncGenerator<ColumnBatch<R & FetchedRecord>, undefined, undefined> {
+  columns(options: ColumnsOptions): AsyncGenerator<ColumnBatch<R & FetchedRecord>, undefined, undefined> {
     const take: Take<ColumnBatch<FetchedRecord>> = (polled) => {
       const batch = polled.takeColumns(this.settings.serdesOf);
       if (batch) this.tracer?.received(placesIn(batch));
@@ -370,7 +370,7 @@ export class ConsumerCore<R = ConsumerRecord> implements Closable {
   #loop<T>(
     name: string,
     take: Take<T>,
-    options: ReadOptions & { readsColumns?: boolean },
+    options: ColumnsOptions & { readsColumns?: boolean },
   ): AsyncGenerator<T, undefined, undefined> {
     return new Loop(this.#parts, { ...options, name, take, refusesStreams: this.settings.enableAutoCommit }).iterator();
   }

@@ -229,7 +229,8 @@ export class Delivery {
     const serdes = settings.serdesOf(partition.topic);
     const { inherited } = partition.tracker;
     const from = reader.position;
-    const columns = reader.readColumns(max);
+    const skipBatch = this.#parts.active.reader?.skipBatch;
+    const columns = reader.readColumns(max, skipBatch && { skipBatch, end: this.#parts.ends.endOf(partition) });
     if (inherited) columns.retain((offset) => !inherited.isFinished(offset));
     if (columns.length === 0) {
       if (reader.position > from) this.#parts.active.reader?.onPassed?.(partition, from, reader.position);

@@ -56,6 +56,11 @@ export class EndOffsets {
     return isReached;
   }
 
+  /** Undefined if there is none. */
+  endOf({ state }: AssignedPartition): bigint | undefined {
+    return this.#ends && this.#endOf(state);
+  }
+
   countBeforeEnd({ state }: AssignedPartition, slice: Slice): number {
     let count = slice.length;
     if (!this.#ends) return count;

@@ -1,5 +1,5 @@
 import { callersOf, functionOf, type CallStack } from '../base/call-stack.js';
-import type { ReadOptions } from './options.js';
+import type { ColumnsOptions } from './options.js';
 import { PullReader, type PullParts, type Take } from './pull.js';
 import { refuseReadAhead } from './read-ahead.js';
 import type { Caller, Failure } from './record-source.js';
@@ -9,7 +9,7 @@ const UNKNOWN_READER_GRACE_MS = 3_000;
 
 type Records<T> = AsyncGenerator<T, undefined, undefined>;
 
-export interface LoopSettings<T> extends ReadOptions {
+export interface LoopSettings<T> extends ColumnsOptions {
   readonly name: string;
   readonly take: Take<T>;
   readonly readsColumns?: boolean;
@@ -21,6 +21,7 @@ export interface LoopSettings<T> extends ReadOptions {
 export class Loop<T> extends PullReader implements Caller {
   readonly name: string;
   readonly readsColumns: boolean;
+  readonly skipBatch: ColumnsOptions['skipBatch'];
   /** True under `for await`, which always tells its iterator when the body has ended. */
   reportsItsEnd = false;
   hasAwaitedClose = false;
@@ -33,6 +34,7 @@ export class Loop<T> extends PullReader implements Caller {
     super(parts);
     this.name = settings.name;
     this.readsColumns = settings.readsColumns ?? false;
+    this.skipBatch = settings.skipBatch;
     this.#settings = settings;
   }
 

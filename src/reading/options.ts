@@ -1,4 +1,4 @@
-import { boolean, waitRules, type Rules } from '../base/options.js';
+import { boolean, callback, waitRules, type Rules } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { Serde } from '../records/serde.js';
 
@@ -18,4 +18,15 @@ export interface ReadOptions extends WaitOptions {
   readonly untilEnd?: boolean;
 }
 
+/** Options of `consumer.columns()`. */
+export interface ColumnsOptions extends ReadOptions {
+  /**
+   * Is offered the bytes of some of Kafka's batches before they are decoded, with all keys, values and headers somewhere
+   * in them. True passes over that batch's records, as finished. The bytes are valid only during the call.
+   */
+  readonly skipBatch?: (bytes: Buffer, recordCount: number) => boolean;
+}
+
 export const readRules: Rules<ReadOptions> = { ...waitRules, untilEnd: boolean };
+
+export const columnsRules: Rules<ColumnsOptions> = { ...readRules, skipBatch: callback };

@@ -134,6 +134,8 @@ export interface ReaderHealth {
 export interface Reader {
   /** It takes `Columns`, and no objects for records. */
   readonly readsColumns?: boolean;
+  /** As the option of `columns()`. */
+  readonly skipBatch?: (bytes: Buffer, recordCount: number) => boolean;
   /** For messages, as in `'poll()'`. */
   readonly name: string;
   readonly badRecords: BadRecordPolicy;

@@ -29,6 +29,13 @@ const ABORT_MARKER = 0;
 
 type Records = FetchedRecord[] | Columns;
 
+/** Lets a reader pass over batches by their bytes alone. */
+export interface Skipping {
+  readonly skipBatch: (bytes: Buffer, recordCount: number) => boolean;
+  /** The reader stops at this offset, so no batch that reaches beyond it is offered. */
+  readonly end: bigint | undefined;
+}
+
 export interface BatchReaderOptions extends PartitionOffset {
   /** Null reads uncommitted. */
   readonly abortedTransactions: readonly AbortedTransaction[] | null;
@@ -102,18 +109,18 @@ export class BatchReader {
   }
 
   /** As `read`, with no object for a record. */
-  readColumns(max: number): Columns {
+  readColumns(max: number, skipping?: Skipping): Columns {
     const { bytes } = this.#source;
     // A header's count is not checked yet, so it is trusted only as far as the bytes make it likely.
     const expectedRows = this.#options.bytesPerRead && Math.min(recordCountFrom(bytes, this.#at), bytes.length >> 4);
-    return this.#readInto(new Columns(this.#options, expectedRows), max, false);
+    return this.#readInto(new Columns(this.#options, expectedRows), max, false, skipping);
   }
 
-  #readInto<T extends Records>(records: T, max: number, isLazy: boolean): T {
+  #readInto<T extends Records>(records: T, max: number, isLazy: boolean, skipping?: Skipping): T {
     this.#decompressedBytes = 0;
     if (!this.#failure) {
       try {
-        this.#fill(records, max, isLazy);
+        this.#fill(records, max, isLazy, skipping);
       } catch (error) {
         this.#failure = { error: error instanceof BatchFault ? this.#locate(error) : error };
       }
@@ -133,7 +140,7 @@ export class BatchReader {
     this.#ahead?.end();
   }
 
-  #fill(records: Records, max: number, isLazy: boolean): void {
+  #fill(records: Records, max: number, isLazy: boolean, skipping: Skipping | undefined): void {
     if (this.#cursor) this.#take(this.#cursor, records, max, isLazy);
     const decompressedBefore = this.#decompressedBytes;
     while (!this.#cursor) {
@@ -149,6 +156,11 @@ export class BatchReader {
       // A batch that would straddle two calls has to be walked twice, so it starts the next one instead.
       if (records.length > 0 && header.recordCount > max - records.length) return;
       this.#check(header);
+      // Behind records that may yet be dropped and fetched again, a batch could be offered twice.
+      if (skipping && records.length === 0 && this.#isSkipped(header, skipping)) {
+        this.#pass(header);
+        continue;
+      }
       const cursor = new RecordCursor(
         this.#options,
         header,
@@ -159,6 +171,12 @@ export class BatchReader {
       if (header.recordCount > max - records.length) cursor.verify();
       this.#take(cursor, records, max, isLazy);
     }
+  }
+
+  #isSkipped(header: BatchHeader, { skipBatch, end = header.nextOffset }: Skipping): boolean {
+    if (header.compression !== 'none' || header.baseOffset < this.#startOffset || header.nextOffset > end) return false;
+    const start = header.start + BATCH_HEADER_BYTES;
+    return skipBatch(this.#source.view(start, header.end - start), header.recordCount);
   }
 
   /** A cursor over the next messages, if they are of an old format. */

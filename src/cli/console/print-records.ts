@@ -55,10 +55,18 @@ export async function printRecords(consumer: Consumer<PrintedRecord>, options: P
     return processed;
   }
 
+  function skipBatch(bytes: Buffer, recordCount: number): boolean {
+    if (!search?.rulesOut(bytes)) return false;
+    searched += recordCount;
+    idle.set(now() + timeoutMs);
+    showProgress(consumer, searched, found);
+    return true;
+  }
+
   try {
     idle.set(now() + timeoutMs);
     // Automatic commits cover a batch only once the next is asked for, which is after its write.
-    for await (const batch of consumer.columns({ signal: stop.signal, untilEnd })) {
+    for await (const batch of consumer.columns({ signal: stop.signal, untilEnd, skipBatch: search && skipBatch })) {
       // Waiting for a slow reader is not waiting for a record.
       idle.cancel();
       const { count, printed, skipped, failure } = fill(page, batch, limit - processed, options);

@@ -45,6 +45,11 @@ export class Search {
     return this.#matches(record);
   }
 
+  /** Whether the bytes of a batch show that none of its records matches. */
+  rulesOut(bytes: Buffer): boolean {
+    return this.#needle !== undefined && !bytes.includes(this.#needle);
+  }
+
   /** The first record from `index` on that may match. One scan of the batch's bytes passes over those before it. */
   nextCandidate({ bytes, keyStarts, length }: Batch, index: number): number {
     const last = length - 1;

@@ -69,6 +69,21 @@ test('produce, consume and both kinds of aggregate go through the registry, with
   expect(refused).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/Line 1 .*'shop' must be a bigint/) });
 });
 
+test("a search looks into the registry's values, and their export is imported byte for byte", async () => {
+  const [server, topic, copy] = [await startRegistry(), await createTopic(), await createTopic()];
+  const [run, runOnCopy] = [topic, copy].map((name) => on(name, '--schema-registry', server.url));
+  const schema = ['--value-schema', fileWith('order.avsc', JSON.stringify(ORDER))];
+  await run('produce', schema, LINES.join('\n'));
+
+  const search = ['--where', 'shop=9007199254740993', '--where', 'at=2026-03-01T14:31:00.000Z', '--grep', '2.25'];
+  expect((await run('consume', [...ALL, ...search])).lines).toEqual([LINES[1]]);
+
+  const { stdout } = await run('consume', [...ALL, '--json']);
+  expect(await runOnCopy('produce', ['--json', ...schema], stdout)).toMatchObject({ exitCode: 0 });
+  const valuesIn = async (name) => (await readToEnd(assigned({ topic: name, partition: 0 }))).map(({ value }) => value);
+  expect(await valuesIn(copy)).toEqual(await valuesIn(topic));
+});
+
 test('a properties file names the registry and its credentials, and still serves plain topics', async () => {
   const [server, topic] = [await startRegistry(), await createTopic()];
   server.authorization = `Basic ${Buffer.from('me:secret').toString('base64')}`;

@@ -27,6 +27,18 @@ describe('a search', () => {
     expect(stderr).toContain(`Searched 6,000 records, and found ${expected.length.toLocaleString('en')}.`);
   });
 
+  test('passes over whole batches, and still counts each record from its start once', async () => {
+    const records = Array.from({ length: 20_000 }, (_, n) => ({
+      partition: 0,
+      value: n % 7_001 ? `${n}` : `rare ${n}`,
+    }));
+    const topic = await topicWith(records, { batchSize: 1_000 });
+    const flags = ['--partition', '0', '--offset', '3', '--until-end', '--grep', 'rare'];
+    const { lines, stderr } = await drover.run(['consume', ...on(topic), ...flags]);
+    expect(lines).toEqual(['rare 7001', 'rare 14002']);
+    expect(stderr).toContain('Searched 19,997 records, and found 2.');
+  });
+
   test('counts matches for --max-messages, and commits nothing for a group of the properties', async () => {
     const topic = await topicWith(['a', 'b1', 'c', 'b2', 'b3'].map((value) => ({ partition: 0, value })));
     const group = uniqueName('group');

@@ -155,3 +155,16 @@ test.each(['retriable', 'fatal'])("a serde's %s error is not taken for a bad rec
   const [batch] = await toEnd(assigned([await topicWith(['1'])], { value: failing }));
   expect(() => batch.value(0)).toThrow(error);
 });
+
+test('batches that skipBatch passes over are not delivered, and are committed', async () => {
+  const [topic, groupId, kafka] = [await createTopic(), uniqueName('group'), newKafka()];
+  const producer = kafka.producer();
+  for (const value of ['hay', 'hay', 'needle', 'hay']) await producer.send({ topic, value });
+  const consumer = kafka.consumer({ groupId, topics: [topic], autoOffsetReset: 'earliest', maxPollRecords: 1 });
+  const values = [];
+  for await (const batch of consumer.columns({ untilEnd: true, skipBatch: (bytes) => !bytes.includes('needle') }))
+    values.push(String(batch.value(0)));
+  await consumer.close();
+  expect(values).toEqual(['needle']);
+  expect(await kafka.admin().listConsumerGroupOffsets(groupId)).toMatchObject([{ offset: 4n }]);
+});
