@@ -22,7 +22,7 @@ const nightly = testFiles({
     'streams-tables',
   ],
   cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'lag-page', 'streams-guarantee'],
-  'behaviour/cli': ['walkthrough'],
+  'behaviour/cli': ['dead-letters', 'stuck-group', 'walkthrough'],
   'behaviour/client': ['bundled'],
   'behaviour/examples': ['offsets-in-database', 'package-notifier', 'state-over-http', 'streams'],
   'behaviour/fetch': ['decompression-thread'],
