@@ -1,7 +1,5 @@
 import { printable, printableJson } from '../base/formats/printable.js';
 
-export { exactJsonText } from '../base/formats/exact-json.js';
-
 /** Spells out the invisible characters that could drive a terminal or reorder a line. Tabs and line feeds stay. */
 export function forTerminal(text: string): string {
   return text.replace(/[^\t\n]+/g, printable);

@@ -1,12 +1,11 @@
 /** From a record to a sample, or to the reason why it gives none. */
 import { isUtf8 } from 'node:buffer';
-import { parseExactJson } from '../../base/formats/exact-json.js';
+import { exactJsonText, parseExactJson } from '../../base/formats/exact-json.js';
 import { decode } from '../../base/formats/text.js';
 import { isPromiseLike } from '../../base/wait.js';
 import { serde, type Serde } from '../../index.js';
 import type { StreamRecord } from '../../streams.js';
 import { decoding, type Decoded, type RegistryUse } from '../registry.js';
-import { exactJsonText } from '../terminal.js';
 import { eventTimeOf } from './event-time.js';
 import { valueAt } from './path.js';
 import type { Amount, Group, Query, Sample } from './query.js';

@@ -1,9 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { KafkaError, messageOf } from '../../base/errors.js';
+import { exactJsonText } from '../../base/formats/exact-json.js';
 import { printableJson } from '../../base/formats/printable.js';
 import type { ConsumerRecord } from '../../index.js';
 import type { Decoded } from '../registry.js';
-import { exactJsonText, forTerminal, jsonText } from '../terminal.js';
+import { forTerminal, jsonText } from '../terminal.js';
 import { deserializerNamed, type Deserializer } from './deserializers.js';
 import { isListDeserializer, listDeserializer } from './list-deserializer.js';
 import type { Page } from './page.js';

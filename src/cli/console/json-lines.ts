@@ -1,9 +1,8 @@
 /** Reads the lines that `drover consume --json` prints. People keep them in files: docs/cli.md describes them. */
 import { isUtf8 } from 'node:buffer';
 import { KafkaError } from '../../base/errors.js';
-import { parseExactJson } from '../../base/formats/exact-json.js';
+import { exactJsonText, parseExactJson } from '../../base/formats/exact-json.js';
 import { INT32_MAX, isObject } from '../../base/options.js';
-import { exactJsonText } from '../terminal.js';
 import type { ParsedLine } from './parse-line.js';
 
 /** A byte of a record takes at most this many in a line, as in `\u0000`. */

@@ -1,10 +1,9 @@
 /** Whether one record meets `--grep`, `--where` and `--key`. */
-import { parseExactJson } from '../../base/formats/exact-json.js';
+import { exactJsonText, parseExactJson } from '../../base/formats/exact-json.js';
 import { decode } from '../../base/formats/text.js';
 import { fieldAt } from '../aggregate/path.js';
 import type { Deserializer } from '../console/deserializers.js';
 import { isDecoded, valueOf, type Deserializers, type Fields } from '../console/format.js';
-import { exactJsonText } from '../terminal.js';
 import type { Condition, SearchFlags } from './flags.js';
 
 const NUMBER = /^-?\d+(\.\d+)?([eE][+-]?\d+)?$/;
