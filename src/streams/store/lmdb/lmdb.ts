@@ -8,8 +8,8 @@ export type Environment = RootDatabase<Buffer, Buffer>;
 /** Opens or creates the file, and LMDB's lock file beside it. A damaged file can crash the process. */
 export type OpenEnvironment = (file: string) => Environment;
 
-/** The address space that a file starts with. LMDB maps more as it grows, and a page counts as resident once for each map. */
-const FIRST_MAP_BYTES = 16 * 2 ** 20;
+/** The address space that a file starts with. LMDB maps more as it grows. */
+const FIRST_MAP_BYTES = 2 ** 20;
 /** More than LMDB needs, so that it leaves the size alone. */
 const LOCK_FILE_BYTES = 16 * 1024;
 /** A lock file and the two pages that start a data file, at the largest page size. */
