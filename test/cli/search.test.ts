@@ -4,6 +4,7 @@ import { parseExactJson } from '../../src/base/formats/exact-json.js';
 import { parseJsonLine } from '../../src/cli/console/json-lines.js';
 import { addSearchOptions } from '../../src/cli/search/flags.js';
 import { matcherOf } from '../../src/cli/search/matcher.js';
+import { Search } from '../../src/cli/search/search.js';
 import { RecordHeaders } from '../../src/records/headers.js';
 
 const JSON_TEXT = '{"id":9007199254740993,"total":1.50,"a.b":"x=y","items":[{"sku":"007"}],"paid":true,"note":null}';
@@ -31,6 +32,20 @@ test.each([
   const matches = matcherOf(addSearchOptions(new Command()).parse(line.split(' '), { from: 'user' }).opts());
   const values = [Buffer.from(JSON_TEXT), { value: parseExactJson(JSON_TEXT), schemaId: 1 }];
   expect(values.map((value) => matches({ key: Buffer.from('k1'), value, headers }))).toEqual([expected, expected]);
+});
+
+test.each([
+  ['Müller', String.raw`{"name":"M\u00fcller"}`, true],
+  ['"name":"Müller"', String.raw`{"name":"M\u00FCller"}`, true],
+  ['東京😀', String.raw`["\u6771\u4eac\ud83d\ude00"]`, true],
+  ['/a?b=c', String.raw`["\/a?b\u003dc"]`, true],
+  [String.raw`M\u00fcller`, String.raw`["M\u00fcller"]`, true],
+  ['ü', String.raw`["\\u00fc"]`, false],
+  ['Müller', String.raw`["M\u00f6ller"]`, false],
+])('--grep %s in %s is %s, whatever JSON has escaped', (text, json, expected) => {
+  const search = new Search({ grep: [text] }, { hasRegistry: false, jsonOf: undefined });
+  const value = Buffer.from(json);
+  expect(!search.rulesOut(value) && search.matches({ key: null, value, headers, timestamp: 0 })).toBe(expected);
 });
 
 test.each([

@@ -44,7 +44,8 @@ export interface ConsumeFlags extends RegistryFlags, SearchFlags {
   readonly enableSystestEvents?: boolean;
 }
 
-export async function consume(flags: ConsumeFlags): Promise<void> {
+export async function consume(typed: ConsumeFlags): Promise<void> {
+  const flags = withSearchStart(typed);
   const wanted = flags.include === undefined ? flags.topic : topicPattern(flags.include);
   if (wanted === undefined) throw new InvalidOptionError("The option '--topic <topic>' is required, or --include.");
   if (flags.offset !== undefined && flags.partition === undefined) {
@@ -99,6 +100,13 @@ export async function consume(flags: ConsumeFlags): Promise<void> {
   );
   process.stderr.write(`Processed a total of ${processed} messages\n`);
   if (flags.enableSystestEvents) await new Promise((resolve) => process.stdout.write('shutdown_complete\n', resolve));
+}
+
+/** A search that both started and stopped at the end could find nothing. */
+function withSearchStart(flags: ConsumeFlags): ConsumeFlags {
+  const stopsAtEnd = flags.toDatetime !== undefined || (flags.untilEnd === true && isSearch(flags));
+  const hasStart = (flags.offset ?? flags.fromDatetime ?? flags.last) !== undefined;
+  return stopsAtEnd && !hasStart ? { ...flags, fromBeginning: true } : flags;
 }
 
 function formatterProperties(flags: ConsumeFlags): ToolProperties {

@@ -5,6 +5,7 @@ import { fieldAt } from '../aggregate/path.js';
 import type { Deserializer } from '../console/deserializers.js';
 import { isDecoded, valueOf, type Deserializers, type Fields } from '../console/format.js';
 import type { Condition, SearchFlags } from './flags.js';
+import { textFinder } from './json-escapes.js';
 
 const NUMBER = /^-?\d+(\.\d+)?([eE][+-]?\d+)?$/;
 
@@ -35,13 +36,12 @@ export function matcherOf({ grep = [], where = [], key }: SearchFlags, reading: 
     return isDecoded(value) && !hasJsonLines ? valueOf('value', value) : parsed(printed(record, 'value'));
   };
 
-  const hasText = (text: Buffer): Matcher => {
+  const hasText = (text: string): Matcher => {
+    const isIn = textFinder(text);
     const inHeader = ([name, value]: readonly [string, Buffer | null]) =>
-      Buffer.from(name).includes(text) || bytesOf(value, deserializers.headers)?.includes(text) === true;
+      isIn(Buffer.from(name)) || isIn(bytesOf(value, deserializers.headers));
     return (record) =>
-      printed(record, 'value')?.includes(text) === true ||
-      printed(record, 'key')?.includes(text) === true ||
-      [...record.headers].some(inHeader);
+      isIn(printed(record, 'value')) || isIn(printed(record, 'key')) || [...record.headers].some(inHeader);
   };
   const meets = ({ path: { steps }, expected }: Condition): Matcher => {
     const bytes = Buffer.from(expected);
@@ -59,11 +59,7 @@ export function matcherOf({ grep = [], where = [], key }: SearchFlags, reading: 
     return (record) => printed(record, 'key')?.equals(wanted) === true;
   };
 
-  const tests = [
-    ...(key === undefined ? [] : [hasKey(Buffer.from(key))]),
-    ...grep.map((text) => hasText(Buffer.from(text))),
-    ...where.map(meets),
-  ];
+  const tests = [...(key === undefined ? [] : [hasKey(Buffer.from(key))]), ...grep.map(hasText), ...where.map(meets)];
   return (record) => tests.every((test) => test(record));
 }
 

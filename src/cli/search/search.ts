@@ -3,6 +3,7 @@ import { bar, counted, formatCount, showStatus } from '../board.js';
 import type { CoordinatorJson } from '../console/coordinator-formats.js';
 import type { Fields, PrintedRecord } from '../console/format.js';
 import type { SearchFlags } from './flags.js';
+import { literalParts } from './json-escapes.js';
 import { matcherOf, type Reading } from './matcher.js';
 
 type Batch = ColumnBatch<PrintedRecord>;
@@ -37,7 +38,7 @@ export class Search {
     // Timestamps need not rise with offsets, so each one is looked at.
     this.#matches = (record) => record.timestamp >= fromDatetime && record.timestamp < toDatetime && matches(record);
     const isRaw = !hasRegistry && !jsonOf && !Object.values(reading.deserializers ?? {}).some(Boolean);
-    const longest = grep.reduce((a, b) => (b.length > a.length ? b : a), key);
+    const longest = grep.flatMap(literalParts).reduce((a, b) => (b.length > a.length ? b : a), key);
     this.#needle = isRaw && longest !== '' ? Buffer.from(longest) : undefined;
   }
 

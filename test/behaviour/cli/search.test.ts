@@ -63,6 +63,14 @@ describe('a search', () => {
     expect(await drover.run(['consume', ...on(topic), ...times])).toMatchObject({ exitCode: 0, lines: ['2', '3'] });
   });
 
+  test.each(['--grep a --until-end', '--partition 0 --key k --until-end', `--to-datetime ${1e12 + 1}`])(
+    'with %s and no start reads from the beginning',
+    async (flags) => {
+      const topic = await topicWith([{ partition: 0, timestamp: 1e12, key: 'k', value: 'a' }]);
+      expect((await drover.run(['consume', ...on(topic), ...flags.split(' ')])).lines).toEqual(['a']);
+    },
+  );
+
   test('shows progress on a terminal, where a record stays text', async () => {
     const topic = await topicWith([{ value: 'hit\x1b[2J' }]);
     const line = [process.execPath, 'dist/bin/drover.js', 'consume', ...on(topic), '--from-beginning', '--until-end'];
