@@ -84,7 +84,7 @@ test('Streams joins and adds up by Avro keys, and goes on from its changelogs wh
   async function round(doc: string): Promise<void> {
     const producer = newKafka().producer({ key: keyWith(doc), value: registryNow().avro({ schema: price }) });
     await producer.sendAll([...ids, ...ids].map((id) => ({ topic: sales, key: { id }, value: '90071992547409.93' })));
-    const [app, any] = [newStreams({ applicationId }), registryNow().avro()];
+    const [app, any] = [newStreams({ applicationId }), registryNow().avro<object>()];
     const names = app.table(shops, { name: 'shops', key: any });
     const amount = ({ value }) => value;
     app
