@@ -40,7 +40,10 @@ const retriable = new Set<number>([
   ErrorCode.UNSTABLE_OFFSET_COMMIT,
   ErrorCode.THROTTLING_QUOTA_EXCEEDED,
   ErrorCode.FETCH_SESSION_TOPIC_ID_ERROR,
+  ErrorCode.SHARE_SESSION_NOT_FOUND,
+  ErrorCode.INVALID_SHARE_SESSION_EPOCH,
   ErrorCode.REBOOTSTRAP_REQUIRED,
+  ErrorCode.SHARE_SESSION_LIMIT_REACHED,
 ]);
 
 /** For the errors that a user can do something about. */
