@@ -50,6 +50,10 @@ export function illegalStateError(message: string): KafkaError {
   return new KafkaError('ILLEGAL_STATE', message);
 }
 
+export function libraryMissingText(name: string, feature: string): string {
+  return `${feature} needs the package '${name}', which cannot be loaded. Run: npm install ${name}`;
+}
+
 export function listenError(server: string, address: string, cause: unknown): KafkaError {
   const action = `The ${server} cannot listen on ${address}`;
   if (systemCodeOf(cause) !== 'EADDRINUSE')

@@ -1,4 +1,4 @@
-import { KafkaError } from '../base/errors.js';
+import { KafkaError, libraryMissingText } from '../base/errors.js';
 
 export type SchemaRegistryErrorCode =
   | 'REGISTRY_UNAVAILABLE'
@@ -35,7 +35,6 @@ export function badRecord(message: string): KafkaError {
 /** For the `catch` of an optional peer's `import()`, which also tells bundlers that it may be absent. */
 export function missingLibrary(name: string, format: string): (cause: unknown) => never {
   return (cause) => {
-    const message = `${format} needs the package '${name}', which cannot be loaded. Run: npm install ${name}`;
-    throw new SchemaRegistryError('LIBRARY_MISSING', message, cause);
+    throw new SchemaRegistryError('LIBRARY_MISSING', libraryMissingText(name, format), cause);
   };
 }
