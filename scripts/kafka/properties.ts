@@ -17,6 +17,10 @@ const shortTimers: Properties = {
   'group.consumer.session.timeout.ms': 6000,
   'group.consumer.min.heartbeat.interval.ms': 200,
   'group.consumer.heartbeat.interval.ms': 500,
+  // A test may then give its share group short timers.
+  'group.share.min.session.timeout.ms': 1000,
+  'group.share.min.heartbeat.interval.ms': 200,
+  'group.share.min.record.lock.duration.ms': 1000,
   'log.cleaner.backoff.ms': 500,
   // The default, but in Kafka 2.4, where that is a minute.
   'transaction.abort.timed.out.transaction.cleanup.interval.ms': 10_000,
@@ -41,6 +45,7 @@ export function serverProperties(
     'transaction.state.log.num.partitions': 4,
     'share.coordinator.state.topic.replication.factor': brokerCount,
     'share.coordinator.state.topic.min.isr': 1,
+    'share.coordinator.state.topic.num.partitions': 4,
     // Or records with old timestamps would vanish whenever retention happened to run.
     'log.retention.ms': -1,
     'log.cleaner.dedupe.buffer.size': 8 * 1024 * 1024,

@@ -31,7 +31,7 @@ export interface EmbeddedBroker extends AsyncDisposable {
   /** What a topic holds, partition by partition, in offset order. Records of open or aborted transactions are left out. */
   records(topic: string): ConsumerRecord[];
 
-  /** Resolves once the group has committed past every record that `records` shows. */
+  /** Resolves once the group has committed past every record that `records` shows, or a share group has finished them. */
   waitForCommit(options: WaitForCommitOptions): Promise<void>;
 
   /** Shows every request of one API to `interceptor`, which may delay or fail it. Returns a function that stops that. */

@@ -20,7 +20,7 @@ export interface BrokerOptions {
   readonly nodes?: number;
   /** Whether a client that asks about an unknown topic may thereby create it, with one partition. Default true. */
   readonly autoCreateTopics?: boolean;
-  /** The timers of KIP-848 groups, which the broker sets. Members of classic groups choose their own. */
+  /** The timers of KIP-848 groups and share groups, which the broker sets. Members of classic groups choose their own. */
   readonly consumerProtocol?: ConsumerProtocolOptions;
 }
 

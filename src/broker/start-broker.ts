@@ -80,8 +80,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Embedded
       const { groupId, topic, signal, timeoutMs = 30_000 } = options;
       checkValue("The waitForCommit option 'groupId'", groupId, text);
       signal?.throwIfAborted();
-      const behind = (): Partition[] =>
-        partitionsOf(topic).filter((log) => log.hasRecordsFrom(cluster.groups.offsetOf(groupId, log)?.offset ?? 0n));
+      const behind = (): Partition[] => partitionsOf(topic).filter((log) => !cluster.groups.hasCaughtUp(groupId, log));
       await cluster.changed.until(() => isClosed || behind().length === 0, { signal, timeoutMs });
       const late = behind();
       if (late.length === 0) return;

@@ -3,6 +3,7 @@ import { AlterConfigs } from '../../protocol/apis/admin/alter-configs.js';
 import { ResourceType } from '../../protocol/apis/admin/describe-configs.js';
 import { ConfigOperation, IncrementalAlterConfigs } from '../../protocol/apis/admin/incremental-alter-configs.js';
 import type { Cluster } from '../cluster.js';
+import { checkGroupConfigs } from '../groups/group-configs.js';
 import { parseTopicConfig } from '../log/topic-config.js';
 import { NO_FAILURE, Refusal, type Failure } from '../refusal.js';
 import { byEntry } from './handler.js';
@@ -34,11 +35,17 @@ export const alterConfigs = byEntry(AlterConfigs, (request, { cluster }, outcome
 function alter(
   { resourceType, resourceName }: Omit<Resource, 'configs'>,
   validateOnly: boolean,
-  { topics }: Cluster,
+  { topics, groupConfigs }: Cluster,
   change: (given: ReadonlyMap<string, string>) => Setting[],
 ): Failure {
+  if (resourceType === ResourceType.group) {
+    if (resourceName === '') throw new Refusal('INVALID_REQUEST', "A group's name must not be empty");
+    const given = checkGroupConfigs(change(groupConfigs.givenTo(resourceName)));
+    if (!validateOnly) groupConfigs.set(resourceName, given);
+    return NO_FAILURE;
+  }
   if (resourceType !== ResourceType.topic)
-    throw new Refusal('INVALID_REQUEST', 'The embedded broker alters the configs of topics only');
+    throw new Refusal('INVALID_REQUEST', 'The embedded broker alters the configs of topics and groups only');
   const topic = topics.get({ name: resourceName });
   const config = parseTopicConfig(change(topic.config.given));
   if (!validateOnly) topics.configure(topic, config);

@@ -8,10 +8,18 @@ import type { Handler } from './handler.js';
 
 const SOFTWARE_NAME = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/i;
 
+const SHARE_VERSION = 'share.version';
+
 const features = {
-  supportedFeatures: [{ name: TRANSACTION_VERSION, minVersion: 1, maxVersion: IMPLICIT_LEVEL }],
+  supportedFeatures: [
+    { name: TRANSACTION_VERSION, minVersion: 1, maxVersion: IMPLICIT_LEVEL },
+    { name: SHARE_VERSION, minVersion: 1, maxVersion: 1 },
+  ],
   finalizedFeaturesEpoch: 0n,
-  finalizedFeatures: [{ name: TRANSACTION_VERSION, minVersionLevel: IMPLICIT_LEVEL, maxVersionLevel: IMPLICIT_LEVEL }],
+  finalizedFeatures: [
+    { name: TRANSACTION_VERSION, minVersionLevel: IMPLICIT_LEVEL, maxVersionLevel: IMPLICIT_LEVEL },
+    { name: SHARE_VERSION, minVersionLevel: 1, maxVersionLevel: 1 },
+  ],
 };
 
 function rangeOf({ key, versions: [min, max] }: Api): Reply<typeof ApiVersions>['apiKeys'][number] {

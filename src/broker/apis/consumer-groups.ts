@@ -5,9 +5,9 @@ import { ConsumerGroupDescribe } from '../../protocol/apis/admin/consumer-group-
 import { ConsumerGroupHeartbeat, JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { checkHeartbeat } from '../groups/consumer-heartbeat.js';
 import { preferredAssignor } from '../groups/server-assignors.js';
-import { nested, type TopicCatalog, type TopicIdPartition } from '../groups/topic-catalog.js';
+import { namedAssignment } from '../groups/topic-catalog.js';
 import { NO_FAILURE, Refusal } from '../refusal.js';
-import { byEntry, checkCoordinator, type Call, type Handler } from './handler.js';
+import { byEntry, checkCoordinator, checkGroupId, type Call, type Handler } from './handler.js';
 
 type Description = Reply<typeof ConsumerGroupDescribe>['groups'][number];
 
@@ -19,7 +19,7 @@ export const consumerGroupHeartbeat: Handler<typeof ConsumerGroupHeartbeat> = {
   answer(request, call) {
     const { groupId, memberEpoch } = request;
     const { cluster, version, clientId, clientHost } = call;
-    const { sessionTimeoutMs, heartbeatIntervalMs } = cluster.consumerProtocol;
+    const { sessionTimeoutMs, heartbeatIntervalMs } = cluster.groupConfigs.timersOf(groupId, 'consumer');
     const joining = memberEpoch === JOIN_EPOCH;
     // From version 1 on, members make their own ids (KIP-1082).
     const memberId = version === 0 && joining && request.memberId === '' ? randomUUID() : request.memberId;
@@ -44,8 +44,7 @@ export const consumerGroupDescribe = byEntry(ConsumerGroupDescribe, ({ groupIds 
 }));
 
 function describe(groupId: string, call: Call): Description {
-  if (groupId === '') throw new Refusal('INVALID_GROUP_ID');
-  checkCoordinator(call, groupId);
+  checkGroupId(call, groupId);
   const group = call.cluster.groups.find(groupId)?.group;
   if (group?.type !== 'consumer') throw notFound(groupId);
   return {
@@ -64,22 +63,10 @@ function describe(groupId: string, call: Call): Description {
       clientHost: profile.clientHost,
       subscribedTopicNames: profile.topicNames,
       subscribedTopicRegex: profile.pattern?.pattern() ?? '',
-      assignment: named(assigned, group.topics),
-      targetAssignment: named(target, group.topics),
+      assignment: namedAssignment(assigned, group.topics),
+      targetAssignment: namedAssignment(target, group.topics),
       memberType: isClassic ? MemberType.classic : MemberType.consumer,
     })),
-  };
-}
-
-function named(
-  partitions: readonly TopicIdPartition[],
-  topics: TopicCatalog,
-): Description['members'][number]['assignment'] {
-  return {
-    topicPartitions: nested(partitions).flatMap((entry) => {
-      const topic = topics.find({ name: null, topicId: entry.topicId });
-      return topic ? [{ ...entry, topicName: topic.name }] : [];
-    }),
   };
 }
 

@@ -9,7 +9,7 @@ import { byEntry } from './handler.js';
 type Resource = ReceivedRequest<typeof DescribeConfigs>['resources'][number];
 type Config = Reply<typeof DescribeConfigs>['results'][number]['configs'][number];
 
-const ConfigSource = { topic: 1, staticBroker: 4, default: 5 };
+const ConfigSource = { topic: 1, staticBroker: 4, default: 5, group: 8 };
 /** Kafka reports every setting. Clients go by these two, and here nothing ages out. */
 const INHERITED = [
   config('cleanup.policy', 'delete', ConfigSource.default),
@@ -25,13 +25,19 @@ export const describeConfigs = byEntry(DescribeConfigs, ({ resources }, { cluste
 }));
 
 export const listConfigResources = byEntry(ListConfigResources, ({ resourceTypes }, { cluster, version }, outcome) => {
-  const hasTopics = version > 0 && (resourceTypes.length === 0 || resourceTypes.includes(ResourceType.topic));
-  const topics = hasTopics ? cluster.topics.all : [];
-  const configResources = topics.map(({ name }) => ({ resourceType: ResourceType.topic, resourceName: name }));
+  const listed = (resourceType: number, names: readonly string[]) =>
+    version > 0 && (resourceTypes.length === 0 || resourceTypes.includes(resourceType))
+      ? names.map((resourceName) => ({ resourceType, resourceName }))
+      : [];
+  const topicNames = cluster.topics.all.map(({ name }) => name);
+  const configResources = [
+    ...listed(ResourceType.topic, topicNames),
+    ...listed(ResourceType.group, cluster.groupConfigs.groupIds),
+  ];
   return { configResources: [], ...outcome(() => ({ configResources })) };
 });
 
-function configsOf({ resourceType, resourceName: name }: Resource, { topics, consumerProtocol }: Cluster): Config[] {
+function configsOf({ resourceType, resourceName: name }: Resource, { topics, groupConfigs }: Cluster): Config[] {
   if (resourceType === ResourceType.topic) {
     checkTopicName(name);
     const { given } = topics.get({ name }).config;
@@ -43,10 +49,10 @@ function configsOf({ resourceType, resourceName: name }: Resource, { topics, con
   if (resourceType !== ResourceType.group)
     throw new Refusal('INVALID_REQUEST', 'The embedded broker has configs for topics and groups only');
   if (name === '') throw new Refusal('INVALID_REQUEST', "A group's name must not be empty");
-  return [
-    config('consumer.heartbeat.interval.ms', String(consumerProtocol.heartbeatIntervalMs), ConfigSource.staticBroker),
-    config('consumer.session.timeout.ms', String(consumerProtocol.sessionTimeoutMs), ConfigSource.staticBroker),
-  ];
+  const given = groupConfigs.givenTo(name);
+  return Object.entries(groupConfigs.defaults).map(([key, value]) =>
+    config(key, given.get(key) ?? value, given.has(key) ? ConfigSource.group : ConfigSource.default),
+  );
 }
 
 function config(name: string, value: string, configSource: number): Config {

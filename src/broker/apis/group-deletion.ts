@@ -27,6 +27,7 @@ export const offsetDelete: Handler<typeof OffsetDelete> = {
   api: OffsetDelete,
   answer({ groupId, topics }, call) {
     const { group, offsets } = lookUp(groupId, call);
+    if (group.type === 'share') throw new Refusal('GROUP_ID_NOT_FOUND');
     if (group.state !== 'Empty' && group.protocolType !== CONSUMER_PROTOCOL_TYPE) throw new Refusal('NON_EMPTY_GROUP');
     const forget = (topic: string, partition: number): void => {
       call.cluster.topics.partition({ name: topic }, partition);

@@ -40,3 +40,9 @@ export function byEntry<A extends Api>(
 export function checkCoordinator({ cluster, nodeId }: Call, groupId: string): void {
   if (cluster.groups.nodeIdOf(groupId) !== nodeId) throw new Refusal('NOT_COORDINATOR');
 }
+
+/** Also refuses the empty id. */
+export function checkGroupId(call: Call, groupId: string): void {
+  if (groupId === '') throw new Refusal('INVALID_GROUP_ID');
+  checkCoordinator(call, groupId);
+}

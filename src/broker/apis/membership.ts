@@ -7,7 +7,7 @@ import { ErrorCode } from '../../protocol/error-codes.js';
 import { bareJoin, failedSync, type JoinRequest, type MemberName } from '../groups/classic-member.js';
 import type { HostedGroup } from '../groups/group-coordinator.js';
 import { Refusal } from '../refusal.js';
-import { checkCoordinator, type Call, type Handler } from './handler.js';
+import { checkGroupId, type Call, type Handler } from './handler.js';
 
 /** Kafka's least is 6 seconds, which would slow tests down. */
 const MIN_SESSION_TIMEOUT_MS = 1000;
@@ -71,11 +71,6 @@ export const leaveGroup: Handler<typeof LeaveGroup> = {
       ? { errorCode: ErrorCode.NONE, members: members.map((member) => ({ ...member, errorCode })) }
       : { errorCode },
 };
-
-function checkGroupId(call: Call, groupId: string): void {
-  if (groupId === '') throw new Refusal('INVALID_GROUP_ID');
-  checkCoordinator(call, groupId);
-}
 
 function groupOfMember(call: Call, groupId: string): HostedGroup {
   checkGroupId(call, groupId);

@@ -62,6 +62,7 @@ function store(
 
 function admitInTransaction(request: Request, call: Call): number {
   const { groupId, generationIdOrMemberEpoch, memberId, groupInstanceId } = request;
+  if (call.cluster.groups.find(groupId)?.group.type === 'share') return ErrorCode.GROUP_ID_NOT_FOUND;
   // A producer from before KIP-447 names no member, and is let through.
   if (generationIdOrMemberEpoch < 0 && memberId === '' && groupInstanceId === null) return ErrorCode.NONE;
   const isNew = call.version >= 6;
@@ -80,7 +81,10 @@ function admit(request: Request, call: Call): number {
     return ref.partitions.flatMap(({ partitionIndex }) => known[partitionIndex] ?? []);
   });
   const claim = { ...request, generationId, partitions, version: call.version };
-  if (hosted) return hosted.step(({ group }, now) => group.admitCommit(claim, now));
+  if (hosted)
+    return hosted.step(({ group }, now) =>
+      group.type === 'share' ? ErrorCode.GROUP_ID_NOT_FOUND : group.admitCommit(claim, now),
+    );
   if (generationId < 0) return ErrorCode.NONE;
   throw new Refusal(call.version >= VERSION_WITH_MEMBER_EPOCH ? 'GROUP_ID_NOT_FOUND' : 'ILLEGAL_GENERATION');
 }

@@ -16,3 +16,5 @@ export * from './sasl.js';
 export * from './topic-admin.js';
 export * from './transactions.js';
 export * from './unsupported.js';
+export * from './share/groups.js';
+export * from './share/records.js';

@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { Alarm, now } from '../../base/clock.js';
 import { partitionName, type PartitionOffset, type TopicPartition } from '../../base/partitions.js';
 import type { Notifier } from '../../base/wait.js';
+import type { Partition } from '../log/partition.js';
 import { NO_NODE, type Nodes } from '../nodes.js';
+import type { ShareGroup } from '../share/share-group.js';
 import { Membership } from './membership.js';
 import type { TopicCatalog } from './topic-catalog.js';
 
@@ -19,10 +21,16 @@ export class HostedGroup {
   /** By the names of partitions. */
   readonly offsets = new Map<string, CommittedOffset>();
   readonly #membership: Membership;
-  readonly #alarm = new Alarm(() => this.step((membership, time) => membership.expire(time)));
+  readonly #alarm: Alarm;
 
-  constructor(topics: TopicCatalog) {
-    this.#membership = new Membership(topics, (prefix) => `${prefix.slice(0, MAX_PREFIX_LENGTH)}-${randomUUID()}`);
+  constructor(topics: TopicCatalog, changed: Notifier, shareGroup?: ShareGroup) {
+    const newMemberId = (prefix: string): string => `${prefix.slice(0, MAX_PREFIX_LENGTH)}-${randomUUID()}`;
+    this.#membership = new Membership(topics, newMemberId, shareGroup);
+    this.#alarm = new Alarm(() => {
+      this.step((membership, time) => membership.expire(time));
+      // A fetch may be waiting for the records whose locks have expired.
+      changed.notify();
+    });
   }
 
   get group(): Membership['group'] {
@@ -82,8 +90,9 @@ export class GroupCoordinator {
     return this.#groups.get(groupId);
   }
 
-  findOrCreate(groupId: string): HostedGroup {
-    const group = this.#groups.get(groupId) ?? new HostedGroup(this.#topics);
+  /** A new one is `shareGroup`, or else a classic group. */
+  findOrCreate(groupId: string, shareGroup?: ShareGroup): HostedGroup {
+    const group = this.#groups.get(groupId) ?? new HostedGroup(this.#topics, this.#changed, shareGroup);
     this.#groups.set(groupId, group);
     return group;
   }
@@ -106,9 +115,18 @@ export class GroupCoordinator {
     return this.#groups.get(groupId)?.offsets.get(partitionName(partition));
   }
 
+  /** Whether the group has committed, or a share group has finished, all that the partition's `records` shows. */
+  hasCaughtUp(groupId: string, log: Partition): boolean {
+    const group = this.#groups.get(groupId)?.group;
+    const shared = group?.type === 'share' ? group.partition(log) : undefined;
+    return shared?.hasCaughtUp() ?? !log.hasRecordsFrom(this.offsetOf(groupId, log)?.offset ?? 0n);
+  }
+
   deleteOffsetsOf(topic: string): void {
-    for (const { offsets } of this.#groups.values())
+    for (const { group, offsets } of this.#groups.values()) {
+      if (group.type === 'share') group.forgetTopic(topic);
       for (const [name, offset] of offsets) if (offset.topic === topic) offsets.delete(name);
+    }
   }
 
   close(): void {

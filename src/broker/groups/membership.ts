@@ -1,5 +1,6 @@
 import { JOIN_EPOCH } from '../../protocol/apis/consumer-group-heartbeat.js';
 import { Refusal } from '../refusal.js';
+import type { ShareGroup } from '../share/share-group.js';
 import { classicBridge } from './classic-bridge.js';
 import { ClassicGroup } from './classic-group.js';
 import type {
@@ -16,19 +17,20 @@ import { consumerHeartbeat, type HeartbeatRequest, type HeartbeatResult } from '
 import { downgrade, upgrade } from './migration.js';
 import type { TopicCatalog } from './topic-catalog.js';
 
-/** The group behind one group id, whose type follows the protocols that its members speak. */
+/** The group behind one group id, whose type follows the protocols that its members speak. A share group stays one. */
 export class Membership implements ClassicProtocol {
-  group: ClassicGroup | ConsumerGroup;
+  group: ClassicGroup | ConsumerGroup | ShareGroup;
   readonly #topics: TopicCatalog;
   readonly #newMemberId: (prefix: string) => string;
 
-  constructor(topics: TopicCatalog, newMemberId: (prefix: string) => string) {
+  constructor(topics: TopicCatalog, newMemberId: (prefix: string) => string, shareGroup?: ShareGroup) {
     this.#topics = topics;
     this.#newMemberId = newMemberId;
-    this.group = new ClassicGroup(newMemberId);
+    this.group = shareGroup ?? new ClassicGroup(newMemberId);
   }
 
   consumerHeartbeat(request: HeartbeatRequest, now: number): HeartbeatResult {
+    if (this.group.type === 'share') throw new Refusal('GROUP_ID_NOT_FOUND', 'The group is a share group');
     if (this.group.type === 'classic') {
       if (request.memberEpoch !== JOIN_EPOCH) throw new Refusal('GROUP_ID_NOT_FOUND', 'The group is a classic group');
       this.group = upgrade(this.group, this.#topics, now);
@@ -39,6 +41,7 @@ export class Membership implements ClassicProtocol {
   }
 
   join(request: JoinRequest, now: number, respond: (result: JoinResult) => void): void {
+    if (this.group.type === 'share') throw new Refusal('INCONSISTENT_GROUP_PROTOCOL');
     if (this.group.type === 'consumer' && this.group.state === 'Empty' && request.memberId === '')
       this.group = new ClassicGroup(this.#newMemberId);
     this.#classic.join(request, now, respond);
@@ -65,6 +68,7 @@ export class Membership implements ClassicProtocol {
   }
 
   get #classic(): ClassicProtocol {
+    if (this.group.type === 'share') throw new Refusal('UNKNOWN_MEMBER_ID');
     return this.group.type === 'classic' ? this.group : classicBridge(this.group, this.#newMemberId);
   }
 

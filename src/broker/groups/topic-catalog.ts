@@ -37,6 +37,16 @@ export function nested(partitions: readonly TopicIdPartition[]): TopicIdPartitio
   );
 }
 
+/** As a group's description has it. Leaves out deleted topics. */
+export function namedAssignment(partitions: readonly TopicIdPartition[], topics: TopicCatalog) {
+  return {
+    topicPartitions: nested(partitions).flatMap((entry) => {
+      const topic = topics.find({ name: null, topicId: entry.topicId });
+      return topic ? [{ ...entry, topicName: topic.name }] : [];
+    }),
+  };
+}
+
 export function flattened(topics: readonly TopicIdPartitions[]): TopicIdPartition[] {
   return topics.flatMap(({ topicId, partitions }) => partitions.map((partition) => ({ topicId, partition })));
 }

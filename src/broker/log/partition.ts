@@ -98,6 +98,16 @@ export class Partition implements TopicPartition, MarkerTarget {
     return slices;
   }
 
+  /** The batch that holds `offset`, if the log reaches that far. */
+  batchAt(offset: bigint): StoredBatch | undefined {
+    return this.#batches[this.#indexOf(offset)];
+  }
+
+  /** Whether the batch holds records, and none of an open or aborted transaction. */
+  isCommitted({ header }: StoredBatch): boolean {
+    return this.#transactions.isCommitted(header);
+  }
+
   /** For a reader that starts at `offset`. */
   abortedFrom(offset: bigint): AbortedTransaction[] {
     return this.#transactions.abortedBetween(offset, this.lastStableOffset);
@@ -106,13 +116,13 @@ export class Partition implements TopicPartition, MarkerTarget {
   /** Without those of open and aborted transactions. */
   records(): ConsumerRecord[] {
     return this.#batches
-      .filter(({ header }) => this.#transactions.isCommitted(header))
+      .filter((batch) => this.isCommitted(batch))
       .flatMap((batch) => batch.records(this, this.startOffset));
   }
 
   /** Whether `records` has any at this offset or after it. */
   hasRecordsFrom(offset: bigint): boolean {
-    const end = this.#batches.findLast(({ header }) => this.#transactions.isCommitted(header))?.header.nextOffset ?? 0n;
+    const end = this.#batches.findLast((batch) => this.isCommitted(batch))?.header.nextOffset ?? 0n;
     return end > offset && end > this.startOffset;
   }
 

@@ -64,15 +64,30 @@ const rules = new Map<string, Rule>(
   } satisfies Record<string, Rule>),
 );
 
-export function parseTopicConfig(entries: readonly { name: string; value: string | null }[]): TopicConfig {
+export interface ConfigEntry {
+  readonly name: string;
+  readonly value: string | null;
+}
+
+/** The values by name, once each has passed its rule. */
+export function checkConfigs(
+  owner: 'topic' | 'group',
+  entries: readonly ConfigEntry[],
+  known: ReadonlyMap<string, Rule>,
+): Map<string, string> {
   const given = new Map<string, string>();
   for (const { name, value } of entries) {
-    const rule = rules.get(name);
-    if (!rule) throw new Refusal('INVALID_CONFIG', `Unknown topic config name: ${name}`);
+    const rule = known.get(name);
+    if (!rule) throw new Refusal('INVALID_CONFIG', `Unknown ${owner} config name: ${name}`);
     if (value === null || !rule.accepts(rule.parse?.(value.trim()) ?? value.trim()))
       throw new Refusal('INVALID_CONFIG', `${name} must be ${rule.expected}, not ${String(value)}`);
     given.set(name, value.trim());
   }
+  return given;
+}
+
+export function parseTopicConfig(entries: readonly ConfigEntry[]): TopicConfig {
+  const given = checkConfigs('topic', entries, rules);
   return {
     given,
     maxMessageBytes: Number(given.get('max.message.bytes') ?? 1_048_588),

@@ -1,7 +1,9 @@
 import { defineApi } from '../../api.js';
 import { array, bool, int16, int32, int8, optionalString, string, struct, structs, uuid } from '../../schema.js';
 
-const assignment = struct({ topicPartitions: structs({ topicId: uuid, topicName: string, partitions: array(int32) }) });
+export const assignment = struct({
+  topicPartitions: structs({ topicId: uuid, topicName: string, partitions: array(int32) }),
+});
 
 export const ConsumerGroupDescribe = defineApi({
   name: 'ConsumerGroupDescribe',
