@@ -1,3 +1,6 @@
 export { RecordDoesNotFitError, RowsRefusedError, ValueError } from './sinks/errors.js';
 export type { Cell, Column, ColumnType, Row } from './sinks/schema/columns.js';
 export type { OffsetChange, OpenRequest, RowSource, Sink, SinkBatch, SinkTable, StoredOffset } from './sinks/sink.js';
+export type { SinkMetrics, SinkTotals } from './sinks/metrics.js';
+export type { SinkOptions } from './sinks/options.js';
+export { runSink, type RunningSink } from './sinks/run-sink.js';

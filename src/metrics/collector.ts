@@ -9,11 +9,11 @@ export interface MetricsRegistry {
   removeSingleMetric(name: string): void;
 }
 
-/** A consumer or a `Streams`. */
+/** A consumer, a `Streams` or a running sink. */
 export interface MetricsClient {
   readonly groupId: string | undefined;
   readonly isClosed: boolean;
-  metrics(): ConsumerMetrics | { readonly consumer: ConsumerMetrics | null; readonly tasks: readonly object[] };
+  metrics(): ConsumerMetrics | { readonly consumer: ConsumerMetrics | null };
 }
 
 /** Tells apart clients whose labels are otherwise the same. */

@@ -1,9 +1,10 @@
 /** What Prometheus gets: totals and present values, in base units. It works out rates and averages by itself. */
 import type { ConsumerMetrics, PartitionMetrics } from '../consumer/metrics.js';
+import type { SinkMetrics } from '../sinks/metrics.js';
 import type { StreamsMetrics, TaskMetrics } from '../streams/metrics.js';
 
 export type Labels = Readonly<Record<string, string | number>>;
-export type Snapshot = ConsumerMetrics | StreamsMetrics;
+export type Snapshot = ConsumerMetrics | StreamsMetrics | SinkMetrics;
 
 export interface Family {
   /** One that ends in `_total` is a counter. */
@@ -26,7 +27,7 @@ function level<Row>(prefix: string, rowsOf: (snapshot: Snapshot) => (readonly [L
 }
 
 const consumerOf = (snapshot: Snapshot): ConsumerMetrics[] =>
-  'tasks' in snapshot ? (snapshot.consumer ? [snapshot.consumer] : []) : [snapshot];
+  'consumer' in snapshot ? (snapshot.consumer ? [snapshot.consumer] : []) : [snapshot];
 const streamsOf = (snapshot: Snapshot): StreamsMetrics[] => ('tasks' in snapshot ? [snapshot] : []);
 const tasksOf = (snapshot: Snapshot): TaskMetrics[] => streamsOf(snapshot).flatMap(({ tasks }) => tasks);
 const seconds = (ms: number | null): number | null => (ms === null ? null : ms / 1000);
@@ -38,6 +39,7 @@ const partition = level<PartitionMetrics>('consumer_partition', (snapshot) =>
   ),
 );
 const streams = level<StreamsMetrics>('streams', (snapshot) => streamsOf(snapshot).map((row) => [{}, row]));
+const sink = level<SinkMetrics>('sink', (snapshot) => ('rowsWrittenTotal' in snapshot ? [[{}, snapshot]] : []));
 const task = level<TaskMetrics>('streams_task', (snapshot) =>
   tasksOf(snapshot).map((row) => [{ task: row.taskId }, row]),
 );
@@ -83,5 +85,12 @@ export function families(): Family[] {
     task('restored_records_total', 'Changelog records restored.', (m) => m.restoreTotal),
     task('restore_remaining_records', 'Changelog offsets still to restore.', (m) => m.restoreRemainingRecordsTotal),
     input('lag_records', 'Offsets from the next record to process to the end of the log.', (m) => m.recordsLag),
+    sink('rows_total', 'Rows and deletions committed to the table.', (m) => m.rowsWrittenTotal),
+    sink('dead_letters_total', 'Records written to the dead-letter topic.', (m) => m.deadLettersTotal),
+    sink('commits_total', 'Commits to the table.', (m) => m.commitTotal),
+    sink('commit_seconds_total', 'Time that those commits took.', (m) => seconds(m.commitLatencyTotal)),
+    sink('fenced_commits_total', 'Commits that found the table changed by another writer.', (m) => m.fencedCommitTotal),
+    sink('failures_total', 'Calls to the destination that failed, and were tried again.', (m) => m.failureTotal),
+    sink('buffer_bytes', 'How much of bufferMemory is in use.', (m) => m.bufferBytes),
   ];
 }

@@ -18,7 +18,7 @@ const clientRule: Rule = {
 const collectors = new WeakMap<MetricsRegistry, Collector>();
 
 /**
- * Adds the metrics of a consumer or a `Streams` to a prom-client registry, which reads them when it is scraped. They
+ * Adds the metrics of a consumer, a `Streams` or a running sink to a prom-client registry, which reads them when it is scraped. They
  * go when the client closes, or when the returned function is called.
  */
 export function registerMetrics(

@@ -1,3 +1,6 @@
+import type { AvroType } from './avro/types.js';
+import type { Message } from './protobuf/messages.js';
+
 /** As the registry spells them. */
 export type SchemaType = 'AVRO' | 'JSON' | 'PROTOBUF';
 
@@ -9,8 +12,16 @@ export interface ResolvedSchema {
   readonly imports: readonly { readonly name: string; readonly text: string }[];
 }
 
+/** The schema of a value that has been read. That of JSON is left as it came. */
+export type ValueType = AvroType | Message | ResolvedSchema;
+
 /** Takes what follows the schema's id, and keeps no view of it. Whatever it throws makes the record a bad one. */
-export type Decode = (payload: Buffer) => unknown;
+export interface Decode {
+  (payload: Buffer): unknown;
+  /** The schema of what it makes of this payload: the same object for all that are alike. */
+  readonly typeOf?: (payload: Buffer) => ValueType;
+}
+
 export type Encode = (value: unknown) => Uint8Array;
 
 /** A rejection of either is about the schema or the library, never about a record. */

@@ -27,7 +27,7 @@ export async function readerOf(
   const format =
     (settings.useLatestVersion && (await formatOfLatest(plan, settings, schema, subject || schema.subject))) || own;
   const decode = await compiled(`Schema ${id}`, format.decoder(await schemas.resolve(schema, schema.subject)));
-  return (payload) => {
+  const read = (payload: Buffer): unknown => {
     try {
       return decode(payload);
     } catch (error) {
@@ -35,6 +35,7 @@ export async function readerOf(
       throw badRecord(`It is cut short, or is not the ${formatName(schema.type)} data of its schema, ${id}.`);
     }
   };
+  return Object.assign(read, { typeOf: decode.typeOf });
 }
 
 /** Undefined where records are read as they were written. Only Avro has rules for reading one schema as another. */

@@ -1,13 +1,37 @@
 /** A serde that waits for the registry once for each schema, and answers at once from then on. */
 import { payloadOf, schemaIdOf, withIdFirst, type SchemaId } from '../base/formats/schema-id.js';
 import { RecordHeaders } from '../records/headers.js';
-import { withSchemaTraits, type Serde, type SerdeContext } from '../records/serde.js';
+import {
+  schemaTraitsOf,
+  withSchemaTraits,
+  type SchemaTraits,
+  type Serde,
+  type SerdeContext,
+} from '../records/serde.js';
 import { Cache } from './cache.js';
 import { badRecord } from './errors.js';
-import type { Decode, Encode } from './format.js';
+import type { Decode, Encode, ValueType } from './format.js';
 import { settingsFor, subjectOf, topicSubject, type SerdePlan } from './plan.js';
 import { readerOf } from './reader.js';
 import { normalizerOf, passageOf, writerOf } from './writer.js';
+
+/** A value, with its schema and the bytes after the schema's id. */
+export interface TypedValue {
+  readonly value: unknown;
+  readonly type: ValueType | undefined;
+  readonly payload: Buffer;
+}
+
+type ReadTyped = (bytes: Buffer, context: SerdeContext) => TypedValue | Promise<TypedValue>;
+
+/** By a serde's traits, which `serde.nullable` passes on. */
+const typedReaders = new WeakMap<object, ReadTyped>();
+
+/** Undefined unless it is a serde of the Schema Registry. */
+export function typedReaderOf(serde: Serde<unknown>): ReadTyped | undefined {
+  const traits = schemaTraitsOf(serde);
+  return traits && typedReaders.get(traits);
+}
 
 export function registrySerde<T>(plan: SerdePlan): Serde<T> {
   const { schemas } = plan;
@@ -31,7 +55,7 @@ export function registrySerde<T>(plan: SerdePlan): Serde<T> {
       return call(readerFor(idOf(bytes), context), payloadOf(bytes)) as T | Promise<T>;
     },
   };
-  return withSchemaTraits(serde, {
+  const traits: SchemaTraits = {
     normalizedKey(key, topic) {
       const named = typeof plan.subject === 'string' ? plan.subject : undefined;
       const subject =
@@ -51,7 +75,14 @@ export function registrySerde<T>(plan: SerdePlan): Serde<T> {
       return known instanceof Promise ? known.then(({ isAlike }) => isAlike) : known.isAlike;
     },
     withSchemaOf: (schemaTopic) => registrySerde({ ...plan, schemaTopic }),
+  };
+  typedReaders.set(traits, (given, context) => {
+    const bytes = withId(given, context);
+    const [reader, payload] = [readerFor(idOf(bytes), context), payloadOf(bytes)];
+    const read = (decode: Decode): TypedValue => ({ value: decode(payload), type: decode.typeOf?.(payload), payload });
+    return reader instanceof Promise ? reader.then(read) : read(reader);
   });
+  return withSchemaTraits(serde, traits);
 }
 
 function readersOf(plan: SerdePlan): (id: SchemaId, context: SerdeContext) => Decode | Promise<Decode> {

@@ -41,7 +41,7 @@ export class RecordDoesNotFitError extends KafkaError {
   readonly field: string | null;
 
   constructor(place: PartitionOffset, reason: string, cause: unknown) {
-    const advice = 'Change the table, or name a topic for such records with deadLetter (--dead-letter).';
+    const advice = 'Change the table, or name a topic for such records with onFailure: { deadLetter } (--dead-letter).';
     const subject = `Offset ${place.offset} of ${partitionName(place)} does not fit the table.`;
     super('RECORD_DOES_NOT_FIT', `${subject} ${reason} ${advice}`, { cause });
     this.topic = place.topic;

@@ -22,10 +22,21 @@ function bigintMark(): NonNullable<typeof marks> {
 export function parseExactJson(text: string): unknown {
   // This also shows that the text is JSON, which the search relies on.
   const rounded: unknown = JSON.parse(text);
-  if (!hasLongInteger(text)) return rounded;
+  return hasLongInteger(text) ? reparseNumbers(text, rounded, needsBigint, BigInt) : rounded;
+}
+
+/** Reads JSON again, which `JSON.parse` has made `rounded` of. `read` gets the text of each number that `picks` picks. */
+export function reparseNumbers(
+  text: string,
+  rounded: unknown,
+  picks: (token: string) => boolean,
+  read: (token: string) => unknown,
+): unknown {
   const { mark } = bigintMark();
-  const marked = text.replace(STRING_OR_NUMBER, (token) => (needsBigint(token) ? `"${mark}${token}"` : token));
-  return marked.length === text.length ? rounded : withBigints(JSON.parse(marked), mark);
+  const marked = text.replace(STRING_OR_NUMBER, (token) =>
+    !token.startsWith('"') && picks(token) ? `"${mark}${token}"` : token,
+  );
+  return marked.length === text.length ? rounded : withNumbers(JSON.parse(marked), mark, read);
 }
 
 /** May be true of digits in a string. A run of 16 digits covers one of every 16 places, so only those are looked at. */
@@ -46,20 +57,20 @@ function isDigit(text: string, at: number): boolean {
   return code >= 0x30 && code <= 0x39;
 }
 
-function needsBigint(token: string): boolean {
+export function needsBigint(token: string): boolean {
   if (token.length < FEWEST_DIGITS || !INTEGER.test(token) || Number.isSafeInteger(Number(token))) return false;
   if (token.length - Number(token.startsWith('-')) <= MOST_DIGITS) return true;
   throw new KafkaError('DESERIALIZATION_FAILED', `The JSON holds an integer of more than ${MOST_DIGITS} digits.`);
 }
 
 /** Not a reviver, which recurses and would fail on deep JSON that `JSON.parse` alone can read. */
-function withBigints(parsed: unknown, mark: string): unknown {
+function withNumbers(parsed: unknown, mark: string, read: (token: string) => unknown): unknown {
   const root = { parsed };
   const holders: Record<string, unknown>[] = [root];
   for (let holder; (holder = holders.pop());) {
     for (const name of Object.keys(holder)) {
       const value = holder[name];
-      if (typeof value === 'string' && value.startsWith(mark)) holder[name] = BigInt(value.slice(mark.length));
+      if (typeof value === 'string' && value.startsWith(mark)) holder[name] = read(value.slice(mark.length));
       else if (typeof value === 'object' && value !== null) holders.push(value as Record<string, unknown>);
     }
   }

@@ -18,10 +18,11 @@ export function avroFormat(shapeOf: (type: AvroType) => Shape, readerSchema?: ()
       const { read } = shapeOf(reader);
       if (isBare(writer)) return (payload) => read(resolve(Buffer.from(payload)));
       const check = boundsCheck(writer);
-      return (payload) => {
+      const decode = (payload: Buffer): unknown => {
         check(payload);
         return read(resolve(codec.fromBuffer(payload)));
       };
+      return Object.assign(decode, { typeOf: () => reader });
     },
     async encoder(schema, recordName) {
       const type = typeOf(schema);

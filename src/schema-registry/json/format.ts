@@ -17,7 +17,7 @@ export function jsonSchemaFormat(validateOnRead = false): Format {
   return {
     async decoder(schema) {
       const validate = validateOnRead ? await validatorOf(schema) : undefined;
-      return (payload) => {
+      const decode = (payload: Buffer): unknown => {
         // Java's reader passes over a byte-order mark, which .NET's writers may leave.
         const text = textOf(payload)?.replace(/^\uFEFF/, '');
         if (text === undefined) throw badRecord('It is not UTF-8, as JSON must be.');
@@ -25,6 +25,7 @@ export function jsonSchemaFormat(validateOnRead = false): Format {
         if (problem) throw badRecord(`It ${problem}.`);
         return parseExactJson(text);
       };
+      return Object.assign(decode, { typeOf: () => schema });
     },
     async encoder(schema) {
       const validate = await validatorOf(schema);

@@ -18,13 +18,14 @@ export function protobufFormat(name?: string): Format {
       const library = await load();
       const top = await messagesOf(schema);
       const wanted = name === undefined ? undefined : find(top, name)?.message;
-      return (payload) => {
+      const decode = (payload: Buffer): unknown => {
         const cursor = new Cursor(payload);
         const message = messageAt(cursor, top);
         if (name !== undefined && message !== wanted)
           throw badRecord(`It holds the message ${message.fullName}, and this serde reads ${name}.`);
         return readMessage(library.Reader.create(payload.subarray(cursor.position)), message);
       };
+      return Object.assign(decode, { typeOf: (payload: Buffer) => messageAt(new Cursor(payload), top) });
     },
     async encoder(schema, recordName = name) {
       const library = await load();

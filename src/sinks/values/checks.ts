@@ -41,8 +41,7 @@ export function rowCheck(
     try {
       for (name in value) {
         const inner = value[name];
-        // The records of the Avro library inherit their methods.
-        if (inner === undefined || (typeof inner === 'function' && !Object.hasOwn(value, name))) continue;
+        if (inner === undefined) continue;
         const field = lastOrder[place]?.name === name ? lastOrder[place] : fields.get(name);
         if (field) cells[field.index] = (lastOrder[place++] = field).check(inner);
         else if (!options.ignoreUnknownFields) refuse(unknownReason(name, [...fields.keys()], filled));
