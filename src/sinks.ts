@@ -4,3 +4,5 @@ export type { OffsetChange, OpenRequest, RowSource, Sink, SinkBatch, SinkTable, 
 export type { SinkMetrics, SinkTotals } from './sinks/metrics.js';
 export type { SinkOptions } from './sinks/options.js';
 export { runSink, type RunningSink } from './sinks/run-sink.js';
+export { deltaSink, type DeltaSinkOptions } from './sinks/delta/delta-sink.js';
+export type { S3Options } from './sinks/delta/stores/s3-options.js';

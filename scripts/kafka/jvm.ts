@@ -26,8 +26,12 @@ export function kafkaJars(release: Release = NEWEST): string {
   return cached(name, [pom], (directory) => {
     console.error(`Resolving Apache Kafka ${release} with Maven...`);
     const choice = [`-Dkafka.artifact=${brokerArtifact(release)}`, `-Dkafka.version=${release}`];
-    run('mvn', ['-B', '-q', '-f', pom, ...choice, COPY_DEPENDENCIES, `-DoutputDirectory=${directory}`]);
+    copyJars(pom, directory, choice);
   });
+}
+
+export function copyJars(pom: string, directory: string, flags: readonly string[] = []): void {
+  run('mvn', ['-B', '-q', '-f', pom, ...flags, COPY_DEPENDENCIES, `-DoutputDirectory=${directory}`]);
 }
 
 /**
