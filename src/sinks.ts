@@ -6,3 +6,4 @@ export type { SinkOptions } from './sinks/options.js';
 export { runSink, type RunningSink } from './sinks/run-sink.js';
 export { deltaSink, type DeltaSinkOptions } from './sinks/delta/delta-sink.js';
 export type { S3Options } from './sinks/delta/stores/s3-options.js';
+export { postgresSink, type PostgresSinkOptions } from './sinks/postgres/postgres-sink.js';
