@@ -4,7 +4,18 @@ import type { Command } from 'commander';
 import { InvalidOptionError } from '../base/errors.js';
 
 /** Whoever repeats one of these means both values. For a setting such as a time-out, the last one wins as usual. */
-const SELECTIONS = new Set(['topic', 'include', 'partition', 'group', 'groupBy', 'to', 'key', 'commandConfig']);
+const SELECTIONS = new Set([
+  'topic',
+  'include',
+  'partition',
+  'group',
+  'groupBy',
+  'to',
+  'key',
+  'commandConfig',
+  'table',
+  'schema',
+]);
 
 const ADVICE: readonly (readonly [argument: RegExp, advice: string])[] = [
   [/^--zookeeper(=|$)/, "Kafka's tools no longer ask ZooKeeper. Give --bootstrap-server and a broker's address."],
@@ -15,6 +26,7 @@ const ADVICE: readonly (readonly [argument: RegExp, advice: string])[] = [
 
 /** Makes the command refuse a second `--topic` and the like, where it would silently replace the first. */
 export function refuseLostRepeats(command: Command): void {
+  command.commands.forEach(refuseLostRepeats);
   for (const option of command.options.filter((each) => each.required && SELECTIONS.has(each.attributeName()))) {
     const parse: (text: string, earlier: unknown) => unknown = option.parseArg ?? ((text) => text);
     option.argParser((text, earlier: unknown) => {

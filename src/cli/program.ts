@@ -12,6 +12,7 @@ import { addDemo } from './commands/demo.js';
 import { addGroups } from './commands/groups.js';
 import { addLag } from './commands/lag.js';
 import { addProduce } from './commands/produce.js';
+import { addSink } from './commands/sink.js';
 import { addStreamsReset } from './commands/streams-reset.js';
 import { addTopics } from './commands/topics.js';
 import { refuseLostRepeats, withAdvice } from './mistakes.js';
@@ -72,6 +73,7 @@ function createProgram(args: readonly string[]): Command {
     addAcls,
     addAggregate,
     addStreamsReset,
+    addSink,
     addBroker,
     addDemo,
   ])

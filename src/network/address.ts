@@ -9,9 +9,7 @@ const DEFAULT_PORT = 9092;
 // Java allows a listener's name in front, as in PLAINTEXT://host:9092, and ignores it.
 const ADDRESS = /^(?:[\w-]+:\/\/)?(?:\[([\da-f:.%\w]+)\]|([\w.-]+))(?::(\d{1,5}))?$/i;
 
-export function formatAddress({ host, port }: Address): string {
-  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
-}
+export { formatAddress } from '../base/formats/address.js';
 
 export function parseAddresses(brokers: string | readonly string[]): Address[] {
   const entries = [brokers]

@@ -19,10 +19,12 @@ test.each([
   'configs',
   'acls',
   'aggregate',
+  'sink',
+  'sink postgres',
   'broker',
   'demo',
 ])('the help of drover %s has examples', async (command) => {
-  const { exitCode, stdout } = await drover.run([command, '--help'].filter(Boolean));
+  const { exitCode, stdout } = await drover.run([...command.split(' '), '--help'].filter(Boolean));
   expect(exitCode).toBe(0);
   expect(stdout).toMatch(new RegExp(`Examples:\n.*drover ${command}`));
 });

@@ -10,7 +10,7 @@ import type { Serde } from '../../records/serde.js';
 import { monitorSettingsOf, readRecordWith, type LagMonitor } from '../monitor.js';
 import type { RawRecord } from '../sampling/record.js';
 import { RECORD_LIMITS, type Bytes, type Field, type RecordAnswer } from './api.js';
-import { json, refusal, type Reply } from './listener.js';
+import { json, refusal, type Reply } from '../../base/http/listener.js';
 
 /** Each may hold a whole batch in memory. */
 const READS_AT_ONCE = 2;

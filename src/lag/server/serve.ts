@@ -19,9 +19,9 @@ export async function serveLag(monitor: LagMonitor, options: LagServerOptions = 
     showRecords && token === undefined
       ? new InvalidOptionError(`Showing records on ${host}, which is not loopback, needs a token (--token-file).`)
       : undefined;
-  const [{ listen }, { siteOf }] = await Promise.all([import('./listener.js'), import('./site.js')]);
+  const [{ listen }, { siteOf }] = await Promise.all([import('../../base/http/listener.js'), import('./site.js')]);
   const site = await siteOf(monitor, options);
-  const listener = await listen(host, port, site.answer, offLoopback).catch((error: unknown) => {
+  const listener = await listen('lag server', host, port, site.answer, offLoopback).catch((error: unknown) => {
     site.close();
     throw error;
   });

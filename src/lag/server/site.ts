@@ -7,7 +7,7 @@ import { lagRegistry } from '../metrics/registry.js';
 import { monitorSettingsOf, type LagEvents, type LagMonitor } from '../monitor.js';
 import type { GroupLag } from '../report.js';
 import { API_VERSION, type Freshness, type GroupAnswer, type GroupsAnswer, type GroupSummary } from './api.js';
-import { json, refusal, type Answer, type Reply } from './listener.js';
+import { json, refusal, type Answer, type Reply } from '../../base/http/listener.js';
 import type { LagServerOptions } from './options.js';
 import { recordsOf } from './records.js';
 

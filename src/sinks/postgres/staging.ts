@@ -59,7 +59,10 @@ export class Staging {
       const error = await this.#refusalOf(() => this.#write(`place between ${first} and ${last}`));
       if (!error) return;
       if (first === last) return void refused.set(first - 1, await this.#explain(error, first));
-      if (last - first + 1 === count) await this.#connection.query(`create index on ${this.#name} (place)`);
+      if (last - first + 1 === count)
+        await this.#connection.query(
+          `create index if not exists ${this.#name.split('.')[1]}_place on ${this.#name} (place)`,
+        );
       const middle = (first + last) >> 1;
       await attempt(first, middle);
       await attempt(middle + 1, last);

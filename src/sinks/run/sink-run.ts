@@ -118,7 +118,7 @@ export class SinkRun {
     const [consumer, settings, calls, counters] = [this.#consumer, this.#settings, this.#calls, this.#counters];
     const stopping = this.#stopping.signal;
     const misfits = new Misfits(consumer.deadLetters, settings, counters);
-    const parts = { consumer, settings, calls, counters, stopping, misfits, knownTypes: new WeakSet() };
+    const parts = { consumer, settings, calls, counters, stopping, misfits, unanswered: {}, knownTypes: new WeakSet() };
     let change: Reopening['change'];
     for (let setbacks = 0; !stopping.aborted;) {
       const commits = counters.commitTotal;

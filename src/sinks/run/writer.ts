@@ -7,6 +7,7 @@
  */
 import { now } from '../../base/clock.js';
 import { codeOf } from '../../base/errors.js';
+import { partitionName } from '../../base/partitions.js';
 import { sharedAbortController } from '../../base/wait.js';
 import type { ConsumerCore } from '../../consumer/core.js';
 import { isFatal } from '../../reading/errors.js';
@@ -17,7 +18,7 @@ import type { SinkSettings } from '../options.js';
 import type { Column } from '../schema/columns.js';
 import { additions } from '../schema/evolution.js';
 import { columnsOfSchema } from '../schema/registry.js';
-import type { SinkTable } from '../sink.js';
+import type { OffsetChange, SinkTable, StoredOffset } from '../sink.js';
 import type { Calls } from './calls.js';
 import type { Misfits } from './misfits.js';
 import { Pending } from './pending.js';
@@ -39,6 +40,8 @@ export interface WriterParts {
   readonly counters: Counters;
   /** The registry's schemas that the table has been given the columns of. */
   readonly knownTypes: WeakSet<ValueType>;
+  /** The commit that has had no answer. It matters only to the counters. */
+  readonly unanswered: { commit?: { readonly changes: readonly OffsetChange[]; readonly rows: number } };
   /** Aborts when it is time to commit what has been read, and end. */
   readonly stopping: AbortSignal;
 }
@@ -183,9 +186,21 @@ export class Writer {
     const { waiting } = this.#progress;
     if (this.#broken || waiting.length === 0) return;
     const offsets = await calls.make(stopping, (signal) => this.#table.offsets({ signal }));
+    this.#countIfLanded(offsets);
     await this.#progress.start(waiting, offsets, stopping);
     misfits.forgetBefore(offsets.filter(({ groupId }) => groupId === this.#parts.settings.groupId));
     void this.#progress.show();
+  }
+
+  #countIfLanded(offsets: readonly StoredOffset[]): void {
+    const { counters, unanswered } = this.#parts;
+    const { commit } = unanswered;
+    unanswered.commit = undefined;
+    const textOf = (stored: StoredOffset): string => `${partitionName(stored)} ${stored.offset}`;
+    const stored = new Set(offsets.map(textOf));
+    if (!commit?.changes.every((change) => stored.has(textOf(change)))) return;
+    counters.commitTotal++;
+    counters.rowsWrittenTotal += commit.rows;
   }
 
   async #commitAll(): Promise<void> {
@@ -212,10 +227,13 @@ export class Writer {
   }
 
   async #land(pending: Pending, { changes, landed }: ReturnType<Progress['send']>): Promise<void> {
-    const { calls, counters, misfits } = this.#parts;
+    const { calls, counters, misfits, unanswered } = this.#parts;
     await Promise.all(pending.letters);
     const startedAt = now();
-    if (!(await calls.make(this.#closed.signal, (signal) => pending.batch.commit(changes, { signal })))) {
+    unanswered.commit = { changes, rows: pending.rows };
+    const hasLanded = await calls.make(this.#closed.signal, (signal) => pending.batch.commit(changes, { signal }));
+    unanswered.commit = undefined;
+    if (!hasLanded) {
       counters.fencedCommitTotal++;
       this.#broken = { isSetback: true };
       return;

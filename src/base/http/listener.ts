@@ -5,8 +5,8 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import { BlockList, isIP, isIPv6, type AddressInfo } from 'node:net';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { listenError, messageOf } from '../../base/errors.js';
-import { formatAddress } from '../../network/address.js';
+import { listenError, messageOf } from '../errors.js';
+import { formatAddress } from '../formats/address.js';
 
 const MIN_GZIP_BYTES = 4_096;
 const HEADERS = {
@@ -38,10 +38,16 @@ interface Listener {
   close(): Promise<void>;
 }
 
-/** `offLoopback` is thrown if the host turns out to be no loopback address, before anything listens. */
-export async function listen(host: string, port: number, answer: Answer, offLoopback?: Error): Promise<Listener> {
+/** `name` is the server's, for errors. `offLoopback` is thrown if the host turns out to be no loopback address, before anything listens. */
+export async function listen(
+  name: string,
+  host: string,
+  port: number,
+  answer: Answer,
+  offLoopback?: Error,
+): Promise<Listener> {
   const fail = (cause: unknown): never => {
-    throw listenError('lag server', formatAddress({ host, port }), cause);
+    throw listenError(name, formatAddress({ host, port }), cause);
   };
   const { address } = await lookup(host).catch(fail);
   const isLocal = isLoopback(address);

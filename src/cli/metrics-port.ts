@@ -1,0 +1,55 @@
+/** `--metrics-port`, which a command that runs for long takes. */
+import type { Command } from 'commander';
+import { InvalidOptionError } from '../base/errors.js';
+import type { MetricsClient } from '../index.js';
+import { notEmpty, wholeNumber } from './flags.js';
+import { report } from './report.js';
+
+export interface MetricsFlags {
+  readonly metricsPort?: number;
+  readonly metricsHost?: string;
+}
+
+export interface Monitored extends MetricsClient {
+  health(): { readonly live: boolean; readonly reason: string | null };
+}
+
+export function addMetricsOptions(command: Command): Command {
+  return command
+    .option(
+      '--metrics-port <port>',
+      'serve /metrics and /healthz on this port; 0 takes a free one',
+      wholeNumber(0, 65_535),
+    )
+    .option('--metrics-host <address>', 'where to listen for that; default: 127.0.0.1', notEmpty);
+}
+
+/** Listens first, so that a port in use stops the command before its work begins. The work calls `monitor` with its client. */
+export async function withMetricsPort<T>(
+  { metricsPort: port, metricsHost: host }: MetricsFlags,
+  work: (monitor: (client: Monitored) => void) => Promise<T>,
+): Promise<T> {
+  if (port === undefined) {
+    if (host !== undefined) throw new InvalidOptionError("The option '--metrics-host' needs '--metrics-port'.");
+    return work(() => undefined);
+  }
+  const [{ Registry }, { json, listen, refusal }, { registerMetrics }] = await Promise.all([
+    import('prom-client'),
+    import('../base/http/listener.js'),
+    import('../index.js'),
+  ]);
+  const registry = new Registry();
+  let monitored: Monitored | undefined;
+  const listener = await listen('metrics server', host ?? '127.0.0.1', port, async ({ pathname }) => {
+    if (pathname === '/metrics') return { status: 200, type: registry.contentType, body: await registry.metrics() };
+    if (pathname !== '/healthz') return refusal(404, 'Nothing is here. Try /metrics or /healthz.');
+    const health = monitored?.health() ?? { live: true, reason: 'It is starting.' };
+    return json(health, health.live && health.reason === null ? 200 : 503);
+  });
+  report(`Metrics are at ${listener.url}/metrics`);
+  try {
+    return await work((client) => registerMetrics(registry, (monitored = client)));
+  } finally {
+    await listener.close();
+  }
+}
