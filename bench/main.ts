@@ -4,6 +4,7 @@ import { Argument, Command, Option } from 'commander';
 import { wholeNumberUpTo } from '../scripts/arguments.js';
 import { compare } from './compare.js';
 import { contenders } from './contenders.js';
+import { postgresMemory, postgresOrders, postgresSmall } from './postgres/loading.js';
 import { RESULTS_FILE } from './results.js';
 import type { Comparison, Scenario, Settings } from './scenario.js';
 import { assignors } from './scenarios/assignors.js';
@@ -53,6 +54,9 @@ const scenarios: Record<string, Scenario> = {
   'foreign-key': foreignKey,
   'one-customer': oneCustomer,
   'many-keys': manyKeys,
+  'postgres-small': postgresSmall,
+  'postgres-orders': postgresOrders,
+  'postgres-memory': postgresMemory,
   'fail-over': failOver,
 };
 

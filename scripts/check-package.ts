@@ -19,6 +19,7 @@ const TIMEOUT_MS = 600_000;
 const NODE = process.execPath;
 /** What a NestJS project has. Its TypeScript is older than ours, and still has the node10 resolution. */
 const TOOLS = ['jest@30.5.2', 'ts-jest@29.4.15', 'typescript@5.9.3', 'webpack@5.114.5', 'webpack-node-externals@3.0.0'];
+const PEERS = ['avsc', 'ajv', 'protobufjs', 'hyparquet', 'hyparquet-writer', 'pg', 'pg-copy-streams'] as const;
 const RUNTIMES = ['bun@1.5.0', 'deno@2.9.6'];
 /** As docs/installing.md lists them. */
 const NATIVE = ['lz4-napi', 'snappy', '@foxglove/wasm-zstd', '@node-rs/crc32', 'lmdb'];
@@ -54,6 +55,7 @@ async function fromTarball(): Promise<void> {
   await check('the lag page, from serveLag and drover demo --serve', [NODE, 'lag-page.mjs']);
   await check('require: the same one copy as import', [NODE, 'require.cjs']);
   await check("a format's library that is missing is named", [NODE, 'schema-registry.mjs']);
+  await check("a sink's library that is missing is named", [NODE, 'sinks.mjs']);
   const drover = join(project, 'node_modules/.bin/drover');
   assert.equal((await check('drover --version', [drover, '--version'])).trim(), manifest.version);
   assert.notEqual(await check('drover demo', [drover, 'demo']), '');
@@ -61,9 +63,10 @@ async function fromTarball(): Promise<void> {
   await check('types under nodenext', [...tsc, '--module', 'nodenext', 'types.mts', 'types.cts']);
   await bundleWithEsbuild();
 
-  const formats = (['avsc', 'ajv', 'protobufjs'] as const).map((name) => `${name}@${manifest.peerDependencies[name]}`);
-  await install("the formats' libraries, Jest and webpack", [...formats, ...TOOLS]);
+  const formats = PEERS.map((name) => `${name}@${manifest.peerDependencies[name]}`);
+  await install('the optional peers, Jest and webpack', [...formats, ...TOOLS]);
   await check('Avro, JSON Schema and Protobuf', [NODE, 'schema-registry.mjs', 'installed']);
+  await check('drover sink delta, and the PostgreSQL sink', [NODE, 'sinks.mjs', 'installed']);
   await check('Jest', ['node_modules/.bin/jest', 'plain']);
   await check('ts-jest, and types under node10', ['node_modules/.bin/jest', '--preset', 'ts-jest', 'typed']);
   const olderTsc = ['node_modules/.bin/tsc', ...STRICTLY, '--skipLibCheck'];

@@ -4,7 +4,7 @@ import { Session } from 'node:inspector';
 
 const LIGHT_PACKAGES = /^(drover-kafka|fastest-levenshtein|@node-rs\/crc32.*)$/;
 const HEAVY_MODULES = /^node:(_http_server|http2|sqlite)$/;
-const HEAVY_SOURCES = /\/src\/(broker|cli|streams|lag|schema-registry)\//;
+const HEAVY_SOURCES = /\/src\/(broker|cli|streams|lag|schema-registry|sinks)\//;
 
 // The debugger hears of every script, be it ESM, CommonJS or Node's own.
 const scripts = [];

@@ -1,5 +1,6 @@
 import { Kafka, serde } from 'drover-kafka';
 import { SchemaRegistry } from 'drover-kafka/schema-registry';
+import { deltaSink, postgresSink, runSink } from 'drover-kafka/sinks';
 import { avg, count, Streams } from 'drover-kafka/streams';
 import { startBroker } from 'drover-kafka/testing';
 
@@ -16,6 +17,10 @@ for await (const record of consumer.records()) {
 // These types need none of the formats' libraries.
 const avro = new SchemaRegistry({ url: 'http://localhost:8081' }).avro<{ id: bigint }>();
 await kafka.consumer({ topics: ['orders'], value: avro }).run(({ value }) => value.id satisfies bigint);
+
+// Nor do these need the sinks' libraries.
+for (const sink of [deltaSink({ table: 'lake' }), postgresSink({ table: 'orders' })])
+  await runSink(kafka, sink, { groupId: 'tables', topics: ['orders'], value: avro, toRow: ({ value }) => ({ id: value.id + 1n }) });
 
 new Streams(kafka, { applicationId: 'totals' })
   .stream('orders', { value: serde.json<{ total: number }>() })

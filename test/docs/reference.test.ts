@@ -11,6 +11,7 @@ import { retryRules, runRules } from '../../src/processing/settings.js';
 import { threadRules } from '../../src/processing/threads/options.js';
 import { producerRules } from '../../src/producer/options.js';
 import { registryRules } from '../../src/schema-registry/options.js';
+import { sinkRules } from '../../src/sinks/options.js';
 import { streamsOptionRules } from '../../src/streams/options.js';
 
 const ROOT = join(import.meta.dirname, '../..');
@@ -45,6 +46,7 @@ test.each([
   ['Streams', without(streamsOptionRules, passedOn)],
   ['Lag monitor', lagRules],
   ['Schema Registry', registryRules],
+  ['Sinks', sinkRules],
 ])('the manual has every option under "%s", with its default', (heading, rules) => {
   const expected = Object.entries(rules).map(([name, rule]) => [
     name,

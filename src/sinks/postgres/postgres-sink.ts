@@ -25,7 +25,7 @@ export interface PostgresSinkOptions {
   readonly upsert?: readonly string[];
 }
 
-export const postgresRules = {
+const postgresRules = {
   table: text,
   url: {
     expected: "a URL such as 'postgres://user@host:5432/database'",
@@ -47,7 +47,7 @@ const SET_UP_LOCK = 0x64726f766572;
 /** All who read the table queue up behind an `alter table` that waits for its lock. */
 const LOCK_TIMEOUT = '5s';
 
-/** A table in PostgreSQL 12 or later. Needs the packages `pg` and `pg-copy-streams`. */
+/** A table in PostgreSQL. Needs the packages `pg` and `pg-copy-streams`. */
 export function postgresSink(options: PostgresSinkOptions): Sink {
   checkOptions('postgresSink', options, postgresRules);
   checkValue("The postgresSink option 'table'", options.table, text);
