@@ -2,8 +2,9 @@ import {
   runSink,
   type Column,
   type OffsetChange,
+  type OpenRequest,
+  type Row,
   type Sink,
-  type SinkOptions,
   type StoredOffset,
 } from 'drover-kafka/sinks';
 import { extended } from '../../../src/sinks/schema/evolution.js';
@@ -34,7 +35,7 @@ export class MemorySink implements Sink {
     return this.rows.map(({ id }) => Number(id)).sort((a, b) => a - b);
   }
 
-  start(options: Partial<SinkOptions<unknown, never>> | object = {}, kafka = newKafka()) {
+  start(options: object = {}, kafka = newKafka()) {
     return runSink(kafka, this, {
       groupId: this.groupId,
       topics: [this.#topic],
@@ -48,7 +49,7 @@ export class MemorySink implements Sink {
     return this.start({ untilEnd: true, flushIntervalMs: 60_000, ...options }, kafka);
   }
 
-  open({ create, add }) {
+  open({ create, add }: OpenRequest) {
     const columns = (this.columns = this.columns ? extended(this.columns, add) : create);
     return Promise.resolve(
       columns && {
@@ -61,13 +62,13 @@ export class MemorySink implements Sink {
   }
 
   #batch(columns: readonly Column[]) {
-    const rows = [];
+    const rows: Record<string, unknown>[] = [];
     const keyOf = ({ topic, topicId, partition }: StoredOffset) => [topic, topicId, partition].join();
     return {
       get bytes() {
         return rows.length * ROW_BYTES;
       },
-      add: (row) => void rows.push(Object.fromEntries(columns.map(({ name }, at) => [name, row[at]]))),
+      add: (row: Row) => void rows.push(Object.fromEntries(columns.map(({ name }, at) => [name, row[at]]))),
       commit: async (changes: readonly OffsetChange[]) => {
         await this.beforeCommit?.();
         if (changes.some((change) => (this.offsets.get(keyOf(change))?.offset ?? null) !== change.expected))
