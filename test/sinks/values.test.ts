@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parseSchema, schemaText } from '../../src/sinks/schema/text.js';
 import { rowCheck } from '../../src/sinks/values/checks.js';
 import { parseJson } from '../../src/sinks/values/parse-json.js';
+import { RowScanner } from '../../src/sinks/values/scanned-row.js';
 
 const checked = (type, value) => rowCheck(parseSchema(`x ${type}`), { ignoreUnknownFields: false })(value)[0];
 const cellOf = (type, json) => checked(type, parseJson(Buffer.from(`{"x": ${json}}`)));
@@ -97,6 +98,57 @@ test('any double, float and instant reads back as it was printed', () => {
     }),
     { numRuns: 2_000 },
   );
+});
+
+test('a row that is scanned from bytes is the one that parsing and checking gives, and there is none where those fail', () => {
+  const columns = parseSchema('s string, j json, n long, d decimal, b boolean not null, a array<int>').map(
+    (column) => ({
+      ...column,
+      takesBytes: 'sj'.includes(column.name),
+    }),
+  );
+  const plain = ([s, j, ...rest]) => [
+    s && Buffer.from(s).toString(),
+    j && JSON.stringify(JSON.parse(Buffer.from(j).toString())),
+    ...rest,
+  ];
+  const fields = {
+    s: fc.string({ unit: 'binary' }),
+    j: fc.jsonValue({ maxDepth: 3 }),
+    n: fc.maxSafeInteger(),
+    d: fc.integer().map((n) => n / 8),
+    b: fc.boolean(),
+    a: fc.array(fc.nat()),
+    x: fc.jsonValue({ maxDepth: 1 }),
+  };
+  const damage = fc.array(fc.tuple(fc.nat(), fc.constantFrom(...Buffer.from('"\\{}[],:0-.eu \n\0'), 0xff)), {
+    maxLength: 2,
+  });
+  let scanned = 0;
+  fc.assert(
+    fc.property(
+      fc.record(fields, { requiredKeys: ['b'] }),
+      damage,
+      fc.boolean(),
+      fc.nat(1),
+      (value, changes, ignoreUnknownFields, indent) => {
+        const bytes = Buffer.from(JSON.stringify(value, null, indent));
+        for (const [at, byte] of changes) bytes[at % bytes.length] = byte;
+        const row = new RowScanner(columns, { ignoreUnknownFields }, []).row(
+          Buffer.concat([bytes, Buffer.from('"}')]),
+          0,
+          bytes.length,
+        );
+        if (!row) return;
+        scanned++;
+        const [s, j, ...rest] = row;
+        const text = s instanceof Uint8Array ? Buffer.from(s).toString() : s;
+        expect(plain([text, j, ...rest])).toEqual(plain(rowCheck(columns, { ignoreUnknownFields })(parseJson(bytes))));
+      },
+    ),
+    { numRuns: 10_000 },
+  );
+  expect(scanned).toBeGreaterThan(1_000);
 });
 
 describe('the text of a schema', () => {

@@ -65,13 +65,15 @@ export class CopyBuffer {
     this.#chunk[at] = value;
   }
 
-  fieldBytes(bytes: Uint8Array): void {
-    const at = this.#field(bytes.length);
+  /** `prefix` is a byte that goes before them. */
+  fieldBytes(bytes: Uint8Array, prefix?: number): void {
+    let at = this.#field(bytes.length + (prefix === undefined ? 0 : 1));
+    if (prefix !== undefined) this.#chunk[at++] = prefix;
     this.#chunk.set(bytes, at);
   }
 
-  /** `prefix` is a byte that goes before the text. */
-  fieldText(text: string, prefix?: number): void {
+  fieldText(text: string | Uint8Array, prefix?: number): void {
+    if (typeof text !== 'string') return this.fieldBytes(text, prefix);
     const { length } = text;
     const start = this.#field(1 + (length > LONG_TEXT ? Buffer.byteLength(text) : 3 * length));
     const chunk = this.#chunk;

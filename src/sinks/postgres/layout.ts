@@ -43,6 +43,9 @@ export class Layout {
     return this.fields.map(({ name, encoding, isRequired, hasDefault }) => ({
       name,
       type: encoding.type,
+      takesBytes:
+        !encoding.isCast &&
+        (encoding.type.kind === 'json' || (encoding.type.kind === 'string' && encoding.type.maxLength === undefined)),
       nullable: !isRequired,
       hasDefault,
     }));

@@ -35,7 +35,7 @@ export interface Encoding {
   readonly flawOf?: (cell: never) => string | undefined;
 }
 
-const writeText: Write = (buffer, cell: string) => buffer.fieldText(cell);
+const writeText: Write = (buffer, cell: string | Uint8Array) => buffer.fieldText(cell);
 const writeInt32: Write = (buffer, cell: number) => buffer.fieldInt32(cell);
 const TEXT: Encoding = { type: { kind: 'string' }, write: writeText };
 
@@ -55,7 +55,10 @@ const PLAIN = new Map<string, Encoding>(
     },
     date: { type: { kind: 'date' }, write: (buffer, cell: number) => buffer.fieldInt32(cell - EPOCH_DAYS) },
     json: { type: { kind: 'json' }, write: writeText },
-    jsonb: { type: { kind: 'json' }, write: (buffer, cell: string) => buffer.fieldText(cell, JSONB_VERSION) },
+    jsonb: {
+      type: { kind: 'json' },
+      write: (buffer, cell: string | Uint8Array) => buffer.fieldText(cell, JSONB_VERSION),
+    },
   } satisfies Record<string, Encoding>),
 );
 

@@ -5,8 +5,10 @@ import { InFlight } from '../../reading/record-source.js';
 import type { Columns } from '../../records/columns.js';
 import type { FetchedRecord } from '../../records/record.js';
 import type { ValueType } from '../../schema-registry/format.js';
+import type { Cell } from '../schema/columns.js';
 import { longCell } from '../values/numbers.js';
 import { parseJson } from '../values/parse-json.js';
+import type { RowScanner } from '../values/scanned-row.js';
 import { valueOf, type Decoded } from './decoding.js';
 
 /** Some records of one partition, with the indexes from `first` up to `end`. They stay with the consumer until `take`. */
@@ -60,6 +62,13 @@ export class Records {
     if (this.#serdes.value) return valueOf(this.#decoded[index]?.value as Decoded);
     const start = this.#table.valueStarts[index] ?? 0;
     return parseJson(this.#bytes, start, start + (this.#table.valueLengths[index] ?? 0));
+  }
+
+  /** The row that `scanner` finds in a value of plain JSON, if any. */
+  scan(index: number, scanner: RowScanner): Cell[] | undefined {
+    if (this.#serdes.value) return undefined;
+    const start = this.#table.valueStarts[index] ?? 0;
+    return scanner.row(this.#bytes, start, start + (this.#table.valueLengths[index] ?? 0));
   }
 
   /** The value's schema, if it came from a registry. */

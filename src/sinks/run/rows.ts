@@ -11,6 +11,7 @@ import type { SinkBatch, SinkTable } from '../sink.js';
 import { isPlainObject } from '../values/check.js';
 import { checkOf, rowCheck } from '../values/checks.js';
 import { parseJson } from '../values/parse-json.js';
+import { RowScanner } from '../values/scanned-row.js';
 import { microsOf } from '../values/times.js';
 import type { Records } from './records.js';
 
@@ -32,6 +33,7 @@ export function fieldsOf(records: Records, index: number, { toRow }: SinkSetting
 export class Rows {
   readonly #settings: SinkSettings;
   readonly #check: (fields: unknown) => Cell[];
+  readonly #scanner: RowScanner | undefined;
   readonly #checkKey: (fields: unknown) => Cell[];
   readonly #fillers: readonly ((row: Cell[], records: Records, index: number) => void)[];
   /** The key's columns, but for those that Drover fills in. */
@@ -49,6 +51,11 @@ export class Rows {
     this.#key = own.filter(isKey);
     this.#keyIndexes = this.#key.map((column) => own.indexOf(column));
     this.#check = rowCheck(own, settings, SOURCE_NAMES);
+    const canScan =
+      !settings.toRow &&
+      this.#key.length === 0 &&
+      own.some(({ name, takesBytes }) => takesBytes && !SOURCE_NAMES.includes(name));
+    this.#scanner = canScan ? new RowScanner(own, settings, SOURCE_NAMES) : undefined;
     this.#checkKey = rowCheck(onlyKey, { ignoreUnknownFields: true }, SOURCE_NAMES);
     this.#fillers = columns.flatMap((column, at) => (SOURCE_NAMES.includes(column.name) ? fillerOf(column, at) : []));
   }
@@ -68,6 +75,8 @@ export class Rows {
   }
 
   #row(records: Records, index: number): Cell[] | undefined {
+    const scanned = this.#scanner && records.scan(index, this.#scanner);
+    if (scanned) return scanned;
     const fields = fieldsOf(records, index, this.#settings);
     if (fields === null) return undefined;
     if (this.#key.length === 0 || !isPlainObject(fields)) return this.#check(fields ?? null);

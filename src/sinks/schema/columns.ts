@@ -20,6 +20,8 @@ export interface Column {
   readonly nullable: boolean;
   /** The table fills it in for a row that lacks the field, whose cell is then undefined. */
   readonly hasDefault?: boolean;
+  /** For `json`, or a `string` of any length: a cell may also be that text as UTF-8 bytes, which is faster. */
+  readonly takesBytes?: boolean;
 }
 
 /**

@@ -27,7 +27,7 @@ describe('values', () => {
     ['numeric(6,2)', '"0.5"', '0.50'],
     ['numeric(6,2)', '0', '0.00'],
     ['numeric(3,-2)', '12300', '12300'],
-    ['numeric', '1e-30', `0.${'0'.repeat(29)}1`],
+    ['numeric', '"1e-30"', `0.${'0'.repeat(29)}1`],
     ['text', String.raw`"a\tb\n\\.\n\\N'); drop table x; -- é😀"`, "a\tb\n\\.\n\\N'); drop table x; -- é😀"],
     ['text', '"é"', 'é'],
     ['text', JSON.stringify('ü'.repeat(200_000)), 'ü'.repeat(200_000)],
