@@ -146,7 +146,7 @@ test('a row that is scanned from bytes is the one that parsing and checking give
         expect(plain([text, j, ...rest])).toEqual(plain(rowCheck(columns, { ignoreUnknownFields })(parseJson(bytes))));
       },
     ),
-    { numRuns: 10_000 },
+    { numRuns: 20_000 },
   );
   expect(scanned).toBeGreaterThan(1_000);
 });
