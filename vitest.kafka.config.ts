@@ -21,7 +21,7 @@ const nightly = testFiles({
     'streams-steps',
     'streams-tables',
   ],
-  'interop/delta': ['s3', 'spark'],
+  'interop/delta': ['rebalances', 's3', 's3-faults', 'spark'],
   cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'lag-page', 'streams-guarantee'],
   'behaviour/cli': ['dead-letters', 'stuck-group', 'walkthrough'],
   'behaviour/client': ['bundled'],

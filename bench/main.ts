@@ -5,6 +5,8 @@ import { wholeNumberUpTo } from '../scripts/arguments.js';
 import { compare } from './compare.js';
 import { contenders } from './contenders.js';
 import { postgresMemory, postgresOrders, postgresSmall } from './postgres/loading.js';
+import { deltaMemory, deltaOrders, deltaSmall } from './delta/landing.js';
+import { deltaLog } from './delta/long-log.js';
 import { RESULTS_FILE } from './results.js';
 import type { Comparison, Scenario, Settings } from './scenario.js';
 import { assignors } from './scenarios/assignors.js';
@@ -58,6 +60,10 @@ const scenarios: Record<string, Scenario> = {
   'postgres-orders': postgresOrders,
   'postgres-memory': postgresMemory,
   'fail-over': failOver,
+  'delta-small': deltaSmall,
+  'delta-orders': deltaOrders,
+  'delta-memory': deltaMemory,
+  'delta-log': deltaLog,
 };
 
 /** Stands for every comparison. */

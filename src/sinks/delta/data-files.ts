@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Row } from '../schema/columns.js';
 import type { Action } from './log/actions.js';
-import { Encoder } from './parquet/encoder.js';
+import type { Encoder } from './parquet/encoder.js';
 import { ParquetFile } from './parquet/file.js';
-import type { ParquetLibrary } from './parquet/library.js';
 import type { Partitioning, PartitionValues } from './partitioning.js';
 import { statisticsOf } from './statistics.js';
 import type { Store } from './stores/store.js';
@@ -24,8 +23,8 @@ export class DataFiles {
   readonly #partitioning: Partitioning;
   readonly #files = new Map<unknown, DataFile>();
 
-  constructor(parquet: ParquetLibrary, partitioning: Partitioning) {
-    this.#encoder = new Encoder(parquet);
+  constructor(encoder: Encoder, partitioning: Partitioning) {
+    this.#encoder = encoder;
     this.#partitioning = partitioning;
   }
 
@@ -38,7 +37,7 @@ export class DataFiles {
     (this.#files.get(key) ?? this.#open(key, row, timestamp)).file.add(row);
   }
 
-  /** Returns the actions that would add the files to the table. */
+  /** Is called once. Returns the actions that would add the files to the table. */
   async write(store: Store, leavesWithStatistics: number, signal: AbortSignal): Promise<Action[]> {
     const actions: Action[] = [];
     await this.#each(async ({ path, partitionValues, file }) => {
@@ -50,6 +49,7 @@ export class DataFiles {
         add: { path: encodeURI(path), partitionValues, size, modificationTime, dataChange: true, stats },
       });
     });
+    this.#encoder.release();
     return actions;
   }
 

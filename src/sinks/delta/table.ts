@@ -14,6 +14,7 @@ import type { Metadata } from './log/actions.js';
 import { Checkpoints } from './log/checkpoints.js';
 import type { Log } from './log/log.js';
 import { areExpected, storedOffsets, txnOf } from './offsets.js';
+import { Encoder } from './parquet/encoder.js';
 import { Partitioning } from './partitioning.js';
 import { columnsOf, fieldsOf } from './schema.js';
 
@@ -28,6 +29,7 @@ export class DeltaTable implements SinkTable {
   readonly #metadata: Metadata;
   readonly #partitioning: Partitioning;
   readonly #checkpoints: Checkpoints;
+  readonly #spareBlocks: Buffer[] = [];
   readonly #closing = sharedAbortController();
 
   constructor(log: Log, metadata: Metadata, logger: Logger) {
@@ -47,7 +49,7 @@ export class DeltaTable implements SinkTable {
   }
 
   batch(): SinkBatch {
-    const files = new DataFiles(this.#log.parquet, this.#partitioning);
+    const files = new DataFiles(new Encoder(this.#log.parquet, this.#spareBlocks), this.#partitioning);
     return {
       get bytes() {
         return files.bytes;

@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import type { Cell, ColumnType } from 'drover-kafka/sinks';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -83,13 +85,35 @@ test('nested values keep their nulls and empty lists at every depth, over many p
   const values = range(0, 20).flatMap(() => samples);
   const place = newPlace();
   await commit(
-    await open({ ...place, schema }),
-    values.map(([row]) => row as Cell[]),
+    await open({ ...place, schema: `${schema}, id int` }),
+    values.map(([row], id) => [...(row as Cell[]), id]),
   );
 
-  const expected = JSON.stringify(values.map(([, read]) => read));
-  expect(JSON.stringify(await deltalake(place, 'rows'))).toBe(expected);
-  expect(JSON.stringify(await deltalake(place, 'sql', 'select * from t'))).toBe(expected);
+  for (const rows of [await deltalake(place, 'rows'), await deltalake(place, 'sql', 'select * from t')]) {
+    expect(idsOf(rows)).toEqual(range(0, values.length));
+    expect(
+      rows.find(({ id, ...row }) => JSON.stringify(row) !== JSON.stringify(values[Number(id)]?.[1])),
+    ).toBeUndefined();
+  }
+});
+
+test('a batch that fills while the one before it commits does not overwrite it', async () => {
+  const place = newPlace();
+  const table = await open({ ...place, schema: 'id long, text string' });
+  const textOf = (id: number) => createHash('md5').update(String(id)).digest('hex');
+  let committing = Promise.resolve(true);
+  for (const round of range(0, 4)) {
+    const batch = table.batch();
+    for (const id of range(40_000 * round, 40_000 * (round + 1))) {
+      batch.add([id, textOf(id)], SOURCE);
+      if (id % 1_000 === 0) await setImmediate();
+    }
+    await committing;
+    committing = batch.commit([change(round || null, round + 1)], waiting);
+  }
+  await committing;
+  const query = 'select count(distinct id) as ids from t where text = md5(cast(id as string))';
+  expect(await deltalake(place, 'sql', query)).toEqual([{ ids: 160_000 }]);
 });
 
 test('odd names stay as they are', async () => {

@@ -5,10 +5,14 @@ import json
 import math
 import os
 import sys
+import warnings
 
 import pyarrow
 import pyarrow.parquet
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
+
+# Arrow's reader is chosen on purpose, as a second opinion.
+warnings.filterwarnings("ignore", "The pyarrow engine")
 
 
 def plain(value):

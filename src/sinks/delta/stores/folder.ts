@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { link, mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf, systemCodeOf } from '../../../base/errors.js';
 import { unavailable, unusable } from '../../errors.js';
@@ -89,7 +89,9 @@ async function publish(
   try {
     {
       await using handle = await open(draft, 'wx');
-      await writeFile(handle, parts, { signal });
+      const { bytesWritten } = await handle.writev([...parts]);
+      if (bytesWritten < parts.reduce((sum, { length }) => sum + length, 0))
+        throw new Error('a file was written only in part, as when the disk is full');
       await handle.sync();
     }
     signal.throwIfAborted();
