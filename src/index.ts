@@ -41,10 +41,10 @@ export type { CompressionType } from './records/compression/codecs.js';
 export type { Consumer, GroupMetadata } from './consumer/consumer.js';
 export type { OffsetToCommit } from './offsets/commits.js';
 export type { CommitEvent, ConsumerEvents } from './consumer/events.js';
-export type { ConsumerHealth, ConsumerState } from './consumer/health.js';
+export type { ConsumerHealth, ConsumerState } from './reading/health.js';
 export type { OffsetForTime, TopicInfo } from './consumer/lookups.js';
 export type { ConsumerMetrics, PartitionMetrics } from './consumer/metrics.js';
-export type { ConsumerOptions, DeserializationPolicy, RebalanceListener, RecordOfTopics } from './consumer/options.js';
+export type { ConsumerOptions, RebalanceListener, RecordOfTopics } from './consumer/options.js';
 export type { ColumnsOptions, PollOptions, ReadOptions, TopicSerdes } from './reading/options.js';
 export type {
   BatchContext,
@@ -57,9 +57,21 @@ export type {
   TransactionalContext,
   TransactionalRunOptions,
 } from './processing/options.js';
-export type { DeadLetterEvent, FailureAction, RetryEvent, SkipEvent } from './processing/failure-policy.js';
+export type {
+  DeadLetterEvent,
+  DeserializationPolicy,
+  FailureAction,
+  RetryEvent,
+  SkipEvent,
+} from './processing/failure-policy.js';
 export type { AutoOffsetReset, OffsetResetEvent, OffsetResetReason } from './fetch/offset-reset.js';
 export type { RebalanceEvent, RebalanceReason } from './group/membership.js';
+
+export type { ShareConsumer } from './share/share-consumer.js';
+export { DeliveryLimitError } from './share/errors.js';
+export type { AcknowledgementFailedEvent, ShareConsumerEvents } from './share/events.js';
+export type { ShareConsumerMetrics } from './share/metrics.js';
+export type { AcknowledgeType, ShareConsumerOptions, ShareRecord, ShareRunOptions } from './share/options.js';
 
 export { listDeadLetters, type DeadLetterSummary } from './dead-letters/list.js';
 export type { DeadLetterOptions } from './dead-letters/read.js';

@@ -55,3 +55,8 @@ export class Sensor {
     };
   }
 }
+
+/** A reading under the names of Java's metrics. */
+export function avgAndMax<Name extends string>(name: Name, { avg, max }: Reading) {
+  return { [`${name}Avg`]: avg, [`${name}Max`]: max } as Record<`${Name}${'Avg' | 'Max'}`, number | null>;
+}

@@ -6,13 +6,15 @@ import { withDefaults } from '../base/options.js';
 import type { Limits } from '../base/wait.js';
 import { Cluster, type ClusterSettings } from '../cluster/cluster.js';
 import { connectionRules, type ConnectionOptions } from '../cluster/options.js';
-import { closeDrainMs } from '../consumer/closing.js';
 import { ConsumerCore, type ConsumerCoreOptions } from '../consumer/core.js';
 import type { AnyConsumerOptions } from '../consumer/options.js';
 import { advanceCommitMetadata } from '../offsets/commit-metadata.js';
 import { ProducerCore, type ProducerCoreOptions } from '../producer/core.js';
 import type { ProducerOptions } from '../producer/options.js';
+import { closeDrainMs } from '../reading/close-time.js';
 import { untilClosed } from '../reading/own-caller.js';
+import { ShareConsumerCore } from '../share/core.js';
+import type { AnyShareConsumerOptions } from '../share/options.js';
 import type { Telemetry } from '../tracing/telemetry.js';
 
 interface Client {
@@ -40,6 +42,10 @@ export class KafkaCore {
   ): ConsumerCore {
     const telemetry = more.isTraced === false ? undefined : this.#telemetry;
     return this.make(options, (cluster) => new ConsumerCore(cluster, options, { ...more, telemetry }));
+  }
+
+  shareConsumer(options: AnyShareConsumerOptions): ShareConsumerCore {
+    return this.make(options, (cluster) => new ShareConsumerCore(cluster, options, this.#telemetry));
   }
 
   producer<Key = string | Uint8Array, Value = string | Uint8Array>(
@@ -77,7 +83,7 @@ export class KafkaCore {
 
   async close(limits: Limits): Promise<void> {
     const clients = [...this.#clients];
-    const consumers = clients.filter((client) => client instanceof ConsumerCore);
+    const consumers = clients.filter(isConsumer);
     const flush = () =>
       Promise.allSettled(clients.flatMap((client) => (client instanceof ProducerCore ? client.flush() : [])));
     // Only the first caller hears of a failure, or `await using` would throw it a second time.
@@ -95,11 +101,15 @@ export class KafkaCore {
       return Promise.allSettled(clients.map(async (client) => client.close({ signal, timeoutMs: left })));
     };
     if (this.#users.size > 0) await close([...this.#users]);
-    const first = await close([...this.#clients].filter((client) => client instanceof ConsumerCore));
+    const first = await close([...this.#clients].filter(isConsumer));
     const second = await close([...this.#clients]);
     this.settings.login?.close?.();
     for (const outcome of [...first, ...second]) if (outcome.status === 'rejected') throw outcome.reason;
   }
+}
+
+function isConsumer(client: Client): client is ConsumerCore | ShareConsumerCore {
+  return client instanceof ConsumerCore || client instanceof ShareConsumerCore;
 }
 
 export function connectionOptionsOf(options: ConnectionOptions): ConnectionOptions {

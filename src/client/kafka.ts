@@ -13,6 +13,9 @@ import { producerRules, type ProducerOptions } from '../producer/options.js';
 import { newProducer, type Producer } from '../producer/producer.js';
 import type { TopicSerdes } from '../reading/options.js';
 import type { ConsumerRecord } from '../records/record.js';
+import type { AnyShareConsumerOptions, ShareConsumerOptions, ShareRecord } from '../share/options.js';
+import { checkShareOptions } from '../share/settings.js';
+import { newShareConsumer, type ShareConsumer } from '../share/share-consumer.js';
 import { Telemetry } from '../tracing/telemetry.js';
 import { connectionOptionsOf, KafkaCore } from './core.js';
 import { kafkaRules, type KafkaOptions } from './options.js';
@@ -57,6 +60,19 @@ export class Kafka implements AsyncDisposable {
   consumer(options: AnyConsumerOptions = {}): Consumer<ConsumerRecord<unknown, unknown>> {
     checkOptions('consumer', options, consumerRules);
     return newConsumer<ConsumerRecord<unknown, unknown>>(this.#core.consumer(options));
+  }
+
+  /** A member of a share group, for topics that have serdes of their own. Its records narrow on `topic`. */
+  shareConsumer<Topics extends Readonly<Record<string, TopicSerdes>>, Key = Buffer, Value = Buffer | null>(
+    options: ShareConsumerOptions<Key, Value, Topics>,
+  ): ShareConsumer<RecordOfTopics<Topics, Key, Value> & Pick<ShareRecord, 'deliveryCount'>>;
+  /** A member of a share group, whose members read the same partitions and acknowledge each record. Needs Kafka 4.2. */
+  shareConsumer<Key = Buffer, Value = Buffer | null>(
+    options: ShareConsumerOptions<Key, Value>,
+  ): ShareConsumer<ShareRecord<Key | null, Value>>;
+  shareConsumer(options: AnyShareConsumerOptions): ShareConsumer<ShareRecord<unknown, unknown>> {
+    checkShareOptions(options);
+    return newShareConsumer(this.#core.shareConsumer(options));
   }
 
   producer<Key = string | Uint8Array, Value = string | Uint8Array>(

@@ -1,26 +1,19 @@
 import { after } from '../base/clock.js';
 import { TimeoutError } from '../base/errors.js';
 import { scoped, type Limits } from '../base/wait.js';
+import { CLOSE_TIMEOUT_MS, closeDrainMs } from '../reading/close-time.js';
 import type { ConsumerParts } from './parts.js';
 
-const DEFAULT_TIMEOUT_MS = 30_000;
-/** A third of the time, but no more than this, is kept for the last commit and for leaving. */
-const COMMIT_RESERVE_MS = 5_000;
 /** When a tenth of the time is left, but no more than this, the member leaves without its commit or listener, so that the group need not wait for the session to end. */
 const LEAVE_RESERVE_MS = 1_500;
 const SESSION_CLOSE_MS = 1_000;
 /** With nothing left to commit or revoke, leaving is a courtesy that is not worth the whole time-out. */
 const LEAVE_MS = 5_000;
 
-/** How much of a close's time-out a running handler, or a loop's body, gets. */
-export function closeDrainMs(timeoutMs = DEFAULT_TIMEOUT_MS): number {
-  return timeoutMs - Math.min(timeoutMs / 3, COMMIT_RESERVE_MS);
-}
-
 /** Drains, commits and leaves as far as time allows. The sockets are released whatever happens. */
 export async function closeConsumer(
   parts: ConsumerParts,
-  { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: Limits,
+  { timeoutMs = CLOSE_TIMEOUT_MS, signal }: Limits,
 ): Promise<void> {
   const { cluster, lifecycle, active, group } = parts;
   lifecycle.beginClosing();

@@ -17,6 +17,7 @@ import type {
   TransactionalRunOptions,
 } from '../processing/options.js';
 import type { ColumnBatch } from '../reading/column-batch.js';
+import type { ConsumerHealth } from '../reading/health.js';
 import {
   columnsRules,
   readRules,
@@ -27,7 +28,6 @@ import {
 import type { ConsumerRecord } from '../records/record.js';
 import type { ConsumerCore } from './core.js';
 import type { ConsumerEvents } from './events.js';
-import type { ConsumerHealth } from './health.js';
 import { listTopics, logEnds, offsetsForTimes, partitionsFor, type OffsetForTime, type TopicInfo } from './lookups.js';
 import type { ConsumerMetrics } from './metrics.js';
 import type { RebalanceListener } from './options.js';

@@ -1,24 +1,10 @@
 import { now } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import { isStalled, stallReason } from '../fetch/context.js';
+import { healthIn, type ConsumerHealth, type ConsumerState } from '../reading/health.js';
 import { DeserializingSlice } from '../reading/record-slice.js';
 import type { ReaderHealth } from '../reading/record-source.js';
 import type { ConsumerParts } from './parts.js';
-
-export type ConsumerState = 'idle' | 'joining' | 'stable' | 'rebalancing' | 'stuck' | 'failed' | 'closed';
-
-/** For liveness and readiness probes. */
-export interface ConsumerHealth {
-  /** False after a fatal error, a close, or a handler stuck past its limit. Never false for a broker outage. */
-  readonly live: boolean;
-  /** It has joined its group, or has its manual assignment. Stays true through rebalances. */
-  readonly ready: boolean;
-  readonly state: ConsumerState;
-  /** What is wrong, in plain words, or null. */
-  readonly reason: string | null;
-  /** How long the caller has held its oldest unfinished record; 0 if it holds none. */
-  readonly oldestUnfinishedMs: number;
-}
 
 /** Why some or all partitions are not being read, once that has gone on for a while. The most basic cause comes first. */
 export function stallReasonOf({ cluster, subscription, group, assignment, active }: ConsumerParts): string | undefined {
@@ -39,13 +25,7 @@ export function stallReasonOf({ cluster, subscription, group, assignment, active
 export function healthOf(parts: ConsumerParts): ConsumerHealth {
   const reader = parts.active.reader?.health() ?? { unfinishedSince: Infinity };
   const [state, reason] = stateOf(parts, reader);
-  return {
-    live: state !== 'stuck' && state !== 'failed' && state !== 'closed',
-    ready: state === 'stable' || state === 'rebalancing',
-    state,
-    reason: reason ?? null,
-    oldestUnfinishedMs: Math.max(0, now() - reader.unfinishedSince),
-  };
+  return healthIn(state, reason, reader.unfinishedSince);
 }
 
 function stateOf(parts: ConsumerParts, { stuckReason, unfinishedSince }: ReaderHealth): [ConsumerState, string?] {

@@ -1,6 +1,6 @@
 import { now } from '../base/clock.js';
 import { comparePartitions, topicPartition, type TopicPartition } from '../base/partitions.js';
-import { Sensor } from '../base/sensor.js';
+import { avgAndMax, Sensor } from '../base/sensor.js';
 import { GroupSensors } from './group-sensors.js';
 import type { ConsumerParts } from './parts.js';
 
@@ -140,10 +140,6 @@ function groupMetricsOf(sensors: GroupSensors, time: number) {
     heartbeatResponseTimeMax: heartbeats.max,
     lastHeartbeatSecondsAgo: secondsAgo(sensors.lastHeartbeatAt),
   };
-}
-
-function avgAndMax<Name extends string>(name: Name, { avg, max }: ReturnType<Sensor['read']>) {
-  return { [`${name}Avg`]: avg, [`${name}Max`]: max } as Record<`${Name}${'Avg' | 'Max'}`, number | null>;
 }
 
 function asNumber(offsets: bigint | null): number | null {

@@ -4,8 +4,7 @@ import type { TopicPartition } from '../base/partitions.js';
 import type { IsolationLevel } from '../cluster/list-offsets.js';
 import type { ConnectionOptions } from '../cluster/options.js';
 import type { AutoOffsetReset } from '../fetch/offset-reset.js';
-import type { FailureAction } from '../processing/failure-policy.js';
-import type { DeserializationError } from '../reading/errors.js';
+import type { DeserializationPolicy } from '../processing/failure-policy.js';
 import type { TopicSerdes } from '../reading/options.js';
 import type { ConsumerRecord } from '../records/record.js';
 import type { Serde } from '../records/serde.js';
@@ -18,10 +17,6 @@ export type RecordOfTopics<Topics, Key, Value> = {
     Topic
   >;
 }[keyof Topics & string];
-
-/** What to do at a record that cannot be deserialized. */
-export type DeserializationPolicy =
-  FailureAction | ((error: DeserializationError) => FailureAction | PromiseLike<FailureAction>);
 
 export interface ConsumerOptions<
   Key = Buffer,

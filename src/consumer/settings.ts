@@ -2,7 +2,6 @@
 import { InvalidOptionError } from '../base/errors.js';
 import {
   boolean,
-  checkOptions,
   defaulting,
   integer,
   isObject,
@@ -18,6 +17,7 @@ import { autoOffsetResetRule } from '../fetch/offset-reset.js';
 import type { GroupSettings } from '../group/settings.js';
 import { policyRule } from '../processing/failure-policy.js';
 import type { TopicSerdes } from '../reading/options.js';
+import { topicSettings } from '../reading/topic-settings.js';
 import { DEFAULT_MAX_INFLATED_BATCH_BYTES } from '../records/compression/codecs.js';
 import { serdeRule } from '../records/serde.js';
 import type { AnyConsumerOptions } from './options.js';
@@ -151,26 +151,4 @@ function checkProtocolOptions(given: AnyConsumerOptions, protocol: GroupSettings
   for (const [name, remedy] of classicOnly) {
     if (given[name]) throw new InvalidOptionError(`${name} cannot be set with groupProtocol: 'consumer'. ${remedy}`);
   }
-}
-
-function topicSettings({
-  topics,
-  key,
-  value,
-}: AnyConsumerOptions): Pick<ConsumerSettings, 'topics' | 'serdesOf' | 'hasSerdes'> {
-  const isTyped = topics !== undefined && !(topics instanceof RegExp) && !isList(topics);
-  const own = new Map(isTyped ? Object.entries(topics) : []);
-  for (const [topic, serdes] of own) checkOptions(`topic '${topic}'`, serdes, { key: serdeRule, value: serdeRule });
-  return {
-    topics: isTyped ? [...own.keys()] : topics,
-    hasSerdes: [{ key, value }, ...own.values()].some((serdes) => serdes.key ?? serdes.value),
-    serdesOf(topic) {
-      const serdes = { key: own.get(topic)?.key ?? key, value: own.get(topic)?.value ?? value };
-      return (serdes.key ?? serdes.value) ? serdes : undefined;
-    },
-  };
-}
-
-function isList(topics: unknown): topics is readonly string[] {
-  return Array.isArray(topics);
 }

@@ -2,6 +2,7 @@
 import type { TopicPartition } from '../base/partitions.js';
 import type { TopicIdPartitions } from '../protocol/apis/consumer-group-heartbeat.js';
 import type { RetryState, SessionTiming } from './session.js';
+import type { LockedSession, RenewedPartition } from './share/renewal.js';
 
 /** Why a rebalance began, as far as this member can know. */
 export type RebalanceReason =
@@ -39,6 +40,7 @@ export type HeartbeatState = MemberIdentity &
   SessionTiming & { readonly heardAt: number } & (
     | { readonly protocol: 'classic'; readonly isJoining: boolean }
     | { readonly protocol: 'consumer'; readonly owned: readonly TopicIdPartitions[] }
+    | { readonly protocol: 'share'; readonly sessions: readonly LockedSession[] }
   );
 
 /** The answer to one of a heartbeat thread's heartbeats. */
@@ -47,6 +49,8 @@ export interface ThreadHeartbeat extends MemberIdentity {
   readonly errorCode?: string;
   /** A classic coordinator is waiting for the member to join. */
   readonly isRebalancing?: boolean;
+  /** In a share group: whose locks the thread has renewed. */
+  readonly renewed?: readonly RenewedPartition[];
 }
 
 /** What the application and the driver tell a machine, under any protocol. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ConsumerMetrics } from '../consumer/metrics.js';
+import type { ShareConsumerMetrics } from '../share/metrics.js';
 import { families, type Family, type Labels, type Snapshot } from './families.js';
 
 /** What Drover uses of prom-client's `Registry`. Any copy of the package will do, since Drover loads none for this. */
@@ -9,11 +10,11 @@ export interface MetricsRegistry {
   removeSingleMetric(name: string): void;
 }
 
-/** A consumer, a `Streams` or a running sink. */
+/** A consumer, a share consumer, a `Streams` or a running sink. */
 export interface MetricsClient {
   readonly groupId: string | undefined;
   readonly isClosed: boolean;
-  metrics(): ConsumerMetrics | { readonly consumer: ConsumerMetrics | null };
+  metrics(): ConsumerMetrics | ShareConsumerMetrics | { readonly consumer: ConsumerMetrics | null };
 }
 
 /** Tells apart clients whose labels are otherwise the same. */

@@ -1,10 +1,11 @@
 /** What Prometheus gets: totals and present values, in base units. It works out rates and averages by itself. */
 import type { ConsumerMetrics, PartitionMetrics } from '../consumer/metrics.js';
+import type { ShareConsumerMetrics } from '../share/metrics.js';
 import type { SinkMetrics } from '../sinks/metrics.js';
 import type { StreamsMetrics, TaskMetrics } from '../streams/metrics.js';
 
 export type Labels = Readonly<Record<string, string | number>>;
-export type Snapshot = ConsumerMetrics | StreamsMetrics | SinkMetrics;
+export type Snapshot = ConsumerMetrics | ShareConsumerMetrics | StreamsMetrics | SinkMetrics;
 
 export interface Family {
   /** One that ends in `_total` is a counter. */
@@ -27,7 +28,7 @@ function level<Row>(prefix: string, rowsOf: (snapshot: Snapshot) => (readonly [L
 }
 
 const consumerOf = (snapshot: Snapshot): ConsumerMetrics[] =>
-  'consumer' in snapshot ? (snapshot.consumer ? [snapshot.consumer] : []) : [snapshot];
+  'consumer' in snapshot ? (snapshot.consumer ? [snapshot.consumer] : []) : 'partitions' in snapshot ? [snapshot] : [];
 const streamsOf = (snapshot: Snapshot): StreamsMetrics[] => ('tasks' in snapshot ? [snapshot] : []);
 const tasksOf = (snapshot: Snapshot): TaskMetrics[] => streamsOf(snapshot).flatMap(({ tasks }) => tasks);
 const seconds = (ms: number | null): number | null => (ms === null ? null : ms / 1000);
@@ -37,6 +38,9 @@ const partition = level<PartitionMetrics>('consumer_partition', (snapshot) =>
   consumerOf(snapshot).flatMap(({ partitions }) =>
     partitions.map((row) => [{ topic: row.topic, partition: row.partition }, row] as const),
   ),
+);
+const share = level<ShareConsumerMetrics>('share_consumer', (snapshot) =>
+  'lockedRecords' in snapshot ? [[{}, snapshot]] : [],
 );
 const streams = level<StreamsMetrics>('streams', (snapshot) => streamsOf(snapshot).map((row) => [{}, row]));
 const sink = level<SinkMetrics>('sink', (snapshot) => ('rowsWrittenTotal' in snapshot ? [[{}, snapshot]] : []));
@@ -73,6 +77,26 @@ export function families(): Family[] {
     consumer('prefetch_bytes', 'How much of prefetchMaxBytes is in use.', (m) => m.prefetchBytes),
     partition('lag_records', 'Offsets from the position to the end of the log.', (m) => m.recordsLag),
     partition('lead_records', 'Offsets from the start of the log to the position.', (m) => m.recordsLead),
+    share('records_consumed_total', 'Records acquired.', (m) => m.recordsConsumedTotal),
+    share(
+      'redelivered_records_total',
+      'Records acquired that had been delivered before.',
+      (m) => m.recordsRedeliveredTotal,
+    ),
+    share('consumed_bytes_total', 'Bytes fetched, before decompression.', (m) => m.bytesConsumedTotal),
+    share('fetches_total', 'Fetches answered.', (m) => m.fetchTotal),
+    share('fetch_seconds_total', 'Time that fetches took.', (m) => seconds(m.fetchLatencyTotal)),
+    share('acknowledgements_total', 'Acknowledgements sent.', (m) => m.acknowledgementsSendTotal),
+    share(
+      'acknowledgement_errors_total',
+      'Records that could not be acknowledged.',
+      (m) => m.acknowledgementsErrorTotal,
+    ),
+    share('locked_records', 'Records whose locks it holds.', (m) => m.lockedRecords),
+    share('heartbeats_total', 'Heartbeats.', (m) => m.heartbeatTotal),
+    share('last_heartbeat_age_seconds', 'Time since the last heartbeat.', (m) => m.lastHeartbeatSecondsAgo),
+    share('assigned_partitions', 'Partitions assigned.', (m) => m.assignedPartitions),
+    share('connections', 'Connections to brokers.', (m) => m.connectionCount),
     streams('commits_total', 'Commits of output, state and offsets.', (m) => m.commitTotal),
     streams('commit_seconds_total', 'Time that commits took.', (m) => seconds(m.commitLatencyTotal)),
     streams('cache_bytes', 'The size of the state cache.', (m) => m.cacheSizeBytesTotal),

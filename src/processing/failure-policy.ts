@@ -3,12 +3,17 @@ import type { Warnings } from '../base/logger.js';
 import { isObject, oneOf, text, type Rule } from '../base/options.js';
 import { partitionName, placeOf, type PartitionOffset } from '../base/partitions.js';
 import { isPromiseLike } from '../base/wait.js';
+import type { DeserializationError } from '../reading/errors.js';
 import type { BadRecordPolicy, Resolution, SourcePartition } from '../reading/record-source.js';
 import type { DeadLetter, DeadLetters, FailedRecord } from './dead-letters.js';
 import { messageWithoutAdvice, NonRetriableError } from './errors.js';
 
 /** What becomes of a record that has failed for good. */
 export type FailureAction = 'stop' | 'skip' | { readonly deadLetter: string };
+
+/** What to do at a record that cannot be deserialized. */
+export type DeserializationPolicy =
+  FailureAction | ((error: DeserializationError) => FailureAction | PromiseLike<FailureAction>);
 
 export type Policy = FailureAction | ((error: never, record: never) => FailureAction | PromiseLike<FailureAction>);
 
@@ -83,7 +88,7 @@ export class FailureResolver {
   }
 
   /** Returns a promise only if it has to wait. It throws or rejects when the policy, or the write, fails. */
-  resolve(policy: Policy, failure: FailedRecord, route: Route): Resolution | PromiseLike<Resolution> {
+  resolve(policy: Policy, failure: FailedRecord, route?: Route): Resolution | PromiseLike<Resolution> {
     if (typeof policy !== 'function') return this.#act(policy, failure, route, false);
     const action = policy(failure.error as never, failure.record as never);
     return isPromiseLike(action)
@@ -91,7 +96,12 @@ export class FailureResolver {
       : this.#act(action, failure, route, true);
   }
 
-  #act(action: unknown, failure: FailedRecord, route: Route, wasAsked: boolean): Resolution | Promise<Resolution> {
+  #act(
+    action: unknown,
+    failure: FailedRecord,
+    route: Route | undefined,
+    wasAsked: boolean,
+  ): Resolution | Promise<Resolution> {
     // Whatever is not a clear answer stops: no record is lost to a slip.
     if (!isAction(action) || action === 'stop') return 'stop';
     return action === 'skip'
@@ -106,12 +116,12 @@ export class FailureResolver {
     this.#parts.warnings.warn(`${message} Listen to 'skip' to hear of every one.`, event, `skip ${event.topic}`);
   }
 
-  async #deadLetter(deadLetterTopic: string, failure: FailedRecord, { partition, output }: Route): Promise<Resolution> {
+  async #deadLetter(deadLetterTopic: string, failure: FailedRecord, route: Route | undefined): Promise<Resolution> {
     const { deadLetters, onDeadLetter } = this.#parts;
     const { record, error, attempts } = failure;
     this.#refuseLoop(deadLetterTopic);
-    await (output ? deadLetters.requireTopic(deadLetterTopic) : deadLetters.write(deadLetterTopic, failure));
-    const addToOutput = output?.stage(deadLetters.letter(deadLetterTopic, failure), partition);
+    await (route?.output ? deadLetters.requireTopic(deadLetterTopic) : deadLetters.write(deadLetterTopic, failure));
+    const addToOutput = route?.output?.stage(deadLetters.letter(deadLetterTopic, failure), route.partition);
     return () => {
       addToOutput?.();
       onDeadLetter({ ...placeOf(record), deadLetterTopic, attempts, error });

@@ -11,7 +11,7 @@
  * offset 11, and a note that 12 is finished. If it aborts, 10, 11 and 12 all run again.
  */
 import { Alarm, now } from '../base/clock.js';
-import { isRetriable, messageOf } from '../base/errors.js';
+import { illegalStateError, isRetriable, messageOf } from '../base/errors.js';
 import { abortable, scoped, sleep } from '../base/wait.js';
 import { retryForever } from '../cluster/retry-forever.js';
 import type { ProducerCore } from '../producer/core.js';
@@ -57,6 +57,7 @@ export class Outbox implements TransactionalCommits, LetterOutput {
   constructor(parts: RunParts, settings: RunSettings, producer: ProducerCore<never, never>, run: RunControl) {
     this.#parts = parts;
     this.#run = run;
+    if (!parts.source.transactionalOffsets) throw illegalStateError('These records cannot be part of a transaction.');
     this.#offsets = parts.source.transactionalOffsets();
     this.#producer = producer;
     this.#settings = settings;

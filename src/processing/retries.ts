@@ -156,7 +156,7 @@ export class Retries {
     if (retry.dueAt - time <= longestMs) return retry.dueAt - time;
     // The shortened due time is stored, or each new owner would begin the pause again.
     item.partition.setRetry(item, { ...retry, dueAt: time + longestMs });
-    if (longestMs >= WORTH_COMMITTING_MS) this.#parts.source.saveRetries();
+    if (longestMs >= WORTH_COMMITTING_MS) this.#parts.source.saveRetries?.();
     return longestMs;
   }
 
@@ -182,7 +182,7 @@ export class Retries {
       const lastFailure = summaryOf(errors.get(item));
       item.partition.setRetry(item, { offset: item.offset, attempts: job.attempts, dueAt, delayMs, lastFailure });
     }
-    if (delayMs >= WORTH_COMMITTING_MS) this.#parts.source.saveRetries();
+    if (delayMs >= WORTH_COMMITTING_MS) this.#parts.source.saveRetries?.();
     for (const item of job.items) {
       const { topic, partition, offset } = item.record;
       this.#announce({ topic, partition, offset, attempt: job.attempts, delayMs, error: errors.get(item) });

@@ -178,7 +178,7 @@ export class Run implements Reader, RunControl {
 
   /** Only a handler's time counts against `maxPollIntervalMs`; back-off and back-pressure do not. */
   noteBusy(): void {
-    if (this.#phase !== 'over') this.#parts.source.noteBusy(this.#driver.busySince + STUCK_GRACE_MS, this.slice.time);
+    if (this.#phase !== 'over') this.#parts.source.noteBusy?.(this.#driver.busySince + STUCK_GRACE_MS, this.slice.time);
   }
 
   checkEndSoon(isPartitionDone: boolean): void {
@@ -206,7 +206,7 @@ export class Run implements Reader, RunControl {
     } catch (error) {
       if (!signal?.aborted && !lifecycle.isClosing) throw error;
     }
-    if (untilEnd) await source.stopAtEnd(signal);
+    if (untilEnd) await source.stopAtEnd?.(signal);
   }
 
   #isBusyWith(partitions?: ReadonlySet<SourcePartition>): boolean {

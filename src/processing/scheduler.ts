@@ -58,7 +58,7 @@ export class Scheduler {
     if (this.#order === 'partition' && !mayJoin(record, partition, backlog)) refusal = 'order';
     else if (backlog.count === 0) return undefined;
     else if (backlog.bytes + bytesOf(record) > maxBytes) refusal = 'bytes';
-    else if (!partition.hasRoomFor(record)) refusal = 'metadata';
+    else if (partition.hasRoomFor?.(record) === false) refusal = 'metadata';
     if (refusal) backlog.refused = partition;
     return refusal;
   }
@@ -165,5 +165,5 @@ function mayJoin(
   partition: SourcePartition,
   { holding, filling, inheritedAttempts }: Backlog,
 ): boolean {
-  return holding === 0 || (holding <= filling && partition.earlierAttemptsOf(record) === inheritedAttempts);
+  return holding === 0 || (holding <= filling && (partition.earlierAttemptsOf?.(record) ?? 0) === inheritedAttempts);
 }

@@ -40,14 +40,14 @@ export interface SourcePartition extends TopicPartition {
   readonly isPaused: boolean;
   /** It is paused or about to be revoked, so not even records that were already taken may start. */
   readonly isSuspended: boolean;
-  /** In the order of their offsets. */
+  /** In the order in which they were taken. */
   readonly unfinished: Iterable<InFlight>;
   /** The unfinished records that have failed, in the order of their first failures. */
   readonly retrying: ReadonlySet<InFlight>;
-  /** How many attempts at a record that is not yet taken have failed under earlier owners. */
-  earlierAttemptsOf(record: FetchedRecord): number;
-  /** Whether the source can keep track of this record too, beside those that are unfinished. */
-  hasRoomFor(record: FetchedRecord): boolean;
+  /** How many attempts at a record that is not yet taken have failed under earlier owners, if the source stores that. */
+  earlierAttemptsOf?(record: FetchedRecord): number;
+  /** Whether the source can keep track of this record too, beside those that are unfinished. Default: yes. */
+  hasRoomFor?(record: FetchedRecord): boolean;
   /** Takes the record that `next()` has shown. `entry`, which must not be in use, stands for it until it is settled. */
   take(record: FetchedRecord, entry: InFlight): void;
   settle(entry: InFlight, outcome: Outcome): void;
@@ -70,29 +70,30 @@ export interface TransactionalOffsets {
   take(): Participant & { readonly isEmpty: boolean };
 }
 
+/** The optional members are for a source that reads in order and commits offsets. */
 export interface RecordSource {
   readonly partitions: readonly SourcePartition[];
   readonly partitionCount: number;
   /** After `stopAtEnd`: no record is left to take. */
-  readonly isAtEnd: boolean;
+  readonly isAtEnd?: boolean;
   /** A policy or a dead letter is awaited for a record that could not be deserialized. */
   readonly isResolvingBadRecords: boolean;
   /** Throws if another reader is active, or the source has ended. */
   begin(reader: Reader): void;
   /** Gives no record beyond the offsets at which the logs end now. */
-  stopAtEnd(signal: AbortSignal | undefined): Promise<void>;
+  stopAtEnd?(signal: AbortSignal | undefined): Promise<void>;
   /** Returns until when to start nothing: after a stall of the event loop, the membership has to catch up first. */
   beginSlice(time: number): number;
   /** Throws a partition's error, once the records before it are taken. What it returns holds until the next call. */
   next(): NextRecord | undefined;
   /** Call when a handler starts or ends. The oldest one at work counts against `maxPollIntervalMs` from `since`. */
-  noteBusy(since: number, time: number): void;
+  noteBusy?(since: number, time: number): void;
   /** Gives a record a fresh key and value. It never fails, and returns a promise only if a serde does. */
   deserializeAgain(record: FetchedRecord): Promise<void> | undefined;
   /** Stores soon what was given to `setRetry`, so that it outlasts a crash. */
-  saveRetries(): void;
+  saveRetries?(): void;
   /** Throws if the source cannot commit in transactions. */
-  transactionalOffsets(): TransactionalOffsets;
+  transactionalOffsets?(): TransactionalOffsets;
   /** Commits what is finished. The next reader gets the rest again. */
   end(failure: Failure | undefined): Promise<void>;
 }
@@ -149,6 +150,8 @@ export interface Reader {
   readonly drainTimeoutMs?: number;
   /** The same in a rebalance. Default: until `maxPollIntervalMs` loses the partitions. */
   readonly revocationTimeoutMs?: number;
+  /** False while it would take no record, however many came. */
+  readonly expectsRecords?: boolean;
   readonly callers?: readonly Caller[];
   /** A failure policy or a dead letter is awaited. */
   readonly isResolvingFailures?: boolean;

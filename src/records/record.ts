@@ -36,6 +36,8 @@ export abstract class FetchedRecord implements ConsumerRecord<unknown, unknown> 
   declare key: unknown;
   declare value: unknown;
   declare headers: RecordHeaders;
+  /** Only a share group counts deliveries. */
+  declare deliveryCount?: number;
 
   /** As they were read, whatever has become of `key` and `value`. */
   abstract get rawKey(): Buffer | null;
@@ -61,6 +63,7 @@ export abstract class FetchedRecord implements ConsumerRecord<unknown, unknown> 
     const copy = new BytesRecord(topic, partition, offset, timestamp, timestampType, leaderEpoch, key, value, headers);
     if (this.key !== rawKey) copy.key = this.key;
     if (this.value !== rawValue) copy.value = this.value;
+    if (this.deliveryCount !== undefined) copy.deliveryCount = this.deliveryCount;
     return copy;
   }
 

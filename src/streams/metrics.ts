@@ -1,7 +1,7 @@
 import { now } from '../base/clock.js';
 import { topicPartition, type TopicPartition } from '../base/partitions.js';
-import type { ConsumerHealth } from '../consumer/health.js';
 import type { ConsumerMetrics } from '../consumer/metrics.js';
+import type { ConsumerHealth } from '../reading/health.js';
 import type { Input } from './runtime/inputs/input.js';
 import type { Instance } from './runtime/instance.js';
 import type { StandbyTask } from './runtime/standbys/standby-task.js';

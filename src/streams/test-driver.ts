@@ -1,8 +1,12 @@
 import { InvalidOptionError, KafkaError } from '../base/errors.js';
 import { checkOptions, checkValue, duration, integer, isObject, suggest, type Rules } from '../base/options.js';
 import { partitionName } from '../base/partitions.js';
-import type { DeserializationPolicy } from '../consumer/options.js';
-import { policyRule, type DeadLetterEvent, type SkipEvent } from '../processing/failure-policy.js';
+import {
+  policyRule,
+  type DeadLetterEvent,
+  type DeserializationPolicy,
+  type SkipEvent,
+} from '../processing/failure-policy.js';
 import {
   choosePartition,
   partitionerRule,

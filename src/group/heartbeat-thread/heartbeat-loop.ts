@@ -5,10 +5,12 @@ import { Coordinator } from '../../cluster/coordinator.js';
 import { AuthenticationError, ConnectionError } from '../../network/errors.js';
 import { loginFrom } from '../../network/sasl/logins.js';
 import { tunnelFrom } from '../../network/tunnel.js';
+import type { HeartbeatState, ThreadHeartbeat } from '../membership.js';
+import { renewLocks } from '../share/renewal.js';
+import type { FromThread, Registration, Update } from './messages.js';
 import * as consumerProtocol from '../consumer-protocol/requests.js';
 import * as classic from '../classic/requests.js';
-import type { HeartbeatState, ThreadHeartbeat } from '../membership.js';
-import type { Update, Registration, FromThread } from './messages.js';
+import * as share from '../share/requests.js';
 
 /** One period in which this thread heartbeats for a member. It lasts until `signal` says that the main thread is back. */
 export interface HeartbeatLoop extends Update {
@@ -20,15 +22,17 @@ export interface HeartbeatLoop extends Update {
   readonly signal: AbortSignal;
 }
 
-type Accepted = Pick<ThreadHeartbeat, 'generationId' | 'isRebalancing'>;
+type Accepted = Pick<ThreadHeartbeat, 'generationId' | 'isRebalancing' | 'renewed'>;
 
 /** One group protocol's requests, which keep a membership as it is or end it. */
 interface Requests {
   beat(): Promise<Accepted>;
   leave(): Promise<void>;
+  /** Resolves once no request is under way that must not be cut short. */
+  settled?(): Promise<unknown>;
 }
 
-/** Heartbeats on a connection of its own, and passes on each answer. It never joins, and acknowledges nothing. */
+/** Heartbeats on a connection of its own, and passes on each answer. It never joins, and finishes no record. */
 export async function runHeartbeatLoop(loop: HeartbeatLoop): Promise<void> {
   const { registration, state, credentials, tunnelRecipe, signal } = loop;
   const logger = { warn: () => undefined };
@@ -40,12 +44,15 @@ export async function runHeartbeatLoop(loop: HeartbeatLoop): Promise<void> {
   const requests =
     state.protocol === 'classic'
       ? classicRequests(coordinator, groupInstanceId, state)
-      : consumerRequests(coordinator, groupInstanceId, state);
+      : state.protocol === 'consumer'
+        ? consumerRequests(coordinator, groupInstanceId, state)
+        : shareRequests(coordinator, state);
   try {
     await heartbeatUntilStopped(loop, requests, cluster);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
+    await requests.settled?.();
     cluster.close('heartbeat thread');
     login?.close?.();
   }
@@ -137,4 +144,25 @@ function consumerRequests(
     return { generationId: memberEpoch };
   };
   return { beat, leave: () => consumerProtocol.sendLeave(coordinator, memberId, instanceId) };
+}
+
+function shareRequests(coordinator: Coordinator, state: Extract<HeartbeatState, { protocol: 'share' }>): Requests {
+  const { memberId, sessions, heartbeatIntervalMs: timeoutMs } = state;
+  let memberEpoch = state.generationId;
+  let renewal: ReturnType<typeof renewLocks> | undefined;
+  const heartbeat = async (): Promise<void> => {
+    try {
+      if (memberEpoch > 0)
+        ({ memberEpoch } = await share.sendHeartbeat(coordinator, { memberId, memberEpoch }, timeoutMs));
+    } catch (error) {
+      // Locks belong to the leaders, so they are worth renewing whatever the coordinator says.
+      if (error instanceof AuthenticationError) throw error;
+    }
+  };
+  const beat = async (): Promise<Accepted> => {
+    renewal = renewLocks(coordinator, memberId, sessions, state.sessionTimeoutMs / 3);
+    const [renewed] = await Promise.all([renewal, heartbeat()]);
+    return { generationId: memberEpoch, renewed };
+  };
+  return { beat, leave: () => share.sendLeave(coordinator, memberId), settled: async () => renewal };
 }

@@ -16,15 +16,17 @@ import type { HeartbeatState } from '../membership.js';
 import type { GroupSettings } from '../settings.js';
 import type { FromThread, Registration, ToThread } from './messages.js';
 
+type ThreadSettings = Pick<GroupSettings, 'groupId' | 'groupInstanceId' | 'rebalanceTimeoutMs'>;
+
 /** One member's channel to the thread. */
 export class HeartbeatThread {
   readonly #cluster: Cluster;
-  readonly #settings: GroupSettings;
+  readonly #settings: ThreadSettings;
   readonly #onMessage: () => void;
   readonly #inbox: FromThread[] = [];
   #port: MessagePort | undefined;
 
-  constructor(cluster: Cluster, settings: GroupSettings, onMessage: () => void) {
+  constructor(cluster: Cluster, settings: ThreadSettings, onMessage: () => void) {
     this.#cluster = cluster;
     this.#settings = settings;
     this.#onMessage = onMessage;

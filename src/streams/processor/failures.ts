@@ -1,8 +1,13 @@
 import { codeOf, InvalidOptionError, isError, isRetriable } from '../../base/errors.js';
 import type { PartitionOffset } from '../../base/partitions.js';
-import type { DeserializationPolicy } from '../../consumer/options.js';
 import { deadLetterHeaders, HEADER_PREFIX } from '../../processing/dead-letters.js';
-import { isAction, type DeadLetterEvent, type FailureAction, type SkipEvent } from '../../processing/failure-policy.js';
+import {
+  isAction,
+  type DeadLetterEvent,
+  type DeserializationPolicy,
+  type FailureAction,
+  type SkipEvent,
+} from '../../processing/failure-policy.js';
 import { DeserializationError } from '../../reading/errors.js';
 import { RecordHeaders } from '../../records/headers.js';
 import type { ConsumerRecord, FetchedRecord } from '../../records/record.js';

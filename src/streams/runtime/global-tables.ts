@@ -4,7 +4,7 @@ import { groupBy, partitionName, topicPartition, type PartitionOffset } from '..
 import { Notifier, scoped, sleep } from '../../base/wait.js';
 import { retryForever } from '../../cluster/retry-forever.js';
 import type { ConsumerCore } from '../../consumer/core.js';
-import type { DeserializationPolicy } from '../../consumer/options.js';
+import type { DeserializationPolicy } from '../../processing/failure-policy.js';
 import type { ConsumerRecord } from '../../records/record.js';
 import type { Serde } from '../../records/serde.js';
 import type { StreamsSettings } from '../options.js';
