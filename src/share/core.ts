@@ -98,7 +98,9 @@ export class ShareConsumerCore implements Closable, ShareParts {
       ...shared,
       member: this.#member,
       demand: () => {
-        const { records = 0, waitMs } = lifecycle.isClosing || lifecycle.fatal ? {} : (this.#taker?.demand ?? {});
+        // What made the reader fail has been released, and would use up its deliveries at once.
+        const { records = 0, waitMs } =
+          lifecycle.isClosing || lifecycle.fatal || queue.hasFailure ? {} : (this.#taker?.demand ?? {});
         return { records: records - queue.size, waitMs, bytesPerRecord: queue.bytesPerRecord };
       },
       isOnHold: (partition) => queue.onHold.has(partition),
@@ -172,13 +174,11 @@ export class ShareConsumerCore implements Closable, ShareParts {
     const isReady = (): boolean => {
       lifecycle.throwIfEnded();
       lifecycle.throwIfFailed();
-      return fetcher.leaders.areAllServed;
+      return fetcher.leaders.partitions.length > 0;
     };
     lifecycle.throwIfEnded();
     this.#start();
-    fetcher.openers++;
-    fetcher.stepSoon();
-    await this.#until(`join share group '${this.settings.groupId}'`, isReady, limits).finally(() => fetcher.openers--);
+    await this.#until(`join share group '${this.settings.groupId}'`, isReady, limits);
   }
 
   serve(taker: Taker): void {

@@ -33,6 +33,6 @@ export function lockLostError(why: string, cause?: unknown): KafkaError {
 }
 
 export function unsupportedError(cause: unknown): KafkaError {
-  const message = `Share groups need Kafka 4.2 or later, with the feature share.version enabled. ${messageOf(cause)}`;
+  const message = `A share consumer needs Kafka 4.2 or later, with the feature share.version enabled. ${messageOf(cause)}`;
   return new KafkaError('UNSUPPORTED_VERSION', message, { cause });
 }

@@ -64,7 +64,7 @@ export async function exchange(
       partitions: ofTopic.map(({ partition }) => partition),
     }),
   );
-  const limits = { maxWaitMs, minBytes: 1, maxBytes, maxRecords, batchSize: Math.max(1, maxRecords) };
+  const limits = { maxWaitMs, minBytes: 1, maxBytes, maxRecords, batchSize: maxRecords };
   const response = await cluster.send(
     leaderId,
     ShareFetch,

@@ -19,13 +19,11 @@ import { AssignedLeaders } from './leaders.js';
 import { toWire, type Lock, type SharePartition } from './locks.js';
 import type { ShareMember } from './member.js';
 import type { ShareSensors } from './metrics.js';
-import { ShareSession, type FetchSize, type Loss, type SessionRequest } from './session.js';
+import { ShareSession, type Loss, type SessionRequest } from './session.js';
 import type { ShareSettings } from './settings.js';
 
 /** A leader walks all the batches within a fetch's bytes, however few records it may give. So it is asked for few more. */
 const FETCH_BYTES = { least: 256 * 1024, timesExpected: 2 };
-/** Asks for no record, but has the leader settle where the group starts. */
-const OPENING_FETCH: FetchSize = { maxRecords: 0, maxWaitMs: 500 };
 
 export interface Demand {
   /** How many more records the reader can start soon. */
@@ -52,8 +50,6 @@ export interface FetcherParts {
 
 export class ShareFetcher {
   readonly leaders: AssignedLeaders;
-  /** How many callers wait for every partition to be served. */
-  openers = 0;
   /** How long the last fetch took that brought all the records it asked for, and so had no need to wait. */
   latencyMs = 0;
   readonly #parts: FetcherParts;
@@ -73,7 +69,7 @@ export class ShareFetcher {
   }
 
   get isFetching(): boolean {
-    return this.#all.some(({ inFlight }) => inFlight?.fetch?.maxRecords);
+    return this.#all.some(({ inFlight }) => inFlight?.fetch);
   }
 
   get isAcknowledging(): boolean {
@@ -128,6 +124,7 @@ export class ShareFetcher {
       );
     }
     this.stepSoon();
+    this.#parts.lifecycle.changed.notify();
   }
 
   /** Gives up the locks that have run out. Call it before handing out records. */
@@ -169,8 +166,7 @@ export class ShareFetcher {
     let isThreadBehind = haveLocksChanged;
     for (const [leaderId, session] of this.#sessions) {
       if (this.#isClosing) session.close();
-      const mustOpen = this.openers > 0 && !session.wanted.every((partition) => this.leaders.isServed(partition));
-      const request = session.next(time, plan.get(session) ?? (mustOpen ? OPENING_FETCH : undefined));
+      const request = session.next(time, plan.get(session));
       if (request) void this.#send(leaderId, session, request, demand);
       if (request?.locks.length) isThreadBehind = true;
       const lateAt = this.#sessions.size > 1 && overdueAt(session) > time ? overdueAt(session) : Infinity;

@@ -13,6 +13,7 @@ import { ShareFetch } from '../protocol/apis/share/share-fetch.js';
 import { ShareGroupDescribe } from '../protocol/apis/share/share-group-describe.js';
 import { ErrorCode } from '../protocol/error-codes.js';
 import type { ShareSettings } from './settings.js';
+import { storeStartAtEnd } from './start-offsets.js';
 
 /** The first that can limit the records of a fetch, and renew locks. */
 export const SHARE_FETCH_VERSION = 2;
@@ -38,6 +39,8 @@ export class GroupConfigs {
   /** The group gives up a record after this many deliveries. */
   deliveryLimit = DEFAULT_DELIVERY_LIMIT;
   mayRenew = true;
+  /** The group exists only because a try at storing its start has begun. */
+  #isCreating = false;
   readonly #coordinator: Coordinator;
   readonly #settings: ShareSettings;
   readonly #resource: { readonly type: 'group'; readonly name: string };
@@ -53,8 +56,9 @@ export class GroupConfigs {
     const { cluster } = this.#coordinator;
     await this.#requireVersion();
     // Asked first: whoever has made the group by now had set its configs before.
-    if (await this.#groupExists()) return this.verify();
-    const differences = this.#differences(await this.#read());
+    if (!this.#isCreating && (await this.#groupExists())) return this.verify();
+    const configs = await this.#read();
+    const differences = this.#differences(configs);
     // A config that was set on the group itself is somebody's choice, even before the group has a member.
     this.#refuse(differences.filter(({ found }) => found?.source === 'group'));
     if (differences.length > 0) await this.#set(differences);
@@ -70,6 +74,10 @@ export class GroupConfigs {
           });
       }
     });
+    if ((this.#settings.autoOffsetReset ?? valueOf(configs, CONFIG_OF_OPTION.autoOffsetReset)) !== 'latest') return;
+    this.#isCreating = true;
+    await storeStartAtEnd(this.#coordinator, this.#settings);
+    this.#isCreating = false;
   }
 
   /** Kafka cannot set a config only if it is unset. So of two new members that disagree, one finds out here, before it fetches. */

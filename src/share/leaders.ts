@@ -15,18 +15,10 @@ export class AssignedLeaders {
   readonly #cluster: Cluster;
   readonly #known = new Map<string, SharePartition>();
   readonly #failing = new Map<SharePartition, RetryState & { readonly retryAt: number }>();
-  readonly #served = new Set<SharePartition>();
   #assignment: readonly TopicIdPartitions[] = [];
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
-  }
-
-  /** Each partition's leader has answered a fetch, and so has settled where the group starts in it. */
-  get areAllServed(): boolean {
-    return (
-      this.partitions.length > 0 && !this.isIncomplete && this.partitions.every((partition) => this.isServed(partition))
-    );
   }
 
   get stallReason(): string | undefined {
@@ -67,12 +59,7 @@ export class AssignedLeaders {
     return this.#failing.get(partition)?.retryAt ?? 0;
   }
 
-  isServed(partition: SharePartition): boolean {
-    return this.#served.has(partition);
-  }
-
   served(partition: SharePartition): void {
-    this.#served.add(partition);
     this.#failing.delete(partition);
   }
 

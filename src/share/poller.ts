@@ -38,7 +38,8 @@ export class SharePoller implements Reader, Taker {
   }
 
   get demand(): Taker['demand'] {
-    if (this.#deadline === undefined) return { records: 0 };
+    // A call that has records to return needs no more.
+    if (this.#deadline === undefined || this.#parts.queue.size > 0) return { records: 0 };
     return { records: this.#parts.settings.maxPollRecords, waitMs: Math.max(0, this.#deadline - now()) };
   }
 
@@ -121,7 +122,8 @@ export class SharePoller implements Reader, Taker {
     const { queue, fetcher, settings } = this.#parts;
     const records: FetchedRecord[] = [];
     fetcher.expire(now());
-    for (let next; records.length < settings.maxPollRecords && (next = queue.peek(this.#onBadRecord)); queue.shift()) {
+    for (let next; records.length < settings.maxPollRecords && (next = queue.peek(this.#onBadRecord));) {
+      queue.shift();
       next.lock.isTaken = true;
       this.#unanswered.set(next.record, next.lock);
       records.push(next.record);

@@ -67,6 +67,10 @@ export class RecordQueue {
     return this.#resolving > 0;
   }
 
+  get hasFailure(): boolean {
+    return this.#failure !== undefined;
+  }
+
   get stallReason(): string | undefined {
     return this.#waiting
       .map(({ slice }) => (slice instanceof DeserializingSlice ? slice.stallReason : undefined))

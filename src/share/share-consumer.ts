@@ -62,7 +62,7 @@ export class ShareConsumer<R extends ShareRecord<unknown, unknown> = ShareRecord
     await this.#core.commit(options);
   }
 
-  /** Joins the group, and resolves once its leaders serve the member. From then on, no new record is before the group's start. */
+  /** Joins the group, and resolves once the member has partitions. It acquires no record. */
   async ready(options: WaitOptions & { readonly timeoutMs?: number } = {}): Promise<void> {
     checkOptions('ready', options, limitRules);
     await this.#core.ready(options);

@@ -9,7 +9,7 @@
  */
 import { now } from '../base/clock.js';
 import { illegalStateError } from '../base/errors.js';
-import { partitionName } from '../base/partitions.js';
+import { partitionName, placeOf } from '../base/partitions.js';
 import type { Handler } from '../processing/driver.js';
 import type { FailureResolver, Policy } from '../processing/failure-policy.js';
 import { Context } from '../processing/handler-call.js';
@@ -47,6 +47,8 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
   #shown: Delivery | undefined;
   /** The run has asked for a record, and there was none. */
   #hasFreeHandler = false;
+  /** The dead letter of a last delivery is on its way. No handler starts meanwhile, since it might end the process. */
+  #isSaving = false;
 
   constructor(parts: ShareParts, run: RunContext) {
     this.#parts = parts;
@@ -101,7 +103,7 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
     if (delivery) return { partition: this.#takenOf(delivery.lock.partition), record: delivery.record };
     const failure = queue.takeFailure();
     if (failure) throw failure.error;
-    this.#hasFreeHandler = true;
+    this.#hasFreeHandler = !this.#isSaving;
     fetcher.stepSoon();
     return undefined;
   }
@@ -130,7 +132,7 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
 
     const late = queue.takeFailure();
     const [first, ...others] = dropped;
-    for (const error of others) this.#parts.cluster.logger.warn(error.message, { ...error, error });
+    for (const error of others) this.#parts.cluster.logger.warn(error.message, { ...placeOf(error), error });
     const outcome = first ? { error: first } : late?.error instanceof DeliveryLimitError ? late : (failure ?? late);
     active.unregister(outcome);
     lifecycle.changed.notify();
@@ -182,9 +184,12 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
   #peek(): Delivery | undefined {
     const { queue, cluster } = this.#parts;
     for (;;) {
+      this.#isSaving &&= queue.isResolving;
+      if (this.#isSaving) return undefined;
       const delivery = queue.peek(this.#onBadRecord);
       if (!delivery?.lock.isLast || this.#last.has(delivery.lock)) return delivery;
       queue.shift();
+      this.#isSaving = true;
       this.#askFirst(delivery, () => {
         const place = placeOfLock(delivery.lock);
         const message = `Offset ${place.offset} of ${partitionName(place)} is on its last delivery. If this process ends before it is handled, the group drops it.`;

@@ -1,6 +1,6 @@
-import { kafkaCoreOf, Kafka } from '../client/kafka.js';
 import { checkValue } from '../base/options.js';
-import type { ConsumerHealth } from '../consumer/health.js';
+import { Kafka, kafkaCoreOf } from '../client/kafka.js';
+import type { ConsumerHealth } from '../reading/health.js';
 import type { SinkMetrics, SinkTotals } from './metrics.js';
 import { sinkSettings, type AnySinkOptions, type SinkOptions } from './options.js';
 import { SinkRun } from './run/sink-run.js';

@@ -6,7 +6,7 @@ import type { TopicPartition } from '../../base/partitions.js';
 import { abortable, onAbort, sharedAbortController, sleep, type Limits } from '../../base/wait.js';
 import type { KafkaCore } from '../../client/core.js';
 import type { ConsumerCore } from '../../consumer/core.js';
-import type { ConsumerHealth } from '../../consumer/health.js';
+import type { ConsumerHealth } from '../../reading/health.js';
 import { unusable } from '../errors.js';
 import { newCounters, type SinkMetrics, type SinkTotals } from '../metrics.js';
 import type { SinkSettings } from '../options.js';
