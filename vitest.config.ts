@@ -43,6 +43,7 @@ const slowBehaviour = [
     'behaviour/group': ['heartbeats', 'rolling-restart', 'static-members'],
     'behaviour/processing': ['slow-work'],
     'behaviour/processing/threads': ['crashes', 'modules'],
+    'behaviour/share': ['locks', 'last-delivery'],
     'behaviour/streams': ['event-time', 'faults', 'instances', 'processes', 'reset', 'runtime', 'topic-choice'],
     'behaviour/transactions': ['producer-faults'],
   }),

@@ -16,6 +16,7 @@ const nightly = testFiles({
     'lag-dashboard',
     'mixed-groups',
     'processing-members',
+    'share-consumer',
     'streams-crashes',
     'streams-properties',
     'streams-steps',
@@ -28,6 +29,7 @@ const nightly = testFiles({
   'behaviour/examples': ['offsets-in-database', 'package-notifier', 'state-over-http', 'streams'],
   'behaviour/fetch': ['decompression-thread'],
   'behaviour/group': ['rolling-restart'],
+  'behaviour/share': ['locks'],
   'behaviour/streams': ['processes', 'reset', 'topic-choice', 'table-edits'],
 });
 const exclude = process.env.DROVER_TEST_QUICK ? nightly : [];

@@ -18,6 +18,7 @@ const SINCE = {
   'the consumer protocol': '4.0', // KIP-848
   'configs of groups': '4.0', // KIP-848
   'an epoch for each transaction': '4.0', // KIP-890
+  'share groups': '4.2', // KIP-932
 } as const;
 
 export type Feature = keyof typeof SINCE;

@@ -33,6 +33,13 @@ test('the consumer protocol names Kafka 4.0', async () => {
   await expect(consumer.ready()).rejects.toMatchObject(naming('4.0'));
 });
 
+test('a share consumer names Kafka 4.2', async () => {
+  const { kafka } = await without('share groups');
+  const consumer = kafka.shareConsumer({ groupId: uniqueName('queue'), topics: [await createTopic()] });
+
+  await expect(consumer.run(() => undefined)).rejects.toMatchObject(naming('4.2'));
+});
+
 test('eligible leaders name Kafka 3.8', async () => {
   const { kafka } = await without('eligible leaders');
 
