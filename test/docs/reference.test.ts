@@ -11,6 +11,7 @@ import { retryRules, runRules } from '../../src/processing/settings.js';
 import { threadRules } from '../../src/processing/threads/options.js';
 import { producerRules } from '../../src/producer/options.js';
 import { registryRules } from '../../src/schema-registry/options.js';
+import { shareConsumerRules } from '../../src/share/settings.js';
 import { sinkRules } from '../../src/sinks/options.js';
 import { streamsOptionRules } from '../../src/streams/options.js';
 
@@ -40,6 +41,7 @@ function asInManual(value) {
 test.each([
   ['Client', kafkaRules],
   ['Consumer', without(consumerRules, inherited)],
+  ['Share consumer', without(shareConsumerRules, inherited)],
   ['Running', { ...runRules.run, ...runRules.runBatches, ...threadRules }],
   ['Retrying', retryRules],
   ['Producer', without(producerRules, inherited)],
