@@ -21,7 +21,8 @@ test('after a change of leader, the new one gets no old acknowledgement, and the
   broker.moveLeader(moved);
   for (const record of records) consumer.acknowledge(record, 'reject');
 
-  await expect(consumer.commit()).rejects.toMatchObject({ cause: { code: 'NOT_LEADER_OR_FOLLOWER' } });
+  // A former leader no longer knows the group's partition.
+  await expect(consumer.commit()).rejects.toMatchObject({ cause: { code: 'UNKNOWN_TOPIC_OR_PARTITION' } });
   expect((await acceptCount(consumer, 1)).map(deliveryOf)).toEqual([expect.stringMatching(/^0#/)]);
   expect(acknowledgementsAt(proxy).filter((each) => each === 'reject 0').length).toBeLessThanOrEqual(1);
   expect(acknowledgementsAt(proxy).at(-1)).toBe('accept 0');
