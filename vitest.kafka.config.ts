@@ -17,6 +17,7 @@ const nightly = testFiles({
     'mixed-groups',
     'processing-members',
     'share-consumer',
+    'share-tools',
     'streams-crashes',
     'streams-properties',
     'streams-steps',

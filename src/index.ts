@@ -98,6 +98,7 @@ export type { GroupCoordinator, GroupFailure, GroupResult } from './admin/groups
 export type { GroupDescription, MemberDescription } from './admin/groups/descriptions.js';
 export type { GroupListing, GroupState, GroupType, ListGroupsOptions } from './admin/groups/listing.js';
 export type { GroupOffsets, ListConsumerGroupOffsetsOptions } from './admin/groups/offsets.js';
+export type { ListShareGroupOffsetsOptions, ShareGroupOffset, ShareGroupOffsets } from './admin/groups/share-groups.js';
 export type { ListOffsetsOptions, ListOffsetsResult, OffsetSpec } from './admin/log-offsets.js';
 export type { AdminOptions } from './admin/admin.js';
 export type { CreateTopicsOptions, NewPartitions, NewTopic, ValidateOptions } from './admin/topic-changes.js';

@@ -35,7 +35,7 @@ import {
   type NewOffset,
 } from './groups/changes.js';
 import type { GroupResult } from './groups/coordinators.js';
-import { describeGroups, type GroupDescription } from './groups/descriptions.js';
+import { describeGroups, describeShareGroups, type GroupDescription } from './groups/descriptions.js';
 import { listGroups, type GroupListing, type ListGroupsOptions } from './groups/listing.js';
 import {
   listConsumerGroupOffsets,
@@ -43,6 +43,16 @@ import {
   type GroupOffsets,
   type ListConsumerGroupOffsetsOptions,
 } from './groups/offsets.js';
+import {
+  alterShareGroupOffsets,
+  deleteShareGroupOffsets,
+  deleteShareGroups,
+  listOffsetsOfShareGroups,
+  listShareGroupOffsets,
+  type ListShareGroupOffsetsOptions,
+  type ShareGroupOffset,
+  type ShareGroupOffsets,
+} from './groups/share-groups.js';
 import {
   electLeaders,
   reassignPartitions,
@@ -260,7 +270,7 @@ export class Admin {
     return describeGroups(this.#clusterFor('describeGroups', options), groupIds, options);
   }
 
-  /** Deletes groups without members, and their offsets. A `GroupChangeError` lists those that are left. */
+  /** Deletes groups of any type without members, and their offsets. A `GroupChangeError` lists those that are left. */
   async deleteGroups(groupIds: readonly string[], options: WaitOptions = {}): Promise<void> {
     return deleteGroups(this.#clusterFor('deleteGroups', options), groupIds, options);
   }
@@ -303,6 +313,53 @@ export class Admin {
   ): Promise<void> {
     const cluster = this.#clusterFor('deleteConsumerGroupOffsets', options);
     return deleteConsumerGroupOffsets(cluster, groupId, partitions, options);
+  }
+
+  /** As `describeGroups`, but a group of another type is `GROUP_ID_NOT_FOUND`. Share groups need Kafka 4.1. */
+  async describeShareGroups(
+    groupIds: readonly string[],
+    options: WaitOptions = {},
+  ): Promise<GroupResult<GroupDescription>[]> {
+    return describeShareGroups(this.#clusterFor('describeShareGroups', options), groupIds, options);
+  }
+
+  /** As `deleteGroups`, but a group of another type is left alone, and is `GROUP_ID_NOT_FOUND`. */
+  async deleteShareGroups(groupIds: readonly string[], options: WaitOptions = {}): Promise<void> {
+    return deleteShareGroups(this.#clusterFor('deleteShareGroups', options), groupIds, options);
+  }
+
+  /** A share group's start offset and lag in each partition, sorted. A group that does not exist has none. */
+  listShareGroupOffsets(groupId: string, options?: ListShareGroupOffsetsOptions): Promise<ShareGroupOffset[]>;
+  /** The same for many groups, in the order asked for. A group that fails has an `error`. */
+  listShareGroupOffsets(
+    groupIds: readonly string[],
+    options?: ListShareGroupOffsetsOptions,
+  ): Promise<GroupResult<ShareGroupOffsets>[]>;
+  async listShareGroupOffsets(
+    groups: string | readonly string[],
+    options: ListShareGroupOffsetsOptions = {},
+  ): Promise<ShareGroupOffset[] | GroupResult<ShareGroupOffsets>[]> {
+    const cluster = this.#clusterFor('listShareGroupOffsets', options, { partitions: list });
+    return typeof groups === 'object'
+      ? listOffsetsOfShareGroups(cluster, groups, options)
+      : listShareGroupOffsets(cluster, groups, options);
+  }
+
+  /**
+   * Sets the start offsets of a share group that has no members, and creates it if need be. Every record from there on
+   * is delivered again, with a new count. Offsets are not checked against the log.
+   */
+  async alterShareGroupOffsets(
+    groupId: string,
+    offsets: readonly PartitionOffset[],
+    options: WaitOptions = {},
+  ): Promise<void> {
+    return alterShareGroupOffsets(this.#clusterFor('alterShareGroupOffsets', options), groupId, offsets, options);
+  }
+
+  /** Has a share group without members forget whole topics. A `GroupChangeError` lists those that are left. */
+  async deleteShareGroupOffsets(groupId: string, topics: readonly string[], options: WaitOptions = {}): Promise<void> {
+    return deleteShareGroupOffsets(this.#clusterFor('deleteShareGroupOffsets', options), groupId, topics, options);
   }
 
   /** Drops the connections. Calls still under way reject with `CLOSED`. */

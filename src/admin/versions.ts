@@ -7,3 +7,5 @@ export function needing(release: string, feature: string): (cause: unknown) => n
     throw new KafkaError('UNSUPPORTED_VERSION', `${feature} needs Kafka ${release} or later.`, { cause });
   };
 }
+
+export const needingShareGroups = needing('4.1', 'A share group');

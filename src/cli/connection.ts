@@ -32,7 +32,7 @@ export function addConnectionOptions(command: Command, role?: 'consumer' | 'prod
   const config = new Option('--command-config <file>', "a .properties file with the client's settings");
   const property = new Option('--command-property <key=value>', 'a setting that wins over the file; may be repeated');
   addSpellings(command, server, '--broker-list');
-  addSpellings(command, config.argParser(notEmpty), ...(role ? [`--${role}.config`] : []));
+  addSpellings(command, config.argParser(notEmpty), ...(role ? [`--${role}.config`, `--${role}-config`] : []));
   return addSpellings(command, property.argParser(repeated), ...(role ? [`--${role}-property`] : []));
 }
 

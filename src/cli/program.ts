@@ -12,6 +12,8 @@ import { addDemo } from './commands/demo.js';
 import { addGroups } from './commands/groups.js';
 import { addLag } from './commands/lag.js';
 import { addProduce } from './commands/produce.js';
+import { addShareConsume } from './commands/share-consume.js';
+import { addShareGroups } from './commands/share-groups.js';
 import { addSink } from './commands/sink.js';
 import { addStreamsReset } from './commands/streams-reset.js';
 import { addTopics } from './commands/topics.js';
@@ -23,7 +25,9 @@ const ORIGINALS = new Map([
   ['kafka-configs', 'configs'],
   ['kafka-console-consumer', 'consume'],
   ['kafka-console-producer', 'produce'],
+  ['kafka-console-share-consumer', 'share-consume'],
   ['kafka-consumer-groups', 'groups'],
+  ['kafka-share-groups', 'share-groups'],
   ['kafka-streams-application-reset', 'streams-reset'],
   ['kafka-topics', 'topics'],
 ]);
@@ -66,6 +70,8 @@ function createProgram(args: readonly string[]): Command {
     addConsume,
     addProduce,
     addGroups,
+    addShareConsume,
+    addShareGroups,
     addLag,
     addDeadLetters,
     addTopics,

@@ -9,6 +9,7 @@ export type LagStatus = 'OK' | 'UNKNOWN' | 'WARN' | 'REWIND' | 'STALL' | 'STOP';
 /**
  * How a lag in records was found. `'counted'` is exact. `'offsets'` runs from the first unread record to the end, so
  * markers and gaps after it count too; while a search through aborted records goes on, it runs from where that is.
+ * For a share group it is the broker's count of unfinished offsets.
  * `'raw'` is the plain difference of offsets: the topic could not be read.
  */
 export type LagBasis = 'counted' | 'offsets' | 'raw';
@@ -21,7 +22,7 @@ export interface LagFigures {
   readonly lagBasis: LagBasis | null;
   /** The age of the oldest of those records. */
   readonly lagSeconds: number | null;
-  /** `lagSeconds` is a guess from the history of end offsets, since no record's timestamp could be used. */
+  /** `lagSeconds` is a guess from the history of end offsets, since no record's timestamp could be used. For a share group it may also be a lower bound. */
   readonly isEstimate: boolean;
   /** Offsets that were deleted before the group read them. They are not part of the lag. */
   readonly lost: number;
@@ -58,12 +59,14 @@ export interface LagMember {
 }
 
 export interface PartitionLag extends TopicPartition, LagFigures {
+  /** Of a share group, its start offset. */
   readonly committedOffset: bigint | null;
   /** Of the first record that the group has yet to process. Null if there is none, or it could not be read. */
   readonly oldestUnreadOffset: bigint | null;
   readonly startOffset: bigint | null;
   /** The high watermark. */
   readonly endOffset: bigint | null;
+  /** Where members of a share group read it together, one of them. */
   readonly owner: LagMember | null;
 }
 

@@ -1,4 +1,4 @@
-/** What the coordinators write to `__consumer_offsets` and `__transaction_state`. */
+/** What the coordinators write to `__consumer_offsets`, `__transaction_state` and `__share_group_state`. */
 import { KafkaError } from '../base/errors.js';
 import { checkValue, oneOf } from '../base/options.js';
 import { versionedCodec } from './api.js';
@@ -18,6 +18,7 @@ import {
   type FieldType,
   type Shape,
 } from './schema.js';
+import { FIRST_SHARE_GROUP_TYPE, SHARE_GROUP_LAYOUTS, SHARE_STATE_LAYOUTS, type Layouts } from './share-records.js';
 
 /** A record of one of Kafka's own topics, with the fields that its version has. 64-bit numbers are bigints. */
 export interface CoordinatorRecord {
@@ -26,8 +27,8 @@ export interface CoordinatorRecord {
   readonly value: { readonly version: number; readonly data: Readonly<Record<string, unknown>> } | null;
 }
 
-/** `__consumer_offsets` holds the first two kinds, and `__transaction_state` the last. */
-export type CoordinatorRecordKind = 'offsets' | 'groupMetadata' | 'transactionLog';
+/** `__consumer_offsets` holds the first three kinds, `__transaction_state` the next, and `__share_group_state` the last. */
+export type CoordinatorRecordKind = 'offsets' | 'groupMetadata' | 'shareGroup' | 'transactionLog' | 'shareGroupState';
 
 const OffsetCommitValue = {
   offset: int64,
@@ -75,14 +76,21 @@ const TRANSACTION_STATES =
   'Empty Ongoing PrepareCommit PrepareAbort CompleteCommit CompleteAbort Dead PrepareEpochFence'.split(' ');
 
 /** Each value's newest version is its first flexible one, after which Kafka only adds tagged fields. */
-function kindOf(types: readonly number[], key: Shape, value: Shape, newest: number) {
+function layoutOf(types: readonly number[], key: Shape, value: Shape, newest: number) {
   return { types, keyCodec: versionedCodec(key), value, valueCodec: versionedCodec(value, newest), newest };
 }
 
+/** For types that follow each other, and have only version 0. */
+function numbered(layouts: Layouts, firstType: number) {
+  return layouts.map(([key, value], index) => layoutOf([firstType + index], key, value, 0));
+}
+
 const KINDS = {
-  offsets: kindOf([0, 1], { group: string, topic: string, partition: int32 }, OffsetCommitValue, 4),
-  groupMetadata: kindOf([2], { group: string }, GroupMetadataValue, 4),
-  transactionLog: kindOf([0], { transactionalId: string }, TransactionLogValue, 1),
+  offsets: [layoutOf([0, 1], { group: string, topic: string, partition: int32 }, OffsetCommitValue, 4)],
+  groupMetadata: [layoutOf([2], { group: string }, GroupMetadataValue, 4)],
+  shareGroup: numbered(SHARE_GROUP_LAYOUTS, FIRST_SHARE_GROUP_TYPE),
+  transactionLog: [layoutOf([0], { transactionalId: string }, TransactionLogValue, 1)],
+  shareGroupState: numbered(SHARE_STATE_LAYOUTS, 0),
 };
 
 /** Reads a record of Kafka's own topics as Kafka's formatters do. Undefined for one of another kind. */
@@ -91,12 +99,13 @@ export function readCoordinatorRecord(
   record: { readonly key: Buffer | null; readonly value: Buffer | null },
 ): CoordinatorRecord | undefined {
   checkValue('The kind given to readCoordinatorRecord()', kind, oneOf(...Object.keys(KINDS)));
-  const { types, keyCodec, value: shape, valueCodec, newest } = KINDS[kind];
   if (record.key === null) return undefined;
   try {
     const keyReader = new Reader(record.key);
     const type = keyReader.int16();
-    if (!types.includes(type)) return undefined;
+    const layout = KINDS[kind].find(({ types }) => types.includes(type));
+    if (!layout) return undefined;
+    const { keyCodec, value: shape, valueCodec, newest } = layout;
     const key = { type, data: keyCodec(0).read(keyReader) };
     if (record.value === null) return { key, value: null };
     const reader = new Reader(record.value);

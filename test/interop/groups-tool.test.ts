@@ -1,27 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { balanced, Member } from '../support/group.js';
-import { bootstrap, groups, idleGroup, scratchFile } from '../support/groups.js';
-import { javaClass } from '../support/java/java.js';
+import { groups, idleGroup, scratchFile } from '../support/groups.js';
+import { comparable, startJavaTool, VIEWS } from '../support/java/groups-tool.js';
 import { createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
-
-const VIEWS = [[], ['--members'], ['--state']].flatMap((view) => [view, [...view, '--verbose']]);
-
-/** One JVM for all of a test's command lines. */
-function startJavaTool() {
-  const child = javaClass('GroupsTool').start();
-  return async (...args: string[]) => {
-    const index = child.lines.length;
-    child.process.stdin.write(`${JSON.stringify([...bootstrap, ...args])}\n`);
-    await eventually(() => expect(child.lines.length, child.stderr).toBeGreaterThan(index));
-    return JSON.parse(child.lines[index] ?? '') as { stdout: string; stderr: string };
-  };
-}
-
-/** Java's rows come in no order. Its notices about partitions without a late record go to our standard error. */
-function comparable(stdout: string): string[][] {
-  const tables = stdout.replace(/\nWarn: .*\n/g, '').split('\n\n');
-  return tables.map((table) => table.split('\n').sort());
-}
 
 async function expectSame(java: ReturnType<typeof startJavaTool>, ...args: string[]) {
   const [theirs, ours] = await Promise.all([java(...args), groups(...args)]);

@@ -95,6 +95,18 @@ test('a shell reads the offered commands as the right words, whatever the group 
   await textOf(page.locator('.details')).toMatch(/without --show-records.*This would skip records/);
 });
 
+test('a share group is marked, and is offered its own command', async () => {
+  const { admin, monitor, server } = await served();
+  await admin.alterShareGroupOffsets('resize', [{ topic: 'orders', partition: 0, offset: 4n }]);
+  await monitor.sample();
+  const page = await open(`${server.url}/#group=resize`);
+
+  await textOf(page.locator('[data-group=resize]')).toMatch(/resize ?share.*≤6 unread/);
+  await textOf(page.locator('thead')).toMatch(/Start offset/i);
+  await opener(page, 'orders-0').click();
+  await textOf(part(page, 'Skip this record')).toMatch(/drover share-groups .* --to-offset 5 --execute/);
+});
+
 test("on a phone, a long name leaves room and stays in view, and a tap or a key gives the partition's reason", async () => {
   const { kafka, admin, monitor, server } = await served();
   const topic = 'long.'.repeat(37) + 'x';

@@ -58,11 +58,21 @@ const newOffsetRules: Readonly<Record<string, Rule>> = {
 const explanations = new Map<number, string>([
   [ErrorCode.UNKNOWN_MEMBER_ID, 'the group has active members'],
   [ErrorCode.REBALANCE_IN_PROGRESS, 'the group has active members'],
+  [ErrorCode.GROUP_ID_NOT_FOUND, 'the id belongs to a group of another type'],
   [ErrorCode.GROUP_SUBSCRIBED_TO_TOPIC, 'an active member subscribes to the topic'],
 ]);
 
-export async function deleteGroups(cluster: Cluster, ids: readonly string[], { signal }: WaitOptions): Promise<void> {
+export async function deleteGroups(cluster: Cluster, ids: readonly string[], limits: WaitOptions): Promise<void> {
   checkGroupIds('deleteGroups', ids);
+  throwFailures(await deletionFailures(cluster, ids, limits));
+}
+
+/** Deletes the groups, and returns those that are left. */
+export async function deletionFailures(
+  cluster: Cluster,
+  ids: readonly string[],
+  { signal }: WaitOptions,
+): Promise<GroupFailure[]> {
   const inDoubt = new Set<string>();
   const question = { verb: 'delete', groupIds: [...new Set(ids)], signal };
   const answers = await askCoordinators<'deleted'>(cluster, question, async (coordinator, groupsNames, signal) => {
@@ -79,7 +89,7 @@ export async function deleteGroups(cluster: Cluster, ids: readonly string[], { s
       return [groupId, new BrokerError(errorCode, `delete group '${groupId}'`, detail)];
     });
   });
-  throwFailures(answers.flatMap(([groupId, error]) => (error === 'deleted' ? [] : { groupId, error })));
+  return answers.flatMap(([groupId, error]) => (error === 'deleted' ? [] : { groupId, error }));
 }
 
 export async function alterConsumerGroupOffsets(
@@ -133,7 +143,7 @@ export async function deleteConsumerGroupOffsets(
 }
 
 /** Asks again for the partitions that may yet succeed, and at the end reports those that were refused. */
-async function changeOffsets<Entry extends TopicPartition>(
+export async function changeOffsets<Entry extends TopicPartition>(
   coordinator: Coordinator,
   { verb, partitions, signal }: WaitOptions & { verb: string; partitions: readonly Entry[] },
   ask: (open: Entry[], signal: AbortSignal) => Promise<TopicAnswers>,
@@ -167,7 +177,7 @@ function refusal(errorCode: number, action: string, tries: number): KafkaError |
   return isBelieved ? new KafkaError(error.code, error.message) : error;
 }
 
-function throwFailures([first, ...others]: readonly GroupChangeFailure[]): void {
+export function throwFailures([first, ...others]: readonly GroupChangeFailure[]): void {
   if (first) throw new GroupChangeError([first, ...others]);
 }
 

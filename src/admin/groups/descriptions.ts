@@ -1,12 +1,14 @@
-import { KafkaError, messageOf } from '../../base/errors.js';
+import { codeOf, KafkaError, messageOf } from '../../base/errors.js';
 import { comparePartitions, type TopicPartition } from '../../base/partitions.js';
 import type { WaitOptions } from '../../base/wait.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { ResponseOf } from '../../protocol/api.js';
 import { ConsumerGroupDescribe } from '../../protocol/apis/admin/consumer-group-describe.js';
 import { DescribeGroups } from '../../protocol/apis/admin/describe-groups.js';
+import { ShareGroupDescribe } from '../../protocol/apis/share/share-group-describe.js';
 import { CONSUMER_PROTOCOL_TYPE, decodeAssignment } from '../../protocol/consumer-protocol.js';
 import { BrokerError, ErrorCode } from '../../protocol/error-codes.js';
+import { needingShareGroups } from '../versions.js';
 import {
   askCoordinators,
   checkGroupIds,
@@ -19,7 +21,7 @@ import {
 } from './coordinators.js';
 import { groupState, type GroupListing } from './listing.js';
 
-/** A group and its members. What only KIP-848 has is null in a classic group. */
+/** A group and its members. What only KIP-848 has is null in a classic group. Members of a share group have no target. */
 export interface GroupDescription extends GroupListing {
   readonly coordinator: GroupCoordinator;
   /** Such as `range` or `uniform`. Null while a classic group has none. */
@@ -46,10 +48,11 @@ export interface MemberDescription {
 }
 
 type ClassicGroup = ResponseOf<typeof DescribeGroups>['groups'][number];
+type ShareGroup = ResponseOf<typeof ShareGroupDescribe>['groups'][number];
 type ConsumerGroup = ResponseOf<typeof ConsumerGroupDescribe>['groups'][number];
 
-/** What ConsumerGroupDescribe says of a classic group, of the empty id, and where KIP-848 is switched off. */
-const MAY_BE_CLASSIC = new Set<number>([
+/** What a broker says of a group of another type, of the empty id, and where the type that was asked for is switched off. */
+const IS_OTHER_TYPE = new Set<number>([
   ErrorCode.GROUP_ID_NOT_FOUND,
   ErrorCode.INVALID_GROUP_ID,
   ErrorCode.UNSUPPORTED_VERSION,
@@ -65,6 +68,17 @@ export async function describeGroups(
   checkGroupIds('describeGroups', groupIds);
   const question = { verb: 'describe', groupIds, signal };
   return toResults(await askCoordinators(cluster, question, (...asked) => describeAt(cluster, ...asked)));
+}
+
+export async function describeShareGroups(
+  cluster: Cluster,
+  groupIds: readonly string[],
+  { signal }: WaitOptions,
+): Promise<GroupResult<GroupDescription>[]> {
+  checkGroupIds('describeShareGroups', groupIds);
+  const ask = (...asked: [GroupCoordinator, string[], AbortSignal]) =>
+    describeSharedAt(cluster, ...asked).catch(needingShareGroups);
+  return toResults(await askCoordinators(cluster, { verb: 'describe', groupIds, signal }, ask));
 }
 
 /** As the classic protocol has them, with members' metadata and assignments as bytes. A missing group is 'Dead'. */
@@ -97,22 +111,52 @@ async function describeAt(
   const newer = await cluster.send(coordinator, ConsumerGroupDescribe, request, { signal }).catch(ifUnsupported);
   const answers = new Map<string, Answer<GroupDescription>>();
   for (const group of newer?.groups ?? []) {
-    if (!MAY_BE_CLASSIC.has(group.errorCode)) answers.set(group.groupId, fromConsumerGroup(group, coordinator));
+    if (!IS_OTHER_TYPE.has(group.errorCode)) answers.set(group.groupId, fromConsumerGroup(group, coordinator));
   }
   const groups = groupIds.filter((groupId) => !answers.has(groupId));
   if (groups.length > 0) {
     const older = await cluster.send(coordinator, DescribeGroups, { ...request, groups }, { signal });
     for (const group of older.groups) answers.set(group.groupId, fromClassicGroup(group, coordinator));
   }
+  const missing = groups.filter((groupId) => codeOf(answers.get(groupId)) === 'GROUP_ID_NOT_FOUND');
+  if (missing.length > 0) {
+    const shared = await describeSharedAt(cluster, coordinator, missing, signal).catch(ifUnsupported);
+    for (const [groupId, answer] of shared ?? [])
+      if (!(answer instanceof BrokerError && IS_OTHER_TYPE.has(answer.errorCode))) answers.set(groupId, answer);
+  }
   return [...answers];
 }
 
+async function describeSharedAt(
+  cluster: Cluster,
+  coordinator: GroupCoordinator,
+  groupIds: string[],
+  signal: AbortSignal,
+): Promise<Answers<GroupDescription>> {
+  const request = { groupIds, includeAuthorizedOperations: false };
+  const { groups } = await cluster.send(coordinator, ShareGroupDescribe, request, { signal });
+  return groups.map((group) => {
+    const members = group.members.map(({ memberId, clientId, clientHost: host, memberEpoch, assignment }) => ({
+      memberId,
+      groupInstanceId: null,
+      clientId,
+      host,
+      assignment: flatten(assignment),
+      targetAssignment: null,
+      memberEpoch,
+      upgraded: null,
+    }));
+    return [group.groupId, withEpochs('share', group, members, coordinator)];
+  });
+}
+
+function flatten({ topicPartitions }: ConsumerGroup['members'][number]['assignment']): TopicPartition[] {
+  return topicPartitions
+    .flatMap(({ topicName: topic, partitions }) => partitions.map((partition) => ({ topic, partition })))
+    .sort(comparePartitions);
+}
+
 function fromConsumerGroup(group: ConsumerGroup, coordinator: GroupCoordinator): Answer<GroupDescription> {
-  if (group.errorCode !== ErrorCode.NONE) return refusal(group);
-  const flatten = ({ topicPartitions }: ConsumerGroup['members'][number]['assignment']): TopicPartition[] =>
-    topicPartitions
-      .flatMap(({ topicName: topic, partitions }) => partitions.map((partition) => ({ topic, partition })))
-      .sort(comparePartitions);
   const members = group.members.map((member) => ({
     memberId: member.memberId,
     groupInstanceId: member.instanceId,
@@ -123,10 +167,21 @@ function fromConsumerGroup(group: ConsumerGroup, coordinator: GroupCoordinator):
     memberEpoch: member.memberEpoch,
     upgraded: member.memberType < 0 ? null : member.memberType === CONSUMER_MEMBER_TYPE,
   }));
+  return withEpochs('consumer', group, members, coordinator);
+}
+
+/** A group of either protocol in which the broker assigns. */
+function withEpochs(
+  type: 'consumer' | 'share',
+  group: ConsumerGroup | ShareGroup,
+  members: MemberDescription[],
+  coordinator: GroupCoordinator,
+): Answer<GroupDescription> {
+  if (group.errorCode !== ErrorCode.NONE) return refusal(group);
   return {
     groupId: group.groupId,
-    type: 'consumer',
-    protocolType: CONSUMER_PROTOCOL_TYPE,
+    type,
+    protocolType: type,
     state: groupState(group.groupState),
     coordinator,
     partitionAssignor: group.assignorName || null,
@@ -166,7 +221,7 @@ function fromClassicGroup(group: ClassicGroup, coordinator: GroupCoordinator): A
   };
 }
 
-function refusal({ groupId, errorCode, errorMessage }: ClassicGroup | ConsumerGroup): KafkaError {
+function refusal({ groupId, errorCode, errorMessage }: ClassicGroup | ConsumerGroup | ShareGroup): KafkaError {
   return new BrokerError(errorCode, `describe group '${groupId}'`, errorMessage);
 }
 

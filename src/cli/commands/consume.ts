@@ -2,18 +2,13 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { INT32_MAX } from '../../base/options.js';
 import { addConnectionOptions } from '../connection.js';
 import type { ConsumeFlags } from '../console/consume.js';
-import { addConflicts, addSpellings, notEmpty, repeated, wholeNumber } from '../flags.js';
+import { addLimitOptions, addPrintOptions, FORMATTER_HELP } from '../console/print-flags.js';
+import { addConflicts, addSpellings, notEmpty, wholeNumber } from '../flags.js';
 import { addRegistryOptions } from '../registry.js';
 import { addSearchOptions } from '../search/flags.js';
-import { datetime, milliseconds } from '../times.js';
+import { datetime } from '../times.js';
 
-const HELP = `
-Formatter properties:
-  print.timestamp, print.partition, print.offset, print.epoch, print.headers, print.key, print.value
-  key.separator, line.separator, headers.separator, null.literal
-  key.deserializer, value.deserializer, headers.deserializer
-  As in kafka-avro-console-consumer and its kin:
-  schema.registry.url, print.schema.ids, schema.id.separator, preserve.json.field.name
+const HELP = `${FORMATTER_HELP}
 
 Examples:
   drover consume --bootstrap-server localhost:9092 --topic orders --from-beginning
@@ -36,8 +31,6 @@ const CONFLICTS = {
 export function addConsume(program: Command): void {
   const include = new Option('--include <regex>', 'read every topic whose whole name matches');
   const isolation = new Option('--isolation-level <level>', 'default: read_uncommitted');
-  const limit = wholeNumber(-1, Number.MAX_SAFE_INTEGER);
-  const property = new Option('--formatter-property <key=value>', 'see below; may be repeated');
   const command = program
     .command('consume')
     .summary("print a topic's records")
@@ -59,20 +52,14 @@ export function addConsume(program: Command): void {
     )
     .option('--last <count>', 'this many records before the end of each partition', wholeNumber(0, INT32_MAX))
     .optionsGroup('When to stop (default: on Ctrl-C):')
-    .option('--until-end', 'at the end that each partition had when reading began')
-    .option('--max-messages <count>', 'after printing this many records', limit)
-    .option('--timeout-ms <ms>', 'when no record has come for this long', milliseconds(-1, Number.MAX_SAFE_INTEGER));
-  addSearchOptions(command)
-    .option('--to-datetime <datetime>', 'its time is before this one; implies --until-end', datetime)
-    .optionsGroup('How to print:');
-  addSpellings(command, property.argParser(repeated), '--property')
-    .option('--formatter-config <file>', 'a .properties file of formatter properties', notEmpty)
-    .option('--key-deserializer <class>', "one of Java's built-in deserializers, such as LongDeserializer")
-    .option('--value-deserializer <class>', 'the same for values')
-    .option('--skip-message-on-error', 'go on after a record that a deserializer refuses')
-    .option('--json', 'each whole record as a line of JSON')
-    .option('--formatter <class>', "one of Kafka's, such as OffsetsMessageFormatter, or of Confluent's")
-    .option('--enable-systest-events', "end with the line 'shutdown_complete'");
+    .option('--until-end', 'at the end that each partition had when reading began');
+  addLimitOptions(command);
+  addSearchOptions(command).option(
+    '--to-datetime <datetime>',
+    'its time is before this one; implies --until-end',
+    datetime,
+  );
+  addPrintOptions(command).option('--skip-message-on-error', 'go on after a record that a deserializer refuses');
   addConflicts(command, CONFLICTS);
   addRegistryOptions(command)
     .addHelpText('after', HELP)

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { addGroupsFlags, type GroupsFlags } from '../groups/flags.js';
+import { addGroupsFlags, hideConsumerFlags, type GroupKind, type GroupsFlags } from '../groups/flags.js';
 
 const HELP = `
 Examples:
@@ -14,9 +14,14 @@ export function addGroups(program: Command): void {
     .command('groups')
     .summary('list, describe, reset and delete consumer groups')
     .description("List, describe and delete consumer groups, and reset their offsets, like Kafka's tool for groups.");
-  addGroupsFlags(command).addHelpText('after', HELP);
-  command.action(async (flags: GroupsFlags) => {
+  addGroupsAction(command, 'consumer').addHelpText('after', HELP);
+}
+
+export function addGroupsAction(command: Command, kind: GroupKind): Command {
+  addGroupsFlags(command, kind);
+  if (kind === 'share') hideConsumerFlags(command);
+  return command.action(async (flags: Omit<GroupsFlags, 'kind'>) => {
     const { runGroups } = await import('../groups/run.js');
-    await runGroups(flags);
+    await runGroups({ ...flags, kind });
   });
 }

@@ -2,25 +2,20 @@ import { randomInt } from 'node:crypto';
 import { InvalidOptionError } from '../../base/errors.js';
 import { INT32_MAX } from '../../base/options.js';
 import { abortable } from '../../base/wait.js';
-import type { Consumer, ConsumerOptions, IsolationLevel, Kafka, ParsedOptions, Serde } from '../../index.js';
+import type { Consumer, ConsumerOptions, IsolationLevel, Kafka, ParsedOptions } from '../../index.js';
 import { withKafka } from '../connection.js';
 import { interruptSignal } from '../interrupt.js';
 import { keyValues, propertiesIn } from '../properties.js';
-import { AWAITS_SERDES, decoding, withRegistry, type RegistryFlags, type RegistryUse } from '../registry.js';
 import { report } from '../report.js';
 import { isSearch, type SearchFlags } from '../search/flags.js';
 import { Search } from '../search/search.js';
 import { topicPattern } from '../topic-pattern.js';
-import { confluentTool, type ConsoleTool } from './confluent-tool.js';
-import { coordinatorFormat, coordinatorJsonOf } from './coordinator-formats.js';
-import { createFormat, deserializersOf, type Format, type PrintedRecord } from './format.js';
+import type { PrintedRecord } from './format.js';
+import { printerOf, reportTotal, type PrintFlags } from './printer.js';
 import { printRecords } from './print-records.js';
 import { partitionsOf, startOffsets, stayWithinEnd, type Start } from './start.js';
-import { ToolProperties } from './tool-properties.js';
 
-const FORMATTER = /^(?:kafka\.tools\.|org\.apache\.kafka\.tools\.consumer\.)?(Default|Logging|NoOp)MessageFormatter$/;
-
-export interface ConsumeFlags extends RegistryFlags, SearchFlags {
+export interface ConsumeFlags extends PrintFlags, SearchFlags {
   readonly topic?: string;
   readonly include?: string;
   readonly group?: string;
@@ -31,17 +26,8 @@ export interface ConsumeFlags extends RegistryFlags, SearchFlags {
   readonly toDatetime?: number;
   readonly last?: number;
   readonly untilEnd?: boolean;
-  readonly maxMessages?: number;
-  readonly timeoutMs?: number;
   readonly isolationLevel?: IsolationLevel;
-  readonly json?: boolean;
-  readonly formatter?: string;
-  readonly formatterConfig?: string;
-  readonly formatterProperty?: readonly string[];
-  readonly keyDeserializer?: string;
-  readonly valueDeserializer?: string;
   readonly skipMessageOnError?: boolean;
-  readonly enableSystestEvents?: boolean;
 }
 
 export async function consume(typed: ConsumeFlags): Promise<void> {
@@ -54,52 +40,35 @@ export async function consume(typed: ConsumeFlags): Promise<void> {
   if ((flags.toDatetime ?? Infinity) <= (flags.fromDatetime ?? -Infinity))
     throw new InvalidOptionError("The option '--to-datetime' must be later than '--from-datetime'.");
   const untilEnd = flags.untilEnd ?? flags.toDatetime !== undefined;
-  const properties = formatterProperties(flags);
-  const tool = confluentTool(properties, 'Formatter', flags.formatter);
-  const printing = printingOf(flags, properties, tool);
-  const jsonOf = coordinatorJsonOf(flags.formatter);
-  const format = jsonOf ? coordinatorFormat(jsonOf, process.stdout.isTTY) : formatOf(flags, properties, tool, printing);
-  const needs = properties.flag('print.schema.ids') ? '--property print.schema.ids' : undefined;
+  const { format, limit, timeoutMs, reading, withDecoding } = printerOf(flags);
   const setup = { clientId: 'console-consumer', overrides: overridesOf(flags) };
   const processed = await withKafka(flags, setup, (kafka, { consumer: given }, file) =>
-    // Values of Kafka's own topics start with a zero, which would pass for the registry's mark.
-    withRegistry(
-      { flags: jsonOf ? { ...flags, schemaRegistry: false } : flags, file, tool, needs },
-      async (registry) => {
-        const signal = interruptSignal();
-        const start = startOf(flags);
-        const reading = { deserializers: deserializersOf(properties), hasJsonLines: printing.hasJsonLines };
-        const isSearching = isSearch(flags) || flags.toDatetime !== undefined;
-        const search = isSearching
-          ? new Search(flags, { ...reading, hasRegistry: registry !== undefined, jsonOf })
-          : undefined;
-        // A search must not commit the records that it passes over.
-        // A group would add only the wait for it, where nothing is committed and no new partition is awaited.
-        const isAlone = isSearching || start !== undefined || (untilEnd && given.groupId === undefined);
-        reportOtherGroups(flags, file, isAlone ? undefined : given.groupId);
-        const options = consumerOptions(flags, given, isAlone);
-        const consumer = kafka.consumer({
-          ...(registry && AWAITS_SERDES),
-          ...options,
-          ...serdesOf(registry, printing),
-        });
-        if (!isAlone) consumer.subscribe(typeof wanted === 'string' ? [wanted] : wanted);
-        else if (!(await assign(kafka, consumer, { flags, wanted, start, options, signal }))) return 0;
-        return printRecords(consumer, {
-          format,
-          search,
-          limit: orInfinity(flags.maxMessages),
-          timeoutMs: orInfinity(flags.timeoutMs),
-          untilEnd,
-          skipOnError: flags.skipMessageOnError ?? false,
-          commit: options.enableAutoCommit ?? true,
-          signal,
-        });
-      },
-    ),
+    withDecoding(file, async (decoding, hasRegistry) => {
+      const signal = interruptSignal();
+      const start = startOf(flags);
+      const isSearching = isSearch(flags) || flags.toDatetime !== undefined;
+      const search = isSearching ? new Search(flags, { ...reading(), hasRegistry }) : undefined;
+      // A search must not commit the records that it passes over.
+      // A group would add only the wait for it, where nothing is committed and no new partition is awaited.
+      const isAlone = isSearching || start !== undefined || (untilEnd && given.groupId === undefined);
+      reportOtherGroups(flags, file, isAlone ? undefined : given.groupId);
+      const options = consumerOptions(flags, given, isAlone);
+      const consumer = kafka.consumer({ ...options, ...decoding });
+      if (!isAlone) consumer.subscribe(typeof wanted === 'string' ? [wanted] : wanted);
+      else if (!(await assign(kafka, consumer, { flags, wanted, start, options, signal }))) return 0;
+      return printRecords(consumer, {
+        format,
+        search,
+        limit,
+        timeoutMs,
+        untilEnd,
+        skipOnError: flags.skipMessageOnError ?? false,
+        commit: options.enableAutoCommit ?? true,
+        signal,
+      });
+    }),
   );
-  process.stderr.write(`Processed a total of ${processed} messages\n`);
-  if (flags.enableSystestEvents) await new Promise((resolve) => process.stdout.write('shutdown_complete\n', resolve));
+  await reportTotal(processed, flags);
 }
 
 /** A search that both started and stopped at the end could find nothing. */
@@ -109,62 +78,7 @@ function withSearchStart(flags: ConsumeFlags): ConsumeFlags {
   return stopsAtEnd && !hasStart ? { ...flags, fromBeginning: true } : flags;
 }
 
-function formatterProperties(flags: ConsumeFlags): ToolProperties {
-  const { keyDeserializer, valueDeserializer } = flags;
-  return ToolProperties.read(flags.formatterConfig, [
-    ...(flags.formatterProperty ?? []),
-    ...(keyDeserializer ? [`key.deserializer=${keyDeserializer}`] : []),
-    ...(valueDeserializer ? [`value.deserializer=${valueDeserializer}`] : []),
-  ]);
-}
-
-/** How the registry's records are printed. */
-interface Printing {
-  /** Those that go through the registry. A part that has a deserializer is left to it. */
-  readonly parts: readonly ('key' | 'value')[];
-  readonly hasJsonLines: boolean;
-  readonly preserveFieldNames: boolean;
-}
-
-function printingOf({ registryKeys, json }: ConsumeFlags, properties: ToolProperties, tool: ConsoleTool): Printing {
-  const hasJsonLines = tool.askedBy !== undefined && !json;
-  const hasKeys = registryKeys ?? (hasJsonLines && properties.flag('print.key'));
-  const wanted = hasKeys ? (['key', 'value'] as const) : (['value'] as const);
-  const parts = wanted.filter((part) => properties.text(`${part}.deserializer`) === undefined);
-  return { parts, hasJsonLines, preserveFieldNames: properties.flag('preserve.json.field.name') };
-}
-
-function serdesOf(
-  use: RegistryUse | undefined,
-  { parts, hasJsonLines, preserveFieldNames }: Printing,
-): Partial<Record<'key' | 'value', Serde<PrintedRecord['value']>>> {
-  if (!use) return {};
-  const serde = decoding(use, hasJsonLines ? use.registry.consoleJson({ preserveFieldNames }) : undefined);
-  return Object.fromEntries(parts.map((part) => [part, serde]));
-}
-
-function formatOf(flags: ConsumeFlags, properties: ToolProperties, tool: ConsoleTool, printing: Printing): Format {
-  const { formatter = 'DefaultMessageFormatter' } = flags;
-  const [, kind = tool.schemaType] = FORMATTER.exec(formatter) ?? [];
-  if (kind === undefined) {
-    throw new InvalidOptionError(
-      `Drover has no formatter '${formatter}'. It has DefaultMessageFormatter, NoOpMessageFormatter, ` +
-        'OffsetsMessageFormatter, GroupMetadataMessageFormatter, TransactionLogMessageFormatter, ' +
-        "Confluent's for Avro, Protobuf and JSON Schema, and --json.",
-    );
-  }
-  if (kind === 'NoOp') return () => undefined;
-  const format = createFormat(properties, {
-    json: flags.json,
-    isTerminal: process.stdout.isTTY,
-    hasJsonLines: printing.hasJsonLines,
-    withIds: properties.flag('print.schema.ids') ? printing.parts : [],
-  });
-  properties.warnings().forEach(report);
-  return format;
-}
-
-function overridesOf({ group, fromBeginning, isolationLevel }: ConsumeFlags): Record<string, string> {
+export function overridesOf({ group, fromBeginning, isolationLevel }: ConsumeFlags): Record<string, string> {
   return {
     ...(group && { 'group.id': group }),
     ...(fromBeginning && { 'auto.offset.reset': 'earliest' }),
@@ -179,7 +93,7 @@ function startOf({ partition, offset, fromBeginning, fromDatetime, last }: Consu
 }
 
 /** Reading as the wrong group moves someone else's offsets, so a group that is passed over is named. */
-function reportOtherGroups(flags: ConsumeFlags, file: Uint8Array, groupId: string | undefined): void {
+export function reportOtherGroups(flags: ConsumeFlags, file: Uint8Array, groupId: string | undefined): void {
   const named = [propertiesIn(file), keyValues(flags.commandProperty)].flatMap((set) => set.get('group.id') ?? []);
   // Without --group the last of these is in use, though a config provider may have filled it in.
   if (groupId !== undefined && flags.group === undefined) named.pop();
@@ -227,9 +141,4 @@ async function assign(kafka: Kafka, consumer: Consumer<PrintedRecord>, assignmen
     if (!signal.aborted) throw error;
   }
   return !signal.aborted;
-}
-
-/** To Java's tool, -1 means no limit. */
-function orInfinity(limit = -1): number {
-  return limit < 0 ? Infinity : limit;
 }

@@ -5,11 +5,14 @@ import { readCoordinatorRecord, type CoordinatorRecordKind } from '../../index.j
 import type { Fields, Format } from './format.js';
 
 /** Before Kafka 4.0, they were inner classes of the coordinators. */
-const PACKAGE = /^(org\.apache\.kafka\.tools\.consumer\.|kafka\.coordinator\.(group|transaction)\.\w+\$)/;
+const PACKAGE =
+  /^(org\.apache\.kafka\.tools\.consumer\.(group\.share\.)?|kafka\.coordinator\.(group|transaction)\.\w+\$)/;
 
 const KINDS = new Map<string, CoordinatorRecordKind>([
   ['OffsetsMessageFormatter', 'offsets'],
   ['GroupMetadataMessageFormatter', 'groupMetadata'],
+  ['ShareGroupMessageFormatter', 'shareGroup'],
+  ['ShareGroupStateMessageFormatter', 'shareGroupState'],
   ['TransactionLogMessageFormatter', 'transactionLog'],
 ]);
 

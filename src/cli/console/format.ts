@@ -15,7 +15,7 @@ type Field = Buffer | Decoded | null;
 export type PrintedRecord = ConsumerRecord<Field, Field>;
 
 /** All that a format looks at. */
-export type Fields = Omit<PrintedRecord, 'rawKey' | 'rawValue' | 'toJSON'>;
+export type Fields = Omit<PrintedRecord, 'rawKey' | 'rawValue' | 'toJSON'> & { readonly deliveryCount?: number };
 
 /** Adds a record, or a part of one, to the page. Throws if a deserializer refuses it. */
 export type Format = (record: Fields, page: Page) => void;
@@ -106,8 +106,7 @@ function columnFormat(properties: ToolProperties, deserializers: Deserializers, 
       page.addText(timestamp < 0 && leaderEpoch === null ? 'NO_TIMESTAMP' : `${timestampType}:${timestamp}`),
     partition: ({ partition }, page) => page.addText(`Partition:${partition}`),
     offset: ({ offset }, page) => page.addText(`Offset:${offset}`),
-    // Only share groups count deliveries.
-    delivery: (_, page) => page.addText('Delivery:NOT_PRESENT'),
+    delivery: ({ deliveryCount }, page) => page.addText(`Delivery:${deliveryCount ?? 'NOT_PRESENT'}`),
     epoch: ({ leaderEpoch }, page) => page.addText(`Epoch:${leaderEpoch ?? 'NOT_PRESENT'}`),
     headers: headersColumn(writer(deserializers.headers), bytesOf('headers.separator', ','), isTerminal),
     key: field('key'),
@@ -167,7 +166,9 @@ function headersColumn(writeValue: WriteBytes, separator: Buffer, isTerminal: bo
 }
 
 function jsonFormat(deserializers: Deserializers): Format {
-  return ({ topic, partition, offset, timestamp, timestampType, leaderEpoch, key, value, headers }, page) => {
+  return (record, page) => {
+    const { topic, partition, offset, timestamp, timestampType, leaderEpoch, deliveryCount, key, value, headers } =
+      record;
     const toText = isDecoded(key) || isDecoded(value) ? decodedJsonText : jsonText;
     const line = toText({
       topic,
@@ -176,6 +177,7 @@ function jsonFormat(deserializers: Deserializers): Format {
       timestamp,
       timestampType,
       leaderEpoch,
+      ...(deliveryCount !== undefined && { deliveryCount }),
       key: isDecoded(key) ? valueOf('key', key) : jsonOf(key, deserializers.key),
       value: isDecoded(value) ? valueOf('value', value) : jsonOf(value, deserializers.value),
       headers: Array.from(headers, ([name, bytes]) => [name, jsonOf(bytes, deserializers.headers)]),

@@ -1,9 +1,25 @@
 import { printable } from '../../base/formats/printable.js';
 import { comparePartitions, partitionName, type TopicPartition } from '../../base/partitions.js';
-import { GroupChangeError, KafkaError, type GroupChangeFailure } from '../../index.js';
-import type { GroupsFlags } from './flags.js';
+import {
+  GroupChangeError,
+  InvalidOptionError,
+  KafkaError,
+  type Admin,
+  type GroupChangeFailure,
+  type GroupFailure,
+} from '../../index.js';
+import type { GroupKind, GroupsFlags } from './flags.js';
 import type { Action } from './outcome.js';
-import { chosenPartitions, explain, lookUpTopics, parseTopicChoice, selectGroups } from './selection.js';
+import {
+  chosenPartitions,
+  describeAs,
+  explain,
+  isMissing,
+  isOtherKind,
+  lookUpTopics,
+  parseTopicChoice,
+  selectGroups,
+} from './selection.js';
 import { fixed, growing, table } from './table.js';
 
 /** The partition is -1 for a topic whose partitions are unknown. */
@@ -12,15 +28,22 @@ interface StatusRow extends TopicPartition {
 }
 
 export function deleteGroups(flags: GroupsFlags): Action {
+  const { kind } = flags;
   return async (admin) => {
     const groupIds = await selectGroups(admin, flags);
-    const failed = await failuresOf(admin.deleteGroups(groupIds));
+    // A broker deletes a group of any kind.
+    const others = flags.group ? await ofOtherKind(admin, kind, groupIds) : [];
+    const own = groupIds.filter((id) => !others.some(({ groupId }) => groupId === id));
+    const failed = [
+      ...others,
+      ...(await failuresOf(kind === 'share' ? admin.deleteShareGroups(own) : admin.deleteGroups(own))),
+    ];
     const left = new Set(failed.map(({ groupId }) => groupId));
     const deleted = groupIds.flatMap((groupId) => (left.has(groupId) ? [] : `'${printable(groupId)}'`)).join(', ');
-    if (failed.length === 0) return { text: `Deletion of requested consumer groups (${deleted}) was successful.\n` };
+    if (failed.length === 0) return { text: `Deletion of requested ${kind} groups (${deleted}) was successful.\n` };
     return {
-      text: deleted && `\nThese consumer groups were deleted successfully: ${deleted}\n`,
-      failures: failed.map(explain),
+      text: deleted && `\nThese ${kind} groups were deleted successfully: ${deleted}\n`,
+      failures: failed.map((failure) => explain(kind, failure)),
     };
   };
 }
@@ -31,13 +54,7 @@ export function deleteOffsets({ group: [groupId = ''] = [], topic = [] }: Groups
     const wholeTopics = choices.filter(({ partitions }) => !partitions);
     const known = await lookUpTopics(admin, wholeTopics);
     const partitions = chosenPartitions(choices, known.partitions);
-    let failed: readonly GroupChangeFailure[];
-    try {
-      failed = await failuresOf(admin.deleteConsumerGroupOffsets(groupId, partitions));
-    } catch (error) {
-      if (!(error instanceof KafkaError)) throw error;
-      return { text: '', failures: [explain({ groupId, error })] };
-    }
+    const failed = await failuresIn(admin, 'consumer', groupId, admin.deleteConsumerGroupOffsets(groupId, partitions));
     const errors = new Map(
       failed.map(({ topic = '', partition = -1, error }) => [partitionName({ topic, partition }), error]),
     );
@@ -48,7 +65,7 @@ export function deleteOffsets({ group: [groupId = ''] = [], topic = [] }: Groups
     const statuses = table<StatusRow>(rows, [
       growing('TOPIC', 15, (row) => row.topic),
       fixed('PARTITION', 10, (row) => (row.partition < 0 ? null : row.partition)),
-      fixed('STATUS', 15, (row) => (row.error ? `Error: ${row.error.code}` : 'Successful')),
+      fixed('STATUS', 15, statusOf),
     ]);
     const [first, ...others] = rows.flatMap(({ error }) => error ?? []);
     if (!first)
@@ -58,6 +75,42 @@ export function deleteOffsets({ group: [groupId = ''] = [], topic = [] }: Groups
       failures: [first.message, ...(others.length > 0 ? [`${others.length} more failed too.`] : [])],
     };
   };
+}
+
+export function deleteShareOffsets({ group: [groupId = ''] = [], topic = [] }: GroupsFlags): Action {
+  if (topic.some((text) => parseTopicChoice(text).partitions))
+    throw new InvalidOptionError("A share group's offsets are deleted by whole topics. Leave out the partitions.");
+  const topics = [...new Set(topic)].sort();
+  return async (admin) => {
+    const failed = await failuresIn(admin, 'share', groupId, admin.deleteShareGroupOffsets(groupId, topics));
+    const rows = topics.map((topic) => ({ topic, error: failed.find((failure) => failure.topic === topic)?.error }));
+    const statuses = table(rows, [growing('TOPIC', 15, (row) => row.topic), fixed('STATUS', 0, statusOf)]);
+    return { text: `\n${statuses}`, failures: failed.map(({ error }) => error.message) };
+  };
+}
+
+function statusOf({ error }: Pick<StatusRow, 'error'>): string {
+  return error ? `Error: ${error.code}` : 'Successful';
+}
+
+async function ofOtherKind(admin: Admin, kind: GroupKind, groupIds: readonly string[]): Promise<GroupFailure[]> {
+  return (await describeAs(admin, kind, groupIds)).flatMap((group) => (group.error && isOtherKind(group) ? group : []));
+}
+
+/** The parts of a change to one group that failed. If all of it did, it throws the reason. */
+async function failuresIn(
+  admin: Admin,
+  kind: GroupKind,
+  groupId: string,
+  change: Promise<void>,
+): Promise<readonly GroupChangeFailure[]> {
+  try {
+    return await failuresOf(change);
+  } catch (error) {
+    if (!(error instanceof KafkaError && isMissing({ groupId, error }))) throw error;
+    const [failure = { groupId, error }] = await ofOtherKind(admin, kind, [groupId]);
+    throw new KafkaError('COMMAND_FAILED', explain(kind, failure), { cause: error });
+  }
 }
 
 async function failuresOf(change: Promise<void>): Promise<readonly GroupChangeFailure[]> {

@@ -2,37 +2,71 @@ import { printable } from '../../base/formats/printable.js';
 import { partitionName, partitionNames, withoutPartitions } from '../../base/partitions.js';
 import type { Admin, CommittedOffset, GroupDescription, GroupFailure } from '../../index.js';
 import { report } from '../report.js';
-import type { GroupsFlags } from './flags.js';
+import type { GroupKind, GroupsFlags } from './flags.js';
 import type { Action, Outcome } from './outcome.js';
-import { distinct, explain, isMissing, logOffsets, lookUpTopics, selectGroups } from './selection.js';
+import {
+  describeAs,
+  distinct,
+  explain,
+  isMissing,
+  logOffsets,
+  lookUpTopics,
+  selectGroups,
+  titleOf,
+} from './selection.js';
+import { shareMembersView, shareOffsetsView, shareStateView, type ShareGroupWithOffsets } from './share-views.js';
 import { membersView, offsetsView, stateView, type GroupWithOffsets, type OffsetRow } from './views.js';
 
 export function describe(flags: GroupsFlags): Action {
-  const verbose = flags.verbose ?? false;
+  const { kind, verbose = false } = flags;
+  const isShare = kind === 'share';
   return async (admin) => {
     const groups: GroupDescription[] = [];
     const failed: GroupFailure[] = [];
-    for (const { error, ...group } of await admin.describeGroups(await selectGroups(admin, flags))) {
+    for (const { error, ...group } of await describeAs(admin, kind, await selectGroups(admin, flags))) {
       if (error) failed.push({ ...group, error });
       else if ('members' in group) groups.push(group);
     }
-    if (!flags.json) process.stderr.write(groups.map(noticeOf).join(''));
+    const hasNotices = !flags.json && (!isShare || flags.members || flags.state);
+    if (hasNotices) process.stderr.write(groups.map((group) => noticeOf(kind, group)).join(''));
     const show = <Group>(shown: Group[], view: (group: Group, verbose: boolean) => string): Outcome => ({
       text: shown.map((group) => view(group, verbose)).join(''),
       json: shown,
       // One that was listed a moment ago has just been deleted, or has expired.
-      failures: failed.filter((failure) => !(flags.allGroups && isMissing(failure))).map(explain),
+      failures: failed
+        .filter((failure) => !(flags.allGroups && isMissing(failure)))
+        .map((failure) => explain(kind, failure)),
     });
-    if (flags.members) return show(groups, membersView);
-    if (flags.state) return show(groups, stateView);
+    if (flags.members) return show(groups, isShare ? shareMembersView : membersView);
+    if (flags.state) return show(groups, isShare ? shareStateView : stateView);
+    if (isShare) return show(await withStartOffsets(admin, groups, failed), shareOffsetsView);
     return show(await withOffsets(admin, groups, failed), offsetsView);
   };
 }
 
-function noticeOf({ groupId, state }: GroupDescription): string {
-  const group = `Consumer group '${printable(groupId)}'`;
+function noticeOf(kind: GroupKind, { groupId, state }: GroupDescription): string {
+  const group = titleOf(kind, printable(groupId));
   if (state === 'Stable') return '';
   return state === 'Empty' ? `\n${group} has no active members.\n` : `\nWarning: ${group} is rebalancing.\n`;
+}
+
+/** A group is added to `failed` for each of its partitions that cannot be read, or once if none can. */
+async function withStartOffsets(
+  admin: Admin,
+  groups: GroupDescription[],
+  failed: GroupFailure[],
+): Promise<ShareGroupWithOffsets[]> {
+  const results = await admin.listShareGroupOffsets(groups.map(({ groupId }) => groupId));
+  return groups.flatMap((group, index) => {
+    const result = results[index];
+    if (result?.error) failed.push(result);
+    if (result?.error !== null) return [];
+    const offsets = result.offsets.map(({ error, ...row }) => {
+      if (error) failed.push({ groupId: group.groupId, error });
+      return row;
+    });
+    return { ...group, offsets };
+  });
 }
 
 /** A group whose offsets cannot be read is added to `failed`. */

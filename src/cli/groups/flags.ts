@@ -5,16 +5,19 @@ import { int64, notEmpty, repeatedNames } from '../flags.js';
 import { datetime, milliseconds, span } from '../times.js';
 import type { Command } from 'commander';
 
-export type GroupsFlags = FlagsOf<typeof addGroupsFlags>;
+/** The groups that a command is for: `drover groups` or `drover share-groups`. */
+export type GroupKind = 'consumer' | 'share';
 
-export function addGroupsFlags(command: Command) {
+export type GroupsFlags = FlagsOf<typeof addGroupsFlags> & { readonly kind: GroupKind };
+
+export function addGroupsFlags(command: Command, kind: GroupKind = 'consumer') {
   return typedCommand(command)
     .option('--timeout <ms>', 'how long each step may take (default: 30s)', milliseconds(1, INT32_MAX))
     .option('--group <id>', 'the group to act on; may be repeated', repeatedNames)
-    .option('--all-groups', 'act on every consumer group')
+    .option('--all-groups', `act on every ${kind} group`)
     .option('--json', 'print JSON instead of tables')
     .optionsGroup('Actions (choose one):')
-    .option('--list', 'name the consumer groups')
+    .option('--list', `name the ${kind} groups`)
     .option('--describe', "show a group's offsets and lag, its members or its state")
     .option('--reset-offsets', 'move the offsets of a group that has no members')
     .option('--delete', 'delete groups that have no members')
@@ -35,14 +38,14 @@ export function addGroupsFlags(command: Command) {
     .option('--all-topics', 'every partition for which the group has an offset')
     .option('--to-earliest', 'to the start of the log')
     .option('--to-latest', 'to the end of the log')
-    .option('--to-current', 'to the committed offset, or without one to the end')
+    .option('--to-current', "to the group's offset, or without one to the end")
     .option('--to-offset <offset>', 'to this offset', int64)
     .option('--shift-by <count>', 'forwards, or with a negative number back', int64)
     .option('--to-datetime <datetime>', 'to the first record since this time; UTC unless it has an offset', datetime)
     .option('--by-duration <duration>', 'to the first record since this long ago, as in 2h or PT2H', span(0))
     .option('--from-file <file>', 'to the offsets in a CSV file: [group,]topic,partition,offset', notEmpty)
     .option('--dry-run', 'only show the new offsets (the default)')
-    .option('--execute', 'commit the new offsets')
+    .option('--execute', 'store the new offsets')
     .option('--export', 'print CSV for --from-file instead of a table')
     .option('--undo-file <file>', 'with --execute: first save the earlier commits, for --from-file', notEmpty);
 }
@@ -63,6 +66,13 @@ const TARGETS: Flag[] = [
   'byDuration',
   'fromFile',
 ];
+
+/** A share group's start offset does not tell what it has finished, so it cannot be shifted or restored. */
+const CONSUMER_ONLY: Flag[] = ['validateRegex', 'type', 'shiftBy', 'undoFile'];
+
+export function hideConsumerFlags({ options }: Command): void {
+  for (const option of options) if (CONSUMER_ONLY.some((name) => name === option.attributeName())) option.hideHelp();
+}
 
 /** Java's tool ignores a flag that the action has no use for, and so `--delete --dry-run` deletes. We refuse it. */
 const NOT_FOR_CHANGES: Flag[] = [
@@ -87,6 +97,8 @@ const REFUSED: Record<ActionName, Flag[]> = {
 
 /** Checks that the flags make sense together, and returns the action. */
 export function checkFlags(flags: GroupsFlags): ActionName {
+  const [foreign] = given(flags, lackedBy(flags));
+  if (foreign) throw new InvalidOptionError(`${spelling(foreign)} does not go with share groups.`);
   const action = exactlyOne(flags, ACTIONS, 'The command');
   const subject = spelling(action);
   const [misplaced] = given(flags, REFUSED[action]);
@@ -110,8 +122,13 @@ export function checkFlags(flags: GroupsFlags): ActionName {
 function exactlyOne<Name extends Flag>(flags: GroupsFlags, names: readonly Name[], subject: string): Name {
   atMostOne(flags, names);
   const [name] = given(flags, names);
-  if (!name) throw new InvalidOptionError(`${subject} needs one of ${names.map(spelling).join(', ')}.`);
-  return name;
+  if (name) return name;
+  const choices = names.filter((each) => !lackedBy(flags).includes(each));
+  throw new InvalidOptionError(`${subject} needs one of ${choices.map(spelling).join(', ')}.`);
+}
+
+function lackedBy({ kind }: GroupsFlags): Flag[] {
+  return kind === 'share' ? CONSUMER_ONLY : [];
 }
 
 function atMostOne(flags: GroupsFlags, names: readonly Flag[]): void {

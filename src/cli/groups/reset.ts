@@ -1,19 +1,33 @@
 import { InvalidOptionError, messageOf } from '../../base/errors.js';
 import { groupBy, partitionName, partitionNames } from '../../base/partitions.js';
-import { GroupChangeError, type Admin, type GroupDescription, type GroupOffsets } from '../../index.js';
+import {
+  GroupChangeError,
+  type Admin,
+  type GroupDescription,
+  type GroupOffsets,
+  type GroupResult,
+} from '../../index.js';
 import { readFlagFile } from '../properties.js';
 import { report } from '../report.js';
-import type { GroupsFlags } from './flags.js';
+import type { GroupKind, GroupsFlags } from './flags.js';
 import { formatOffsets, parseOffsets, type GroupOffset } from './offsets-csv.js';
 import type { Action } from './outcome.js';
 import { planReset, type Change } from './reset-plan.js';
-import { distinct, isMissing, parseTopicChoice, selectGroups, type TopicChoice } from './selection.js';
+import {
+  describeAs,
+  distinct,
+  isMissing,
+  parseTopicChoice,
+  selectGroups,
+  titleOf,
+  type TopicChoice,
+} from './selection.js';
 import { fixed, growing, table } from './table.js';
 import { saveUndoFile } from './undo-file.js';
 
 /** The steps add to `failures` each group that they leave out. The other groups go on. */
 export function reset(flags: GroupsFlags): Action {
-  const { fromFile, undoFile } = flags;
+  const { fromFile, undoFile, kind } = flags;
   const onlyGroup = flags.group?.length === 1 ? flags.group[0] : undefined;
   const withGroup = onlyGroup === undefined;
   const topics = flags.topic?.map(parseTopicChoice);
@@ -23,8 +37,13 @@ export function reset(flags: GroupsFlags): Action {
     const failures: string[] = [];
     const selected = await selectGroups(admin, flags);
     const file = readRows?.(new Set(selected));
+    if (kind === 'share' && file?.some(({ offset }) => offset === null))
+      throw new InvalidOptionError(
+        "A share group's offset cannot be reset to none. Use --delete-offsets. Nothing was changed.",
+      );
     const groups = await inactiveGroups(
       admin,
+      kind,
       file ? namedInFile(selected, file, flags, failures) : selected,
       failures,
     );
@@ -35,7 +54,7 @@ export function reset(flags: GroupsFlags): Action {
     let changes = await planReset(admin, groups, { file, topics }, flags);
     if (flags.execute) {
       if (undoFile !== undefined) await saveUndoFile(undoFile, changes, withGroup);
-      changes = await commit(admin, changes, failures);
+      changes = await commit(admin, kind, changes, failures);
     } else if (!flags.dryRun) {
       report('No action will be performed as the --execute option is missing. Add --dry-run to say that you mean it.');
     }
@@ -74,7 +93,7 @@ function fileReader(
 function namedInFile(
   selected: string[],
   file: readonly GroupOffset[],
-  { allGroups }: GroupsFlags,
+  { allGroups, kind }: GroupsFlags,
   failures: string[],
 ): string[] {
   const named = new Set(file.map(({ groupId }) => groupId));
@@ -82,24 +101,41 @@ function namedInFile(
   const [unmatched, others] = allGroups ? [[...named], asked] : [selected, named];
   for (const groupId of unmatched.filter((id) => !others.has(id)))
     failures.push(
-      allGroups ? `Consumer group '${groupId}' does not exist.` : `The file has no offsets for group '${groupId}'.`,
+      allGroups ? `${titleOf(kind, groupId)} does not exist.` : `The file has no offsets for group '${groupId}'.`,
     );
   return selected.filter((groupId) => named.has(groupId));
 }
 
 /** With what they have committed. A group that does not exist is inactive: a reset creates it. */
-async function inactiveGroups(admin: Admin, groupIds: string[], failures: string[]): Promise<GroupOffsets[]> {
+async function inactiveGroups(
+  admin: Admin,
+  kind: GroupKind,
+  groupIds: string[],
+  failures: string[],
+): Promise<GroupOffsets[]> {
   const inactive: string[] = [];
-  for (const group of await admin.describeGroups(groupIds)) {
+  for (const group of await describeAs(admin, kind, groupIds)) {
     if (group.error ? isMissing(group) : group.state === 'Empty') inactive.push(group.groupId);
     else failures.push(group.error ? group.error.message : refusal(group));
   }
   const groups: GroupOffsets[] = [];
-  for (const group of await admin.listConsumerGroupOffsets(inactive)) {
+  for (const group of await (kind === 'share'
+    ? startOffsetsOf(admin, inactive)
+    : admin.listConsumerGroupOffsets(inactive))) {
     if (group.error) failures.push(group.error.message);
     else groups.push(group);
   }
   return groups;
+}
+
+/** In the form of commits. A partition that cannot be read fails its group, and is never taken for one without an offset. */
+async function startOffsetsOf(admin: Admin, groupIds: string[]): Promise<GroupResult<GroupOffsets>[]> {
+  return (await admin.listShareGroupOffsets(groupIds)).map((group) => {
+    if (group.error) return group;
+    const error = group.offsets.find((row) => row.error)?.error;
+    if (error) return { groupId: group.groupId, error };
+    return { ...group, offsets: group.offsets.map((row) => ({ ...row, offset: row.startOffset, metadata: '' })) };
+  });
 }
 
 function nothingToReset({ groupId, offsets }: GroupOffsets): string[] {
@@ -117,7 +153,12 @@ function refusal({ groupId, state, members }: GroupDescription): string {
 }
 
 /** Returns the changes that were made. */
-async function commit(admin: Admin, changes: readonly Change[], failures: string[]): Promise<Change[]> {
+async function commit(
+  admin: Admin,
+  kind: GroupKind,
+  changes: readonly Change[],
+  failures: string[],
+): Promise<Change[]> {
   const refused = new Set<Change>();
   const attempt = async (tried: readonly Change[], call: () => Promise<void>): Promise<void> => {
     try {
@@ -133,7 +174,11 @@ async function commit(admin: Admin, changes: readonly Change[], failures: string
   for (const [groupId, ofGroup] of groupBy(changes, (change) => change.groupId)) {
     const toSet = ofGroup.filter((change): change is Change & { offset: bigint } => change.offset !== null);
     const toDelete = ofGroup.filter(({ offset, previousOffset }) => offset === null && previousOffset !== null);
-    await attempt(toSet, () => admin.alterConsumerGroupOffsets(groupId, toSet.map(withKeptMetadata)));
+    await attempt(toSet, () =>
+      kind === 'share'
+        ? admin.alterShareGroupOffsets(groupId, toSet)
+        : admin.alterConsumerGroupOffsets(groupId, toSet.map(withKeptMetadata)),
+    );
     await attempt(toDelete, () => admin.deleteConsumerGroupOffsets(groupId, toDelete));
   }
   return changes.filter((change) => !refused.has(change));

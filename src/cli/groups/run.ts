@@ -14,7 +14,8 @@ const actions: Record<Exclude<ActionName, 'validateRegex'>, (flags: GroupsFlags)
   list: async (flags) => (await import('./list.js')).list(flags),
   describe: async (flags) => (await import('./describe.js')).describe(flags),
   delete: async (flags) => (await import('./delete.js')).deleteGroups(flags),
-  deleteOffsets: async (flags) => (await import('./delete.js')).deleteOffsets(flags),
+  deleteOffsets: async (flags) =>
+    (await import('./delete.js'))[flags.kind === 'share' ? 'deleteShareOffsets' : 'deleteOffsets'](flags),
   resetOffsets: async (flags) => (await import('./reset.js')).reset(flags),
 };
 
@@ -33,7 +34,7 @@ export async function runGroups(flags: GroupsFlags): Promise<void> {
 function perform(action: Action, flags: GroupsFlags): Promise<Outcome> {
   const { timeout } = flags;
   const overrides = Object.fromEntries(timeout ? TIMEOUT_PROPERTIES.map((key) => [key, String(timeout)]) : []);
-  return withKafka(flags, { clientId: 'consumer-groups', overrides }, (kafka, { client, admin }) =>
+  return withKafka(flags, { clientId: `${flags.kind}-groups`, overrides }, (kafka, { client, admin }) =>
     action(kafka.admin({ defaultApiTimeoutMs: client.defaultApiTimeoutMs ?? DEFAULT_TIMEOUT_MS, ...admin })),
   );
 }

@@ -3,8 +3,16 @@
 import { InvalidOptionError, KafkaError } from '../../base/errors.js';
 import { INT32_MAX } from '../../base/options.js';
 import { comparePartitions, partitionName, topicPartition, type TopicPartition } from '../../base/partitions.js';
-import type { Admin, GroupFailure, GroupListing, ListGroupsOptions, PartitionInfo } from '../../index.js';
-import type { GroupsFlags } from './flags.js';
+import type {
+  Admin,
+  GroupDescription,
+  GroupFailure,
+  GroupListing,
+  GroupResult,
+  ListGroupsOptions,
+  PartitionInfo,
+} from '../../index.js';
+import type { GroupKind, GroupsFlags } from './flags.js';
 
 /** The argument of one `--topic`. */
 export interface TopicChoice {
@@ -13,28 +21,59 @@ export interface TopicChoice {
   readonly partitions?: readonly number[];
 }
 
+const OTHER_KIND = 'INVALID_OPTION';
 const TOPIC_ERRORS = new Set(['UNKNOWN_TOPIC_OR_PARTITION', 'TOPIC_AUTHORIZATION_FAILED', 'INVALID_TOPIC_EXCEPTION']);
 
-/** Leaves out share groups, Kafka Connect's workers and their like. */
-export async function listConsumerGroups(
+/** Kafka Connect's workers and their like are of neither kind. */
+export async function listGroupsOf(
   admin: Admin,
+  kind: GroupKind,
   { states, types }: ListGroupsOptions = {},
 ): Promise<GroupListing[]> {
+  if (kind === 'share') return admin.listGroups({ states, types: ['share'] });
   const groups = await admin.listGroups({ states, types: types ?? ['classic', 'consumer'] });
   return groups.filter(({ protocolType }) => protocolType === '' || protocolType === 'consumer');
 }
 
 /** Sorted, each once. */
-export async function selectGroups(admin: Admin, { group }: GroupsFlags): Promise<string[]> {
-  return group ? [...new Set(group)].sort() : (await listConsumerGroups(admin)).map(({ groupId }) => groupId);
+export async function selectGroups(admin: Admin, { group, kind }: GroupsFlags): Promise<string[]> {
+  return group ? [...new Set(group)].sort() : (await listGroupsOf(admin, kind)).map(({ groupId }) => groupId);
+}
+
+/** A group of the other kind is a failure that names the command for it. */
+export async function describeAs(
+  admin: Admin,
+  kind: GroupKind,
+  groupIds: readonly string[],
+): Promise<GroupResult<GroupDescription>[]> {
+  const groups = await admin.describeGroups(groupIds);
+  // To a broker that is too old for share groups, each seems to be missing.
+  const missing = groups.find((group) => group.error && isMissing(group));
+  const [probed] = kind === 'share' && missing ? await admin.describeShareGroups([missing.groupId]) : [];
+  if (probed?.error?.code === 'UNSUPPORTED_VERSION') throw probed.error;
+  return groups.map((group) => {
+    if (group.error || (group.type === 'share') === (kind === 'share')) return group;
+    const [noun, command] = group.type === 'share' ? ['a', 'share-groups'] : ['no', 'groups'];
+    const message = `Group '${group.groupId}' is ${noun} share group. Use 'drover ${command}' for it.`;
+    return { groupId: group.groupId, error: new KafkaError(OTHER_KIND, message) };
+  });
+}
+
+export function isOtherKind({ error }: { readonly error: KafkaError | null }): boolean {
+  return error?.code === OTHER_KIND;
+}
+
+/** To start a sentence with. */
+export function titleOf(kind: GroupKind, groupId: string): string {
+  return `${kind === 'share' ? 'Share' : 'Consumer'} group '${groupId}'`;
 }
 
 export function isMissing({ error }: GroupFailure): boolean {
   return error.code === 'GROUP_ID_NOT_FOUND';
 }
 
-export function explain(failure: GroupFailure): string {
-  return isMissing(failure) ? `Consumer group '${failure.groupId}' does not exist.` : failure.error.message;
+export function explain(kind: GroupKind, failure: GroupFailure): string {
+  return isMissing(failure) ? `${titleOf(kind, failure.groupId)} does not exist.` : failure.error.message;
 }
 
 export function parseTopicChoice(text: string): TopicChoice {

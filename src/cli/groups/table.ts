@@ -2,7 +2,7 @@ import { printable } from '../../base/formats/printable.js';
 
 type Cell = string | number | bigint | boolean | null | undefined;
 /** Gives its title and its cells, padded. */
-type Column<Row> = (rows: readonly Row[]) => string[];
+export type Column<Row> = (rows: readonly Row[]) => string[];
 
 /** A longer cell pushes the rest of its row aside, as in Java's tool. */
 export function fixed<Row>(title: string, width: number, of: (row: Row) => Cell): Column<Row> {

@@ -2,7 +2,7 @@
 
 import { byTopic, type TopicPartition } from '../../base/partitions.js';
 import type { GroupDescription, MemberDescription } from '../../index.js';
-import { fixed, growing, table } from './table.js';
+import { fixed, growing, table, type Column } from './table.js';
 
 /** A partition that a group has committed or is assigned. */
 export interface OffsetRow extends TopicPartition {
@@ -35,15 +35,21 @@ export function offsetsView({ groupId, offsets }: GroupWithOffsets, verbose: boo
   ])}`;
 }
 
-export function membersView({ groupId, members, targetAssignmentEpoch }: GroupDescription, verbose: boolean): string {
-  const hasStatic = members.some(({ groupInstanceId }) => groupInstanceId);
-  const isMigrating = [true, false].every((kind) => members.some(({ upgraded }) => upgraded === kind));
-  return `\n${table<MemberDescription>(members, [
+export function memberColumns(groupId: string, hasStatic: boolean): (Column<MemberDescription> | false)[] {
+  return [
     growing('GROUP', 15, () => groupId),
     growing('CONSUMER-ID', 15, (member) => member.memberId),
     hasStatic && growing('GROUP-INSTANCE-ID', 17, (member) => member.groupInstanceId ?? ''),
     growing('HOST', 15, (member) => member.host),
     growing('CLIENT-ID', 15, (member) => member.clientId),
+  ];
+}
+
+export function membersView({ groupId, members, targetAssignmentEpoch }: GroupDescription, verbose: boolean): string {
+  const hasStatic = members.some(({ groupInstanceId }) => groupInstanceId);
+  const isMigrating = [true, false].every((kind) => members.some(({ upgraded }) => upgraded === kind));
+  return `\n${table<MemberDescription>(members, [
+    ...memberColumns(groupId, hasStatic),
     fixed('#PARTITIONS', 15, (member) => member.assignment.length),
     // Java's rows end in a space here.
     !verbose && fixed('', 0, () => ''),
@@ -55,12 +61,16 @@ export function membersView({ groupId, members, targetAssignmentEpoch }: GroupDe
   ])}`;
 }
 
+export const groupColumns: readonly Column<GroupDescription>[] = [
+  growing('GROUP', 15, (group) => group.groupId),
+  growing('COORDINATOR (ID)', 25, ({ coordinator: { host, port, nodeId } }) => `${host}:${port}  (${nodeId})`),
+];
+
 export function stateView(description: GroupDescription, verbose: boolean): string {
   return `\n${table<GroupDescription>(
     [description],
     [
-      growing('GROUP', 15, (group) => group.groupId),
-      growing('COORDINATOR (ID)', 25, ({ coordinator: { host, port, nodeId } }) => `${host}:${port}  (${nodeId})`),
+      ...groupColumns,
       fixed('ASSIGNMENT-STRATEGY', 20, (group) => group.partitionAssignor),
       fixed('STATE', 20, (group) => group.state),
       verbose && fixed('GROUP-EPOCH', 15, (group) => group.groupEpoch),
@@ -71,7 +81,7 @@ export function stateView(description: GroupDescription, verbose: boolean): stri
 }
 
 /** Such as `orders:0,1;refunds:0`. */
-function assignmentText(partitions: readonly TopicPartition[]): string | null {
+export function assignmentText(partitions: readonly TopicPartition[]): string | null {
   const topics = byTopic(
     partitions,
     (topic, ofTopic) => `${topic}:${ofTopic.map(({ partition }) => partition).join()}`,

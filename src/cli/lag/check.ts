@@ -53,7 +53,7 @@ function excessesOf(group: GroupLag, { maxLag = Infinity, maxLagSeconds = Infini
 }
 
 function doubtOf(
-  { groupId, lag, topics }: GroupLag,
+  { groupId, type, lag, topics }: GroupLag,
   limits: Limits,
   filled: ReadonlyMap<string, readonly PartitionLog[]>,
 ): string | undefined {
@@ -67,7 +67,7 @@ function doubtOf(
     if (beyond) return `The lag of '${groupId}' is unknown: its commit is beyond the end of ${partitionName(beyond)}.`;
     const ageless = known.find(({ lagSeconds, isEstimate }) => lagSeconds === null || isEstimate);
     if (ageless && limits.maxLagSeconds !== undefined)
-      return `The lag of '${groupId}' in seconds is unknown: the oldest unread record of ${partitionName(ageless)} cannot be read, or has no usable timestamp.`;
+      return `The lag of '${groupId}' in seconds is unknown: the oldest unread record of ${partitionName(ageless)} ${type === 'share' ? 'is not named by the broker, ' : ''}cannot be read, or has no usable timestamp.`;
   }
   return undefined;
 }

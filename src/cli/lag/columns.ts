@@ -54,7 +54,7 @@ export function groupColumns(hasRates: boolean, historyOf: HistoryOf | undefined
 }
 
 /** The rarer figures have a column only where there is some. */
-export function partitionColumns(rows: readonly PartitionLag[]): Column<PartitionLag>[] {
+export function partitionColumns(rows: readonly PartitionLag[], { type }: GroupLag): Column<PartitionLag>[] {
   const beside = (
     title: string,
     key: 'lost' | 'finishedAhead' | 'waitingForRetry' | 'inOpenTransaction',
@@ -63,7 +63,7 @@ export function partitionColumns(rows: readonly PartitionLag[]): Column<Partitio
   return [
     { title: 'PARTITION', of: partitionName, kind: 'name' },
     { ...status, title: 'STATUS' },
-    figure('COMMITTED', ({ committedOffset }) => offsetText(committedOffset), 3),
+    figure(type === 'share' ? 'START' : 'COMMITTED', ({ committedOffset }) => offsetText(committedOffset), 3),
     figure('END', ({ endOffset }) => offsetText(endOffset), 4),
     figure('LAG', lagText),
     figure('BEHIND', behindText),

@@ -13,7 +13,7 @@ const UNITS = [
 const MARKS: readonly (readonly [meaning: string, isUsed: (figures: LagFigures) => boolean])[] = [
   ['≤ at most: markers and gaps may be counted.', ({ lagBasis }) => lagBasis === 'offsets'],
   ['raw: a difference of offsets, since the topic cannot be read.', ({ lagBasis }) => lagBasis === 'raw'],
-  ['~ estimated, for lack of a usable timestamp.', ({ isEstimate }) => isEstimate],
+  ['~ estimated, for lack of a usable timestamp, or in a share group.', ({ isEstimate }) => isEstimate],
   ['? unknown.', ({ lag, lagSeconds }) => lag === null || lagSeconds === null],
 ];
 

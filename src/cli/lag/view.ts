@@ -96,7 +96,7 @@ function linesOf(report: LagReport, look: Look): Line[] {
 function partitionLines(group: GroupLag, { tableWidth }: Look): Line[] {
   const partitions = partitionsOf(group).sort(worstFirst);
   if (partitions.length === 0) return [];
-  const [header = '', ...rows] = table(partitions, partitionColumns(partitions), tableWidth - INDENT.length);
+  const [header = '', ...rows] = table(partitions, partitionColumns(partitions, group), tableWidth - INDENT.length);
   const isTroubled = (row: PartitionLag): boolean =>
     row.error !== null || (!isWell(row) && (row.lag !== null || row.startOffset !== row.endOffset));
   const rankOf = (troubled: boolean): number => (troubled ? Rank.troubledPartition : Rank.detail);

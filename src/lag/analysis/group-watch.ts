@@ -1,10 +1,9 @@
 import { groupBy, partitionName, type TopicPartition } from '../../base/partitions.js';
-import type { CommittedOffset } from '../../cluster/committed-offsets.js';
 import type { LagSettings } from '../options.js';
 import type { GroupLag, LagFigures, LagMember, PartitionLag, TopicLag } from '../report.js';
-import { partitionsOfGroup, type SampledGroup } from '../sampling/groups.js';
+import { partitionsOfGroup, type SampledGroup, type SampledOffset } from '../sampling/groups.js';
 import type { LogOffsets } from '../sampling/logs.js';
-import type { Sample } from '../sampling/sampler.js';
+import type { Backlog, Sample } from '../sampling/sampler.js';
 import type { EndHistory } from './end-history.js';
 import { GroupChronicle } from './group-chronicle.js';
 import { openTransactionsIn } from './open-transactions.js';
@@ -30,7 +29,7 @@ interface TopicRows {
 interface Context {
   readonly group: SampledGroup;
   readonly sample: Sample;
-  readonly commits: ReadonlyMap<string, CommittedOffset>;
+  readonly commits: ReadonlyMap<string, SampledOffset>;
   readonly hasCommits: boolean;
   readonly owners: ReadonlyMap<string, LagMember>;
   readonly earlier: ReadonlyMap<string, Watched>;
@@ -137,13 +136,18 @@ export class GroupWatch {
     const backlog = commit && sample.backlogs.get(commit);
     const committedOffset = commit?.offset ?? null;
     const [startOffset, endOffset] = typeof log === 'string' ? [null, null] : [log.start, log.end];
-    const oldestUnreadOffset = backlog?.head.first?.offset ?? null;
+    const oldestUnreadOffset = backlog ? oldestUnreadOf(backlog) : null;
     const place = { topic, partition, committedOffset, oldestUnreadOffset, startOffset, endOffset, owner };
     // Two spreads would take many times as long.
     const rowOf = (figures: LagFigures): PartitionLag => Object.assign(figures, place);
     let row;
     if (typeof log === 'string') {
       row = staleFigures(before?.row ?? rowOf(unknownFigures('Its end offset could not be read.', sample.time)), log);
+    } else if (typeof commit?.shareLag === 'string') {
+      row = staleFigures(
+        before?.row ?? rowOf(unknownFigures('Its lag could not be read.', sample.time)),
+        commit.shareLag,
+      );
     } else if (committedOffset === null || !backlog) {
       // In the middle of a rebalance, a broker names no owners.
       const isOwned = owner !== null || (group.members.length > 0 && group.state !== 'Stable');
@@ -167,6 +171,11 @@ export class GroupWatch {
     this.#partitions.set(name, { topicId, watch, row });
     return row;
   }
+}
+
+/** Of a share group it is known only while nothing beyond the start offset is finished. */
+function oldestUnreadOf({ head, share }: Backlog): bigint | null {
+  return share && share.earliest !== head ? null : (head.first?.offset ?? null);
 }
 
 function holdsRecords(log: LogOffsets | string | undefined): boolean {

@@ -2,6 +2,7 @@ import type { LagBasis, LagFigures } from '../report.js';
 import type { LogOffsets } from '../sampling/logs.js';
 import type { Retention } from '../sampling/retention.js';
 import type { Backlog } from '../sampling/sampler.js';
+import type { Scan } from '../sampling/scan.js';
 import type { EndHistory } from './end-history.js';
 import { Judge } from './status.js';
 import { catchUpSeconds, unknownFigures } from './totals.js';
@@ -12,6 +13,12 @@ import { counted } from './wording.js';
 
 /** A timestamp further ahead of our clock than this says nothing of a record's age. */
 const MAX_CLOCK_SKEW_MS = 30_000;
+const AGREEING_SECONDS = 5;
+
+interface Age {
+  readonly seconds: number | null;
+  readonly isEstimate: boolean;
+}
 
 /** One group's place in one partition, at one sample. */
 export interface PartitionSample {
@@ -53,7 +60,7 @@ export class PartitionWatch {
     const { time, backlog, retention } = sample;
     const { finishedAhead, waitingForRetry } = backlog;
     this.#uncommitted = undefined;
-    const lag = backlog.unfinished + backlog.tail.lag;
+    const lag = backlog.share?.lag ?? backlog.unfinished + backlog.tail.lag;
     const { seconds, isEstimate } = lag === 0 ? { seconds: 0, isEstimate: false } : ageOf(sample);
     const step = stepOf(sample, lag, seconds, isEstimate);
     this.#trail?.add(step);
@@ -122,18 +129,30 @@ function stepOf(
   };
 }
 
-function doubtOf({ unfinished, tail }: Backlog): Step['doubt'] {
-  if (unfinished > 0 || tail.count > 0 || tail.lag === 0) return null;
+function doubtOf({ unfinished, tail, share }: Backlog): Step['doubt'] {
+  if (share || unfinished > 0 || tail.count > 0 || tail.lag === 0) return null;
   if (!tail.isRefused) return 'aborted';
   return tail.lag === 1 ? 'marker' : null;
 }
 
-function basisOf({ tail }: Backlog): LagBasis {
+function basisOf({ tail, share }: Backlog): LagBasis {
+  if (share) return share.lag === 0 ? 'counted' : 'offsets';
   if (tail.next === tail.end) return 'counted';
   return tail.isRefused && tail.count === 0 ? 'raw' : 'offsets';
 }
 
-function ageOf({ time, backlog: { head }, ends }: PartitionSample): { seconds: number | null; isEstimate: boolean } {
+/** For a share group there are two bounds. Unless they agree, the lower is given, since the other may be long finished. */
+function ageOf(sample: PartitionSample): Age {
+  const { head, share } = sample.backlog;
+  const least = ageAt(head, sample);
+  if (!share || least.seconds === null) return least;
+  const most = ageAt(share.earliest, sample);
+  return most.seconds !== null && most.seconds - least.seconds <= AGREEING_SECONDS
+    ? most
+    : { ...least, isEstimate: true };
+}
+
+function ageAt(head: Scan, { time, ends }: PartitionSample): Age {
   const { offset = head.next, timestamp = -1 } = head.first ?? {};
   const isDated = timestamp >= 0 && timestamp <= time + MAX_CLOCK_SKEW_MS;
   const writtenAt = isDated ? timestamp : (ends?.writtenAt(Number(offset)) ?? timestamp);

@@ -1,7 +1,7 @@
 /** kafka_exporter's names, labels and raw values, for the dashboards and alerts that were made for it. */
 import { formatAddress } from '../../network/address.js';
-import type { LagReport, PartitionLag, PartitionLog, TopicLag } from '../report.js';
-import { cluster, gauge, groups, level, topics, type Family, type Level } from './family.js';
+import type { GroupLag, LagReport, PartitionLag, PartitionLog, TopicLag } from '../report.js';
+import { cluster, gauge, groups, level, type Family, type Level } from './family.js';
 
 /** Its offset, and its lag, for a partition without a commit. */
 const NO_COMMIT = -1n;
@@ -14,10 +14,19 @@ const logs = level<PartitionLog>((report, visit) => {
   for (const log of report.partitions) visit(log, { topic: log.topic, partition: log.partition });
 });
 
+/** It knows no share groups, for which the end less the start offset is not the lag. */
+const consumerGroups = level<GroupLag>((report, visit) =>
+  groups(report, (group, labels) => {
+    if (group.type !== 'share') visit(group, labels);
+  }),
+);
+
 /** It leaves out a topic for which the group has no commit at all. */
 const consumedTopics = level<TopicLag>((report, visit) =>
-  topics(report, (topic, labels) => {
-    if (topic.partitions.some(({ committedOffset }) => committedOffset !== null)) visit(topic, labels);
+  consumerGroups(report, ({ topics }, labels) => {
+    for (const row of topics)
+      if (row.partitions.some(({ committedOffset }) => committedOffset !== null))
+        visit(row, { ...labels, topic: row.topic });
   }),
 );
 
@@ -48,7 +57,7 @@ export const kafkaExporterFamilies: readonly Family[] = [
     logs,
     ({ replicas, inSyncReplicas }) => inSyncReplicas.length < replicas.length,
   ),
-  gauge('kafka_consumergroup_members', 'Members of the group.', groups, ({ members, state, error }) =>
+  gauge('kafka_consumergroup_members', 'Members of the group.', consumerGroups, ({ members, state, error }) =>
     state === 'Unknown' && error !== null ? null : members.length,
   ),
   gauge(

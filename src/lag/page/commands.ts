@@ -4,6 +4,7 @@ import type { TopicPartition } from '../../base/partitions.js';
 
 export interface Target extends TopicPartition {
   readonly groupId: string;
+  readonly isShareGroup: boolean;
   /** The flags that lead to the cluster. */
   readonly connectionFlags: readonly string[];
 }
@@ -22,9 +23,17 @@ export function replayCommand(target: Target, time: number): string {
   return reset(target, '--to-datetime', new Date(time).toISOString());
 }
 
-function reset({ connectionFlags, groupId, topic, partition }: Target, ...to: string[]): string {
+function reset({ connectionFlags, groupId, isShareGroup, topic, partition }: Target, ...to: string[]): string {
   const what = [...flag('--group', groupId), ...flag('--topic', `${topic}:${partition}`)];
-  return commandLine(['drover', 'groups', ...connectionFlags, '--reset-offsets', ...what, ...to, '--execute']);
+  return commandLine([
+    'drover',
+    isShareGroup ? 'share-groups' : 'groups',
+    ...connectionFlags,
+    '--reset-offsets',
+    ...what,
+    ...to,
+    '--execute',
+  ]);
 }
 
 /** A name that starts with a dash must not be taken for a flag. */

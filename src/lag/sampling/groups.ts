@@ -1,21 +1,31 @@
+import type { GroupResult } from '../../admin/groups/coordinators.js';
 import { describeGroups, type GroupDescription } from '../../admin/groups/descriptions.js';
 import { listGroupsAt, type GroupListing } from '../../admin/groups/listing.js';
 import { listOffsetsOfGroups } from '../../admin/groups/offsets.js';
-import { codeOf, messageOf } from '../../base/errors.js';
+import { listOffsetsOfShareGroups, type ShareGroupOffset } from '../../admin/groups/share-groups.js';
+import { codeOf, KafkaError, messageOf } from '../../base/errors.js';
 import type { TopicPartition } from '../../base/partitions.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { CommittedOffset } from '../../cluster/committed-offsets.js';
 import { CONSUMER_PROTOCOL_TYPE } from '../../protocol/consumer-protocol.js';
 import { isExcluded, type LagSettings } from '../options.js';
 
+const NO_SHARE_LAG = "The broker does not give this share group's lag. That needs Kafka 4.2 or later.";
+const READERS: readonly string[] = [CONSUMER_PROTOCOL_TYPE, 'share'];
 const OFFSETS_TOPIC = '__consumer_offsets';
+
+/** A commit, or a share group's start offset. */
+export interface SampledOffset extends CommittedOffset {
+  /** Only of a share group: its lag by the broker's count, or why there is none. */
+  readonly shareLag?: bigint | string;
+}
 
 export interface SampledGroup extends Pick<GroupDescription, 'groupId' | 'type' | 'state' | 'members'> {
   /** False where the broker would not say who reads what, as for a group of Kafka Streams' own protocol. */
   readonly knowsMembers: boolean;
   /** It had members and they have left, as opposed to a group that only stores offsets. */
   readonly isDeserted: boolean;
-  readonly offsets: readonly CommittedOffset[];
+  readonly offsets: readonly SampledOffset[];
 }
 
 export interface GroupsSample {
@@ -46,11 +56,11 @@ export async function sampleGroups(
     return !isFailure(error);
   });
   // Only now, or the commits would grow old while we wait for a coordinator that is down.
-  const answering = descriptions.map(({ groupId }) => groupId);
-  const commits = await listOffsetsOfGroups(cluster, answering, { signal });
+  const commits = await sampleOffsets(cluster, descriptions, signal);
 
-  for (const [index, description] of descriptions.entries()) {
-    const [{ groupId }, commit] = [description, commits[index]];
+  for (const description of descriptions) {
+    const { groupId } = description;
+    const commit = commits.get(groupId);
     if (!commit) continue;
     const offsets = commit.error ? [] : commit.offsets;
     if (isFailure(commit.error)) sample.failed.set(groupId, commit.error.message);
@@ -76,6 +86,29 @@ export async function sampleGroups(
     return [];
   });
   return { ...sample, found };
+}
+
+/** By group id. */
+async function sampleOffsets(
+  cluster: Cluster,
+  groups: readonly GroupResult<GroupDescription>[],
+  signal: AbortSignal,
+): Promise<Map<string, GroupResult<Pick<SampledGroup, 'groupId' | 'offsets'>>>> {
+  const idsOf = (isShare: boolean): string[] =>
+    groups.filter((group) => (!group.error && group.type === 'share') === isShare).map(({ groupId }) => groupId);
+  // Their state lies with coordinators of its own, whose silence must neither hide the other groups nor age their commits.
+  const shared = await listOffsetsOfShareGroups(cluster, idsOf(true), { signal }).catch((error: unknown) => {
+    if (signal.aborted || !(error instanceof KafkaError)) throw error;
+    return idsOf(true).map((groupId) => ({ groupId, error }));
+  });
+  const committed = await listOffsetsOfGroups(cluster, idsOf(false), { signal });
+  const started = shared.map((group) => (group.error ? group : { ...group, offsets: group.offsets.map(asCommit) }));
+  return new Map([...committed, ...started].map((group) => [group.groupId, group]));
+}
+
+function asCommit({ topic, partition, startOffset: offset, leaderEpoch, lag, error }: ShareGroupOffset): SampledOffset {
+  const shareLag = error?.message ?? (offset === null ? undefined : (lag ?? NO_SHARE_LAG));
+  return { topic, partition, offset, leaderEpoch, metadata: '', shareLag };
 }
 
 function withoutTopics(group: SampledGroup, excluded: LagSettings['excludeTopics']): SampledGroup {
@@ -115,11 +148,11 @@ async function listConsumerGroups(
   };
 }
 
-/** Kafka Connect's workers and share groups commit no offsets here. */
+/** Kafka Connect's workers commit no offsets here. */
 function hasConsumers({ protocolType }: GroupListing): boolean {
-  return protocolType === CONSUMER_PROTOCOL_TYPE || protocolType === '';
+  return READERS.includes(protocolType) || protocolType === '';
 }
 
 function isDeserted({ protocolType, state }: GroupListing): boolean {
-  return protocolType === CONSUMER_PROTOCOL_TYPE && state === 'Empty';
+  return READERS.includes(protocolType) && state === 'Empty';
 }

@@ -11,6 +11,7 @@ import { sampleLogs, type LogOffsets } from './logs.js';
 import { Probe } from './probe.js';
 import { retentionsIn, type Retention } from './retention.js';
 import type { Scan } from './scan.js';
+import { shareBacklogOf } from './share-backlog.js';
 import { sampleTransactions, type Blocker } from './transactions.js';
 
 /** What one group has yet to read of one partition. */
@@ -27,6 +28,8 @@ export interface Backlog {
   readonly head: Scan;
   /** From where nothing is finished. Without a finished map it is `head`. */
   readonly tail: Scan;
+  /** Of a share group: its lag, and the first offset that may be unfinished. `head` is the last that can be the oldest. */
+  readonly share?: { readonly lag: number; readonly earliest: Scan };
 }
 
 /** What the brokers said at one time. */
@@ -68,6 +71,10 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
       for (const commit of offsets) {
         const log = logs.get(partitionName(commit));
         if (commit.offset === null || typeof log !== 'object') continue;
+        const { shareLag } = commit;
+        if (typeof shareLag === 'bigint')
+          backlogs.set(commit, shareBacklogOf(commit.offset, shareLag, log, scanner(commit, log)));
+        if (shareLag !== undefined) continue;
         const confirmed = newer.get(groupId)?.get(partitionName(commit)) ?? commit.offset;
         backlogs.set(commit, backlogOf(commit, commit.offset, confirmed, log, time));
       }
@@ -86,6 +93,11 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
     };
   }
 
+  function scanner({ topic, partition }: TopicPartition, log: LogOffsets): (from: bigint) => Scan {
+    const end = settings.isolationLevel === 'read_committed' ? log.stable : log.end;
+    return (from) => probe.want({ topic, partition, offset: from }, from < end ? end : from);
+  }
+
   function backlogOf(
     { topic, partition, metadata }: CommittedOffset,
     offset: bigint,
@@ -93,9 +105,8 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
     log: LogOffsets,
     time: number,
   ): Backlog {
-    const end = settings.isolationLevel === 'read_committed' ? log.stable : log.end;
     const within = (from: bigint): bigint => (from < log.start ? log.start : from);
-    const scan = (from: bigint): Scan => probe.want({ topic, partition, offset: from }, from < end ? end : from);
+    const scan = scanner({ topic, partition }, log);
     const map = decodeCommitMetadata(metadata, offset);
     const kept = map?.unfinished.filter((unfinished) => unfinished >= log.start) ?? [];
     const rest = map?.end ?? offset;
@@ -122,7 +133,9 @@ export function samplerOf(cluster: Cluster, settings: LagSettings) {
       const log = logs.get(partitionName(commit));
       return typeof log === 'object' && commit.offset !== null && commit.offset < log.start;
     };
-    const ids = groups.filter(({ offsets }) => offsets.some(isGone)).map(({ groupId }) => groupId);
+    const ids = groups
+      .filter(({ type, offsets }) => type !== 'share' && offsets.some(isGone))
+      .map(({ groupId }) => groupId);
     const results = ids.length === 0 ? [] : await listOffsetsOfGroups(cluster, ids, { signal });
     return new Map(
       results.map((result) => [

@@ -61,6 +61,33 @@ test("a group's configs name Kafka 4.0", async () => {
   await expect(admin.incrementalAlterConfigs([{ ...group, delete: ['a'] }])).rejects.toMatchObject(naming('4.0'));
 });
 
+test("the admin's calls for share groups name Kafka 4.1", async () => {
+  const admin = (await without('share groups')).kafka.admin();
+  const [groupId, topic] = [uniqueName('share'), await createTopic()];
+
+  expect(await admin.describeShareGroups([groupId])).toMatchObject([{ error: naming('4.1') }]);
+  for (const call of [
+    () => admin.listShareGroupOffsets(groupId),
+    () => admin.alterShareGroupOffsets(groupId, [{ topic, partition: 0, offset: 0n }]),
+    () => admin.deleteShareGroupOffsets(groupId, [topic]),
+    () => admin.deleteShareGroups([groupId]),
+  ])
+    await expect(call()).rejects.toMatchObject(naming('4.1'));
+});
+
+test('the commands for share groups name the version, and do not take the group for missing', async () => {
+  const flags = ['--bootstrap-server', (await brokerWithout('share groups')).brokers.join(), '--group', 'resize'];
+
+  expect(await drover.run(['share-groups', ...flags, '--describe'])).toMatchObject({
+    exitCode: 1,
+    stderr: naming('4.1').message,
+  });
+  expect(await drover.run(['share-consume', ...flags, '--topic', 'images'])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('Kafka 4.2 or later'),
+  });
+});
+
 test('--topic-id names Kafka 2.8, and is not taken for a topic that is missing', async () => {
   const [proxy] = await Promise.all([brokerWithout('topic ids'), createTopic()]);
   const flags = ['--describe', '--if-exists', '--topic-id', 'ZHJvdmVyLXRlc3Qta2FmaQ'];

@@ -60,7 +60,7 @@ export function Chart(props: Props): VNode {
       <figcaption class="wrap">
         <h3>
           {title}
-          {isEstimate && <Tag title="From the history of end offsets.">estimate</Tag>}
+          {isEstimate && <Tag title="From the history of end offsets, or a share group's lower bound.">estimate</Tag>}
         </h3>
         {pointed !== null && point && <time class="faint">{timeOfDay(point.time)}</time>}
         <p class="legend faint">

@@ -37,6 +37,7 @@ export class GroupRow extends Component<Props> {
             <b>
               <Name of={groupId} />
             </b>
+            {group.type === 'share' && <Tag title="A share group, whose lag is the broker's count.">share</Tag>}
             <Stale of={group} clock={clock} />
             {warnings.length > 0 && (
               <Tag title={warnings.map(printable).join('\n')}>{counted(warnings.length, 'warning')}</Tag>

@@ -70,7 +70,9 @@ export function Seconds({ of }: { readonly of: LagFigures }): VNode {
   return (
     <>
       <Figure of={of.lagSeconds} as={span} />
-      {of.isEstimate && of.lagSeconds !== null && <Tag title="No record's timestamp could be used.">estimate</Tag>}
+      {of.isEstimate && of.lagSeconds !== null && (
+        <Tag title="No record's timestamp could be used, or a share group's oldest record is not known.">estimate</Tag>
+      )}
     </>
   );
 }

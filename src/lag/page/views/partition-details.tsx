@@ -19,7 +19,7 @@ interface Props {
 export function PartitionDetails({ row, answer: { group, showsRecords, connectionFlags } }: Props): VNode {
   const { topic, partition, oldestUnreadOffset: offset } = row;
   const { groupId } = group;
-  const target = { groupId, topic, partition, connectionFlags };
+  const target = { groupId, isShareGroup: group.type === 'share', topic, partition, connectionFlags };
   return (
     <section class="details" aria-label={`Details of ${partitionName(row)}`}>
       <p>

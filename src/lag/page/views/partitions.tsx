@@ -29,8 +29,11 @@ const COLUMNS: readonly Column<Row>[] = [
   { title: 'Owner', of: ({ owner }) => owner && `${owner.groupInstanceId ?? owner.clientId} ${owner.memberId}` },
 ];
 
+const SHARE_COLUMNS = COLUMNS.map((each) => (each.title === 'Committed' ? { ...each, title: 'Start offset' } : each));
+
 export function Partitions({ answer, clock }: { readonly answer: Sent<GroupAnswer>; readonly clock: Clock }): VNode {
-  const { topics } = answer.group;
+  const { topics, type } = answer.group;
+  const columns = type === 'share' ? SHARE_COLUMNS : COLUMNS;
   const [sort, setSort] = useState<string | null>(null);
   const [opened, setOpened] = useState<string | null>(null);
   const rows = topics
@@ -46,13 +49,13 @@ export function Partitions({ answer, clock }: { readonly answer: Sent<GroupAnswe
       {rows.length === 0 ? (
         <Blank title="No partitions">The group has no commit, and no member has been given a partition.</Blank>
       ) : (
-        <Rows of={sortedBy(rows, COLUMNS, sort)} order={sort} keyOf={partitionName} atFirst={24}>
+        <Rows of={sortedBy(rows, columns, sort)} order={sort} keyOf={partitionName} atFirst={24}>
           {(shown) => (
             <div class="scroller" role="region" aria-label="Partitions" tabIndex={0}>
               <table>
                 <thead>
                   <tr>
-                    {COLUMNS.map((column) => (
+                    {columns.map((column) => (
                       <th
                         key={column.title}
                         class={column.isFigure ? 'number' : undefined}
