@@ -1,16 +1,9 @@
 import type { AvroType } from './avro/types.js';
 import type { Message } from './protobuf/messages.js';
+import type { ResolvedSchema } from './resolved-schema.js';
 
 /** As the registry spells them. */
 export type SchemaType = 'AVRO' | 'JSON' | 'PROTOBUF';
-
-/** A schema, with all that is needed to understand it. */
-export interface ResolvedSchema {
-  readonly type: string;
-  readonly text: string;
-  /** What it refers to, directly or not. Each comes after those that it refers to itself. */
-  readonly imports: readonly { readonly name: string; readonly text: string }[];
-}
 
 /** The schema of a value that has been read. That of JSON is left as it came. */
 export type ValueType = AvroType | Message | ResolvedSchema;

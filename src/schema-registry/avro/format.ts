@@ -1,6 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import { SchemaRegistryError } from '../errors.js';
-import type { Format, ResolvedSchema } from '../format.js';
+import type { Format } from '../format.js';
+import type { ResolvedSchema } from '../resolved-schema.js';
 import { same, type Shape } from '../values.js';
 import { boundsCheck } from './bounds.js';
 import { codecOf, inBranch } from './codec.js';

@@ -1,7 +1,7 @@
 /** Schemas as Java reads those of the registry: names of any characters, and defaults that are not checked. */
 import { parseExactJson } from '../../base/formats/exact-json.js';
 import { isObject } from '../../base/options.js';
-import type { ResolvedSchema } from '../format.js';
+import type { ResolvedSchema } from '../resolved-schema.js';
 
 const PRIMITIVES = ['null', 'boolean', 'int', 'long', 'float', 'double', 'bytes', 'string'] as const;
 const NAMED: readonly unknown[] = ['record', 'error', 'enum', 'fixed'];

@@ -5,7 +5,7 @@
 import { unescape as unescaped } from 'node:querystring';
 import { parseExactJson } from '../../base/formats/exact-json.js';
 import { isObject } from '../../base/options.js';
-import type { ResolvedSchema } from '../format.js';
+import type { ResolvedSchema } from '../resolved-schema.js';
 import { draftOf, modernize, type Draft, type Keywords } from './drafts.js';
 
 const HOLD_VALUES = new Set(['const', 'enum', 'default', 'examples', 'dependentRequired']);

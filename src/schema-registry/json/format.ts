@@ -3,7 +3,8 @@ import { parseExactJson, stringifyExactJson } from '../../base/formats/exact-jso
 import { flawText, jsonFlawOf } from '../../records/flaws.js';
 import { textOf } from '../../records/text.js';
 import { badRecord, missingLibrary } from '../errors.js';
-import type { Format, ResolvedSchema } from '../format.js';
+import type { Format } from '../format.js';
+import type { ResolvedSchema } from '../resolved-schema.js';
 import { Mismatch } from '../values.js';
 import { at, documentsOf, OWN_KEY, type Document } from './documents.js';
 import { DRAFT_URIS, type Draft } from './drafts.js';

@@ -1,7 +1,7 @@
 /** A schema's file and all that it imports, each parsed by itself: protobufjs would look for a name in any scope. */
 import type protobuf from 'protobufjs';
 import { messageOf } from '../../base/errors.js';
-import type { ResolvedSchema } from '../format.js';
+import type { ResolvedSchema } from '../resolved-schema.js';
 import { builtIn } from './built-ins.js';
 import { protoTextOf } from './descriptor.js';
 import { SERVICE_TYPE, sourceOf } from './source.js';

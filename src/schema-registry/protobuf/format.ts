@@ -1,6 +1,7 @@
 /** Before the message come its indexes: their count, then its place in the file and in each message around it. */
 import { badRecord, missingLibrary } from '../errors.js';
-import type { Format, ResolvedSchema } from '../format.js';
+import type { Format } from '../format.js';
+import type { ResolvedSchema } from '../resolved-schema.js';
 import { Cursor, varints } from '../varints.js';
 import { Files, type Protobuf } from './files.js';
 import { link, type Message } from './messages.js';

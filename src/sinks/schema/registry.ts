@@ -1,9 +1,10 @@
 /** The columns that hold the values of a registry's schema. What no column type describes, such as a union, is `json`. */
 import { isObject } from '../../base/options.js';
 import type { AvroType } from '../../schema-registry/avro/types.js';
-import type { ResolvedSchema, ValueType } from '../../schema-registry/format.js';
+import type { ValueType } from '../../schema-registry/format.js';
 import { at, documentsOf } from '../../schema-registry/json/documents.js';
 import type { Field, Message } from '../../schema-registry/protobuf/messages.js';
+import type { ResolvedSchema } from '../../schema-registry/resolved-schema.js';
 import type { Column, ColumnType } from './columns.js';
 import { MAX_DEPTH } from './text.js';
 
