@@ -24,6 +24,7 @@ const nightly = testFiles({
     'streams-tables',
   ],
   'interop/delta': ['rebalances', 's3', 's3-faults', 'spark'],
+  'interop/postgres': ['faults'],
   cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'lag-page', 'streams-guarantee'],
   'behaviour/cli': ['dead-letters', 'stuck-group', 'walkthrough'],
   'behaviour/client': ['bundled'],

@@ -5,7 +5,7 @@ import { afterAll, onTestFinished } from 'vitest';
 import { LOOPBACK } from '../../scripts/kafka/ports.js';
 import { startPostgres } from '../../scripts/postgres.js';
 import { deferred } from '../../src/base/wait.js';
-import { newKafka, uniqueName } from './kafka.js';
+import { brokers, newKafka, uniqueName } from './kafka.js';
 import { listen } from './servers.js';
 import { QUICK_CONSUMER } from './sinks.js';
 
@@ -22,7 +22,7 @@ export async function newPostgres() {
     return [results].flat().at(-1)?.rows ?? [];
   }
 
-  /** A sink for a topic, whose `land` writes all that the topic holds. */
+  /** A sink for a topic, whose `land` writes all that the topic holds. `command` has the same for `drover`. */
   function sinkFor(topic: string, own: Partial<PostgresSinkOptions> = {}) {
     const [table, groupId] = [own.table ?? uniqueName('t').replace('-', '_'), uniqueName('group')];
     const start = (options: Partial<SinkOptions> = {}, more: Partial<PostgresSinkOptions> = {}) =>
@@ -33,7 +33,8 @@ export async function newPostgres() {
         ...options,
       });
     const land: typeof start = (options, more) => start({ untilEnd: true, ...options }, more);
-    return { table, groupId, start, land };
+    const target = ['--bootstrap-server', brokers.join(), '--topic', topic, '--group', groupId, '--table', table];
+    return { table, start, land, command: ['sink', 'postgres', ...target] };
   }
 
   return { server, sql, sinkFor };

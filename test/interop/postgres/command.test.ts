@@ -1,7 +1,7 @@
 import { SchemaRegistry } from 'drover-kafka/schema-registry';
 import { expect, test } from 'vitest';
 import { newFolder } from '../../support/folder.js';
-import { brokers, createTopic, eventually, newKafka } from '../../support/kafka.js';
+import { createTopic, eventually, newKafka } from '../../support/kafka.js';
 import { newPostgres } from '../../support/postgres.js';
 import { drover } from '../../support/process.js';
 import { topicWith } from '../../support/records.js';
@@ -14,20 +14,8 @@ const { hostname, port, username, password } = new URL(server.url);
 const env = { PGHOST: hostname, PGPORT: port, PGUSER: username, PGPASSWORD: password, PGDATABASE: 'postgres' };
 
 function commandFor(topic: string) {
-  const { table, groupId } = sinkFor(topic);
-  const common = [
-    'sink',
-    'postgres',
-    '--bootstrap-server',
-    brokers.join(),
-    '--topic',
-    topic,
-    '--group',
-    groupId,
-    '--table',
-    table,
-  ];
-  const start = (...flags: string[]) => drover.start([...common, ...flags], { env });
+  const { table, command } = sinkFor(topic);
+  const start = (...flags: string[]) => drover.start([...command, ...flags], { env });
   return { table, start, land: (...flags: string[]) => start('--until-end', ...flags).exited };
 }
 

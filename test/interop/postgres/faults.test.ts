@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { brokers } from '../../support/kafka.js';
 import { holdAt, newPostgres, type Step } from '../../support/postgres.js';
 import { drover } from '../../support/process.js';
 import { write } from '../../support/records.js';
@@ -15,20 +14,9 @@ async function expectEachOnce(table: string, count = COUNT) {
   expect(await counts()).toEqual([[count, count, count].map(String)]);
 }
 
-function startWorker(topic: string, { table, groupId }, url: string, ...more: string[]) {
+function startWorker({ command }, url: string, ...more: string[]) {
   return drover.start([
-    ...[
-      'sink',
-      'postgres',
-      '--bootstrap-server',
-      brokers.join(),
-      '--topic',
-      topic,
-      '--group',
-      groupId,
-      '--table',
-      table,
-    ],
+    ...command,
     ...['--url', url, '--schema', 'id long', '--buffer-memory', '50000', '--flush-interval', '50ms', ...more],
     ...['--command-property', 'session.timeout.ms=2000', '--command-property', 'heartbeat.interval.ms=200'],
   ]);
@@ -51,12 +39,12 @@ test.each([
     const more = [...flags, '--command-property', 'group.instance.id=worker'];
     for (const step of all) {
       const { url, reached } = await holdAt(server.url, step, 1);
-      const worker = startWorker(topic, sink, url, ...more);
+      const worker = startWorker(sink, url, ...more);
       const { cut } = await reached;
       await worker.stop('SIGKILL');
       cut();
     }
-    expect(await startWorker(topic, sink, server.url, ...more, '--until-end').exited).toMatchObject({ exitCode: 0 });
+    expect(await startWorker(sink, server.url, ...more, '--until-end').exited).toMatchObject({ exitCode: 0 });
     await expectEachOnce(sink.table, 3 * COUNT);
   },
 );
@@ -69,11 +57,11 @@ test.each([
   const topic = await numberedTopic(COUNT, 3);
   const sink = sinkFor(topic);
   const { url, reached } = await holdAt(server.url, step, 2);
-  const zombie = startWorker(topic, sink, url);
+  const zombie = startWorker(sink, url);
   const { release } = await reached;
   zombie.process.kill('SIGSTOP');
 
-  const successor = startWorker(topic, sink, server.url);
+  const successor = startWorker(sink, server.url);
   await expectEachOnce(sink.table);
   await successor.stop();
   release();
