@@ -22,7 +22,7 @@ export interface CatalogTable {
   readonly isDurable: boolean;
   /** Writing a row takes no lock that another writer of the same row would wait for, and COPY may write it. */
   readonly isPlain: boolean;
-  /** Changes with the columns. */
+  /** Changes with the table's name and columns. */
   readonly shape: string;
   /** Those that can be written. */
   readonly columns: readonly CatalogColumn[];
@@ -51,9 +51,9 @@ interface ColumnRow extends Pick<CatalogColumn, 'name' | 'isRequired' | 'hasDefa
 }
 
 const OWN_COLUMNS = 'from pg_attribute a where a.attrelid = c.oid and attnum > 0 and not attisdropped';
-const SHAPE = `c.oid || ' ' || coalesce((
+const SHAPE = `concat_ws(' ', c.oid, c.relnamespace::regnamespace, c.relname, (
   select string_agg(concat_ws(':', attname, atttypid, atttypmod, attnotnull, atthasdef), ' ' order by attnum) ${OWN_COLUMNS}
-), '')`;
+))`;
 
 const TABLE = `
 select c.oid, nspname as schema, relname as name, ${SHAPE} as shape,
@@ -103,10 +103,11 @@ export async function readTable(connection: Connection, table: string): Promise<
   return { ...found, sql: `${quoted(found.schema)}.${quoted(found.name)}`, columns };
 }
 
-/** Whether the table of this name is still the one that was read, with the same columns. It then stays so until the transaction ends. */
-export async function lockIfUnchanged(connection: Connection, { sql, shape }: CatalogTable): Promise<boolean> {
-  await connection.query(`lock table ${sql} in row exclusive mode`);
-  const [row] = await connection.query(`select ${SHAPE} as shape from pg_class c where c.oid = to_regclass($1)`, [sql]);
+/** Begins a transaction. True if the table of this name is still the one that was read, and it then stays so until the end. */
+export async function beginIfUnchanged(connection: Connection, { sql, oid, shape }: CatalogTable): Promise<boolean> {
+  const [row] = await connection.begin(
+    `lock table ${sql} in row exclusive mode; select ${SHAPE} as shape from pg_class c where c.oid = ${Number(oid)}::oid`,
+  );
   return row?.shape === shape;
 }
 

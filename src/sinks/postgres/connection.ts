@@ -94,10 +94,18 @@ export class Connection {
     return row && (JSON.parse(row.json) as T);
   }
 
-  async begin(): Promise<void> {
-    await this.query(
-      `begin isolation level read committed; set local idle_in_transaction_session_timeout = '${IDLE_IN_TRANSACTION}'`,
+  /** `table` is quoted. `create table if not exists` would need the right to create it even where it does. */
+  async hasTable(table: string): Promise<boolean> {
+    return (await this.query('select where to_regclass($1) is not null', [table])).length > 0;
+  }
+
+  /** Begins a transaction with some statements, in one round trip. Gives the rows of the last. */
+  async begin(statements: string): Promise<Record<string, string | null>[]> {
+    const results = await this.#client.query<Record<string, string | null>>(
+      `begin isolation level read committed; set local idle_in_transaction_session_timeout = '${IDLE_IN_TRANSACTION}';
+       ${statements}`,
     );
+    return [results].flat().at(-1)?.rows ?? [];
   }
 
   /** `target` is a table and its columns. */

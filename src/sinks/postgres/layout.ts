@@ -56,6 +56,14 @@ export class Layout {
     return this.table.isPlain && !this.hasForms && !this.fields.some(({ encoding }) => encoding.isCast);
   }
 
+  /** In an upsert, what orders the rows of a key that is in several partitions, if the table has that. */
+  get order(): { readonly source: readonly Field[]; readonly timestamp: Field } | undefined {
+    const [topic, partition, timestamp] = ['_topic', '_partition', '_timestamp'].map((wanted) =>
+      this.fields.find(({ name }) => name === wanted),
+    );
+    return this.key && partition && timestamp && { source: topic ? [topic, partition] : [partition], timestamp };
+  }
+
   /** Those that a row of this form has values for. */
   fieldsOf(form: string): Field[] {
     return this.fields.filter((field) => form[this.#withDefaults.indexOf(field)] !== '0');

@@ -42,9 +42,7 @@ export class Offsets {
     const [connection, { oid, name, sql, columns }] = [this.#connection, this.#table];
     const exists = async (query: string, values?: unknown[]) =>
       (await connection.query(`${query} limit 1`, values)).length > 0;
-    // `if not exists` would need the right to create it even where it does.
-    if (!(await exists('select where to_regclass($1) is not null', [this.#sql])))
-      await connection.query(`create table ${this.#sql} ${DEFINITION}`);
+    if (!(await connection.hasTable(this.#sql))) await connection.query(`create table ${this.#sql} ${DEFINITION}`);
     if (isNew) await connection.query(`delete from ${this.#sql} where table_id = $1::oid`, [oid]);
     if ((await this.read()).length > 0) return;
 

@@ -6,6 +6,7 @@ import { parseSchema, schemaRule } from '../schema/text.js';
 import type { OpenRequest, Sink } from '../sink.js';
 import { readTable, type CatalogTable } from './catalog.js';
 import { Connection } from './connection.js';
+import { Deletions } from './deletions.js';
 import { Layout } from './layout.js';
 import { quoted, quotedList, quotedTable } from './names.js';
 import { Offsets } from './offsets.js';
@@ -79,9 +80,8 @@ async function setUp(
   key: readonly string[] | undefined,
   { create, add }: OpenRequest,
 ): Promise<Layout | undefined> {
-  await connection.begin();
   // Workers take turns, since two that create a table at once collide even with `if not exists`.
-  await connection.query(`select pg_advisory_xact_lock(${SET_UP_LOCK}); set local lock_timeout = '${LOCK_TIMEOUT}'`);
+  await connection.begin(`select pg_advisory_xact_lock(${SET_UP_LOCK}); set local lock_timeout = '${LOCK_TIMEOUT}'`);
   const existing = await readTable(connection, name);
   if (existing && !existing.isDurable)
     throw unusable(
@@ -108,8 +108,10 @@ async function setUp(
       `An upsert needs a primary key or a unique index on just (${quotedList(key)}), which ${table.sql} lacks.`,
     );
   await new Offsets(connection, table).prepare({ isNew: !existing, isUpsert: key !== undefined });
+  const layout = new Layout(table, key);
+  if (layout.order) await new Deletions(connection, table).prepare({ isNew: !existing });
   await connection.query('commit');
-  return new Layout(table, key);
+  return layout;
 }
 
 function definitionOf({ name, type, nullable }: Column): string {

@@ -8,6 +8,7 @@ import { createHash } from 'node:crypto';
 import { now } from '../../base/clock.js';
 import { ValueError } from '../errors.js';
 import { isServerError, type Connection, type ServerError } from './connection.js';
+import { Deletions, type KeyedRow } from './deletions.js';
 import { DELETION, type Field, type Layout } from './layout.js';
 import { quoted, quotedList } from './names.js';
 
@@ -20,12 +21,19 @@ export function isRefusal(error: unknown): error is ServerError {
   return isServerError(error) && REFUSALS.test(error.code);
 }
 
+/** What a batch holds. */
+export interface Contents {
+  readonly count: number;
+  readonly isDeleting: boolean;
+}
+
 /** Its columns are `c0`, `c1` and so on, so that none can have the name of `place` or `form`. */
 export class Staging {
   readonly #connection: Connection;
   readonly #layout: Layout;
   readonly #definition: string;
   readonly #name: string;
+  readonly #deletions: Deletions;
 
   constructor(connection: Connection, layout: Layout) {
     const columns = layout.fields.map(
@@ -33,6 +41,7 @@ export class Staging {
     );
     this.#connection = connection;
     this.#layout = layout;
+    this.#deletions = new Deletions(connection, layout.table);
     this.#definition = ['place integer generated always as identity', "form text default ''", ...columns].join(', ');
     // Behind a pooler, the session may have served another table.
     this.#name = `pg_temp.drover_${createHash('sha256').update(this.#definition).digest('hex').slice(0, 32)}`;
@@ -51,7 +60,7 @@ export class Staging {
   }
 
   /** Writes the loaded rows into the table, but for those that it refuses. Gives those, by their index from 0. */
-  async apply(count: number): Promise<Map<number, ValueError>> {
+  async apply({ count, isDeleting }: Contents): Promise<Map<number, ValueError>> {
     const refused = new Map<number, ValueError>();
     const deadline = now() + SEARCH_MS;
     const attempt = async (first: number, last: number): Promise<void> => {
@@ -67,6 +76,7 @@ export class Staging {
       await attempt(first, middle);
       await attempt(middle + 1, last);
     };
+    if (this.#layout.order) await this.#deletions.begin({ isDeleting });
     // A deferred constraint would fail the commit, and name no row.
     await this.#connection.query('set constraints all immediate');
     await attempt(1, count);
@@ -97,10 +107,8 @@ export class Staging {
       : [{ round: '1', form: '' }];
     for (const { round, form } of steps) {
       const source = `${rows} where staged.round = $1 and staged.form = $2`;
-      await this.#connection.query(form === DELETION ? this.#delete(source) : this.#insert(source, form), [
-        round,
-        form,
-      ]);
+      for (const statement of form === DELETION ? this.#delete(source) : [this.#insert(source, form)])
+        await this.#connection.query(statement, [round, form]);
     }
   }
 
@@ -129,23 +137,40 @@ export class Staging {
     const action = updates.length > 0 ? `update set ${updates.join()} where ${isLater}` : 'nothing';
     // Workers that take their locks in one order cannot deadlock.
     const order = this.#keyFields.map((field) => this.#valueOf(field)).join();
-    return `${insert} order by ${order} on conflict (${quotedList(key)}) do ${action}`;
+    const keyed = this.#keyedRow;
+    const isLive = keyed ? this.#deletions.isNotDeleted(keyed) : 'true';
+    return `${insert} and ${isLive} order by ${order} on conflict (${quotedList(key)}) do ${action}`;
   }
 
-  #delete(source: string): string {
+  #delete(source: string): string[] {
     const matches = this.#keyFields.map((field) => `target.${quoted(field.name)} = ${this.#valueOf(field)}`);
     const isLater = this.#isLater((field) => this.#valueOf(field));
-    return `delete from ${this.#layout.table.sql} as target using ${source} and ${matches.join(' and ')} and ${isLater}`;
+    const keyed = this.#keyedRow;
+    return [
+      `delete from ${this.#layout.table.sql} as target using ${source} and ${matches.join(' and ')} and ${isLater}`,
+      ...(keyed ? [this.#deletions.insertFrom(source, keyed)] : []),
+    ];
   }
 
   /** Within a partition the order is that of reading. Between two, only the timestamps give one. */
   #isLater(newValueOf: (field: Field) => string): string {
-    const [topic, partition, timestamp] = ['_topic', '_partition', '_timestamp'].map(
-      (name) => this.#fieldsNamed([name])[0],
-    );
-    if (!partition || !timestamp) return 'true';
-    const isSame = [topic, partition].flatMap((field) => (field ? `target.${field.name} = ${newValueOf(field)}` : []));
-    return `((${isSame.join(' and ')}) or target._timestamp <= ${newValueOf(timestamp)}) is not false`;
+    const { order } = this.#layout;
+    if (!order) return 'true';
+    const isSame = order.source.map((field) => `target.${field.name} = ${newValueOf(field)}`);
+    return `((${isSame.join(' and ')}) or target._timestamp <= ${newValueOf(order.timestamp)}) is not false`;
+  }
+
+  get #keyedRow(): KeyedRow | undefined {
+    const { order } = this.#layout;
+    if (!order) return undefined;
+    const listOf = (fields: readonly Field[]): string => fields.map((field) => this.#valueOf(field)).join();
+    const timestamp = this.#valueOf(order.timestamp);
+    const isMs = order.timestamp.encoding.type.kind === 'long';
+    return {
+      key: listOf(this.#keyFields),
+      source: `concat_ws('-', ${listOf(order.source)})`,
+      timestampMs: isMs ? timestamp : `(extract(epoch from ${timestamp}) * 1000)::bigint`,
+    };
   }
 
   /** The server's message may quote a value, so only names are taken from it. */

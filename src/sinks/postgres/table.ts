@@ -5,13 +5,13 @@
 import { RowsRefusedError } from '../errors.js';
 import type { Column } from '../schema/columns.js';
 import type { OffsetChange, SinkBatch, SinkTable, StoredOffset } from '../sink.js';
-import { lockIfUnchanged } from './catalog.js';
+import { beginIfUnchanged } from './catalog.js';
 import { isServerError, type Connection } from './connection.js';
 import { CopyBuffer } from './copy-buffer.js';
 import type { Layout } from './layout.js';
 import { quotedList } from './names.js';
 import { Offsets } from './offsets.js';
-import { isRefusal, Staging } from './staging.js';
+import { isRefusal, Staging, type Contents } from './staging.js';
 
 const UNDEFINED_TABLE = '42P01';
 
@@ -38,21 +38,22 @@ export class PostgresTable implements SinkTable {
 
   batch(): SinkBatch {
     const [layout, buffer] = [this.#layout, new CopyBuffer()];
-    let count = 0;
+    const contents = { count: 0, isDeleting: false };
     return {
       get bytes() {
         return buffer.bytes;
       },
       add(row) {
         layout.write(buffer, row, false);
-        count++;
+        contents.count++;
       },
       delete(row) {
         layout.write(buffer, row, true);
-        count++;
+        contents.count++;
+        contents.isDeleting = true;
       },
       commit: (changes, { signal }) =>
-        this.#connection.guarded('commit to', signal, () => this.#commit(buffer.stream, count, changes)),
+        this.#connection.guarded('commit to', signal, () => this.#commit(buffer.stream, contents, changes)),
     };
   }
 
@@ -60,7 +61,8 @@ export class PostgresTable implements SinkTable {
     this.#connection.close();
   }
 
-  async #commit(chunks: readonly Buffer[], count: number, changes: readonly OffsetChange[]): Promise<boolean> {
+  async #commit(chunks: readonly Buffer[], contents: Contents, changes: readonly OffsetChange[]): Promise<boolean> {
+    const { count } = contents;
     const { table, isDirect } = this.#layout;
     const copy = async (): Promise<boolean> => {
       if (count > 0)
@@ -71,7 +73,7 @@ export class PostgresTable implements SinkTable {
       await this.#staging.load(chunks);
       // The fence comes first here, or a rival's copies of these rows would look like broken constraints.
       if (!(await this.#offsets.change(changes))) return false;
-      const refused = await this.#staging.apply(count);
+      const refused = await this.#staging.apply(contents);
       if (refused.size > 0) throw new RowsRefusedError(refused);
       return true;
     };
@@ -85,9 +87,8 @@ export class PostgresTable implements SinkTable {
   /** Commits if the table is as it was, and the work says so. */
   async #transaction(work: () => Promise<boolean>): Promise<boolean> {
     const connection = this.#connection;
-    await connection.begin();
     try {
-      const isUnchanged = await lockIfUnchanged(connection, this.#layout.table).catch((error: unknown) => {
+      const isUnchanged = await beginIfUnchanged(connection, this.#layout.table).catch((error: unknown) => {
         if (isServerError(error) && error.code === UNDEFINED_TABLE) return false;
         throw error;
       });

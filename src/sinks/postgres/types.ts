@@ -65,6 +65,27 @@ const PLAIN = new Map<string, Encoding>(
 /** The server reads these from text, and rounds nothing. It would with others, such as `money` or `name`. */
 const CAST = ['inet', 'cidr', 'macaddr', 'macaddr8', 'xml', 'citext', 'ltree'];
 
+interface TimeForm {
+  readonly pattern: RegExp;
+  readonly expected: string;
+}
+
+const CLOCK = String.raw`\d\d?:\d\d(:\d\d(\.\d+)?)?`;
+/** The server takes more, but drops a date or a zone, assumes a zone of its own, and rounds a part of a year to months. */
+const TIME_FORMS = new Map<string, TimeForm>(
+  Object.entries({
+    time: { pattern: new RegExp(`^${CLOCK}$`), expected: "a time of day without a zone, such as '14:30:00'" },
+    timetz: {
+      pattern: new RegExp(String.raw`^${CLOCK}(Z|[+-]\d\d(:?\d\d)?)$`, 'i'),
+      expected: "a time of day with a zone, such as '14:30:00+01:00'",
+    },
+    interval: {
+      pattern: /^(?![^]*\.\d+\s*[a-rt-z])/i,
+      expected: 'an interval in which only the seconds have a fraction',
+    },
+  }),
+);
+
 export function encodingOf(catalog: CatalogType): Encoding {
   const { name, modifier, element } = catalog;
   const plain = PLAIN.get(name);
@@ -80,15 +101,21 @@ export function encodingOf(catalog: CatalogType): Encoding {
     return { type: { kind: 'decimal', ...limits }, write: writeNumeric };
   }
   if (catalog.isEnum || CAST.includes(name)) return { ...TEXT, isCast: true };
-  if (name === 'time' || name === 'timetz' || (name === 'interval' && modifier < 0)) {
-    const tooFine = new RegExp(`\\.\\d{${digits}}0*[1-9]`);
-    const flaw = `would be rounded, since its column keeps ${digits} digits of a second`;
-    return { ...TEXT, isCast: true, flawOf: (cell: string) => (tooFine.test(cell) ? flaw : undefined) };
-  }
+  const form = TIME_FORMS.get(name);
+  if (form && (name !== 'interval' || modifier < 0)) return timeEncoding(form, digits);
   const inner = element && encodingOf(element);
   if (inner && !inner.isCast) return arrayEncoding(element.oid, inner);
   const flaw = `has a column of the type ${catalog.sql}, which Drover cannot write`;
   return { type: { kind: 'json' }, write: writeText, isCast: true, flawOf: () => flaw };
+}
+
+function timeEncoding({ pattern, expected }: TimeForm, digits: number): Encoding {
+  const tooFine = new RegExp(`\\.\\d{${digits}}0*[1-9]`);
+  const flawOf = (cell: string): string | undefined => {
+    if (!pattern.test(cell)) return `must be ${expected}`;
+    return tooFine.test(cell) ? `would be rounded, since its column keeps ${digits} digits of a second` : undefined;
+  };
+  return { ...TEXT, isCast: true, flawOf };
 }
 
 function arrayEncoding(elementOid: number, { type, write }: Encoding): Encoding {

@@ -1,4 +1,4 @@
-/** Finds the columns for a new table in the topic's first records, when the sink has no schema. */
+/** The topics' first records, which show how they are keyed, and give a new table its columns if there is no schema. */
 import { now } from '../../base/clock.js';
 import { KafkaError } from '../../base/errors.js';
 import { printable } from '../../base/formats/printable.js';
@@ -17,10 +17,13 @@ import { columnsOfSchema } from '../schema/registry.js';
 import { schemaText } from '../schema/text.js';
 import { serdesFor } from './decoding.js';
 import { SinkReader } from './reader.js';
+import type { Records } from './records.js';
 import { fieldsOf } from './rows.js';
 
 const SAMPLE_RECORDS = 1_000;
 const SAMPLE_BYTES = 4 * 1024 * 1024;
+
+type Visit = (records: Records, index: number) => void;
 
 interface Sample {
   readonly values: unknown[];
@@ -37,9 +40,7 @@ export async function sampledColumns(
   signal: AbortSignal,
 ): Promise<Column[] | undefined> {
   const { value, toRow, untilEnd } = settings;
-  const options = { ...connectionOptionsOf(settings.consumer ?? {}), ...serdesFor(settings), maxPollRecords: 100 };
-  const consumer = kafka.consumer({ ...options, autoOffsetReset: 'earliest' }, { isTraced: false });
-  const sample = await sampleOf(consumer, settings, signal).finally(() => consumer.close());
+  const sample = await sampleOf(kafka, settings, signal);
   const schemas = [...sample.types].map((type) => allNullable(columnsOfSchema(type) ?? []));
   const columns = schemas.reduce(extended, []);
   if (columns.length > 0 && !toRow) return columns;
@@ -55,50 +56,74 @@ export async function sampledColumns(
   );
 }
 
-async function sampleOf(consumer: ConsumerCore, settings: SinkSettings, signal: AbortSignal): Promise<Sample> {
-  const { cluster, source } = consumer;
+async function sampleOf(kafka: KafkaCore, settings: SinkSettings, signal: AbortSignal): Promise<Sample> {
   const sample: Sample = { values: [], types: new Set(), count: 0 };
-  const { topics } = settings;
-  const names =
-    topics instanceof RegExp
-      ? (await listTopics(cluster, signal))
-          .map(({ topic }) => topic)
-          .filter((name) => name.search(topics) >= 0 && !name.startsWith('__'))
-      : topics;
-  const partitions = (await Promise.all(names.map((topic) => partitionsFor(cluster, topic, signal)))).flat();
-  if (partitions.length === 0) return { ...sample, problem: 'The topic does not exist.' };
-  consumer.assign(partitions);
+  const exists = await readSample(kafka, settings, signal, (records, index) => {
+    sample.count++;
+    const type = records.typeOf(index);
+    if (type) sample.types.add(type);
+    try {
+      sample.values.push(fieldsOf(records, index, settings));
+    } catch (error) {
+      if (error instanceof KafkaError)
+        sample.problem ??= `Offset ${records.offset(index)} of ${partitionName(records.partition)}: ${error.message}`;
+    }
+  });
+  return exists ? sample : { ...sample, problem: 'The topic does not exist.' };
+}
+
+/** Visits the first records that are no tombstones. False if there is no such topic. */
+export async function readSample(
+  kafka: KafkaCore,
+  settings: SinkSettings,
+  signal: AbortSignal,
+  visit: Visit,
+): Promise<boolean> {
+  const options = { ...connectionOptionsOf(settings.consumer ?? {}), ...serdesFor(settings), maxPollRecords: 100 };
+  const consumer = kafka.consumer({ ...options, autoOffsetReset: 'earliest' }, { isTraced: false });
+  try {
+    const { cluster } = consumer;
+    const { topics } = settings;
+    const names =
+      topics instanceof RegExp
+        ? (await listTopics(cluster, signal))
+            .map(({ topic }) => topic)
+            .filter((name) => name.search(topics) >= 0 && !name.startsWith('__'))
+        : topics;
+    const partitions = (await Promise.all(names.map((topic) => partitionsFor(cluster, topic, signal)))).flat();
+    if (partitions.length === 0) return false;
+    consumer.assign(partitions);
+    await visitFirst(consumer, signal, visit);
+    return true;
+  } finally {
+    await consumer.close();
+  }
+}
+
+async function visitFirst(consumer: ConsumerCore, signal: AbortSignal, visit: Visit): Promise<void> {
+  const { cluster, source } = consumer;
   const reader = new SinkReader(consumer);
   try {
     await source.stopAtEnd(signal);
-    const deadline = now() + cluster.settings.defaultApiTimeoutMs;
-    for (let bytes = 0; sample.count < SAMPLE_RECORDS && bytes < SAMPLE_BYTES && !source.isAtEnd;) {
+    let deadline = now() + cluster.settings.defaultApiTimeoutMs;
+    for (let [count, bytes] = [0, 0]; count < SAMPLE_RECORDS && bytes < SAMPLE_BYTES && !source.isAtEnd;) {
       signal.throwIfAborted();
       if (now() > deadline)
-        throw unavailable(
-          `No record could be read to find the table's columns. ${consumer.health().reason ?? ''}`.trim(),
-        );
+        throw unavailable(`The topic's first records could not be read. ${consumer.health().reason ?? ''}`.trim());
       const records = reader.next();
       if (!records) {
         await reader.wait(100);
         continue;
       }
       for (let index = records.first; index < records.end; index++) {
-        bytes += records.raw(index).valueLength;
         if (records.isTombstone(index)) continue;
-        sample.count++;
-        const type = records.typeOf(index);
-        if (type) sample.types.add(type);
-        try {
-          sample.values.push(fieldsOf(records, index, settings));
-        } catch (error) {
-          if (error instanceof KafkaError)
-            sample.problem ??= `Offset ${records.offset(index)} of ${partitionName(records.partition)}: ${error.message}`;
-        }
+        count++;
+        bytes += records.raw(index).valueLength;
+        visit(records, index);
       }
       records.take(records.end);
+      deadline = now() + cluster.settings.defaultApiTimeoutMs;
     }
-    return sample;
   } finally {
     reader.end();
   }

@@ -5,7 +5,9 @@ import { codeOf, isRetriable, messageOf } from '../../base/errors.js';
 import type { TopicPartition } from '../../base/partitions.js';
 import { abortable, onAbort, sharedAbortController, sleep, type Limits } from '../../base/wait.js';
 import type { KafkaCore } from '../../client/core.js';
+import { LATEST } from '../../cluster/list-offsets.js';
 import type { ConsumerCore } from '../../consumer/core.js';
+import { logEnds } from '../../consumer/lookups.js';
 import type { ConsumerHealth } from '../../reading/health.js';
 import { unusable } from '../errors.js';
 import { newCounters, type SinkMetrics, type SinkTotals } from '../metrics.js';
@@ -17,7 +19,8 @@ import { Calls } from './calls.js';
 import { serdesFor } from './decoding.js';
 import { Misfits } from './misfits.js';
 import { SinkReader } from './reader.js';
-import { sampledColumns } from './sample.js';
+import { Rows } from './rows.js';
+import { readSample, sampledColumns } from './sample.js';
 import { Writer, type Ending, type Reopening, type WriterParts } from './writer.js';
 
 const backoff = exponentialBackoff(100, 5_000);
@@ -118,13 +121,15 @@ export class SinkRun {
     const [consumer, settings, calls, counters] = [this.#consumer, this.#settings, this.#calls, this.#counters];
     const stopping = this.#stopping.signal;
     const misfits = new Misfits(consumer.deadLetters, settings, counters);
-    const parts = { consumer, settings, calls, counters, stopping, misfits, unanswered: {}, knownTypes: new WeakSet() };
+    const learned = { unanswered: {}, knownTypes: new WeakSet(), keying: { hasOtherKeys: false } };
+    const parts = { consumer, settings, calls, counters, stopping, misfits, ...learned };
     let change: Reopening['change'];
     for (let setbacks = 0; !stopping.aborted;) {
       const commits = counters.commitTotal;
       let ending: Ending;
       try {
         await abortable(misfits.requireTopic(), stopping);
+        if (settings.untilEnd && !this.#wasOpened) await this.#requireTopics();
         const table = await this.#open(change?.add ?? []);
         if (change) parts.knownTypes.add(change.type);
         ending = await this.#write(table, parts);
@@ -157,6 +162,20 @@ export class SinkRun {
     cluster.warnings.warn(`${messageOf(error)} ${next}`, { error });
   }
 
+  /** A mistyped topic would otherwise be at its end at once, and the job would seem to have succeeded. */
+  async #requireTopics(): Promise<void> {
+    const { topics } = this.#settings;
+    if (topics instanceof RegExp) return;
+    const firsts = topics.map((topic) => ({ topic, partition: 0 }));
+    await logEnds(
+      this.#consumer.cluster,
+      { isolationLevel: 'read_uncommitted' },
+      firsts,
+      LATEST,
+      this.#stopping.signal,
+    );
+  }
+
   /** Only the first opening creates the table: one that is dropped under a running sink is not brought back. */
   async #open(gained: readonly Column[]): Promise<SinkTable> {
     const stopping = this.#stopping.signal;
@@ -178,10 +197,17 @@ export class SinkRun {
     }
   }
 
+  /** The first record to be read may be a tombstone, as it is after the sink has stopped at one. */
+  async #learnKeying(table: SinkTable, { settings, keying, stopping }: Omit<WriterParts, 'reader'>): Promise<void> {
+    const rows = new Rows(table, settings, keying);
+    await readSample(this.#kafka, settings, stopping, (records, index) => rows.compareKeys(records, index));
+  }
+
   async #write(table: SinkTable, parts: Omit<WriterParts, 'reader'>): Promise<Ending> {
     const { consumer, settings, stopping } = parts;
     this.#wasOpened = true;
     try {
+      if (table.key && !this.#reader) await this.#learnKeying(table, parts);
       const reader = (this.#reader ??= new SinkReader(consumer));
       if (settings.untilEnd && !this.#hasEnds) await consumer.source.stopAtEnd(stopping);
       this.#hasEnds = true;

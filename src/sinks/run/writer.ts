@@ -20,6 +20,7 @@ import { additions } from '../schema/evolution.js';
 import { columnsOfSchema } from '../schema/registry.js';
 import type { OffsetChange, SinkTable, StoredOffset } from '../sink.js';
 import type { Calls } from './calls.js';
+import type { Keying } from './keys.js';
 import type { Misfits } from './misfits.js';
 import { Pending } from './pending.js';
 import { Progress } from './progress.js';
@@ -38,6 +39,7 @@ export interface WriterParts {
   readonly calls: Calls;
   readonly misfits: Misfits;
   readonly counters: Counters;
+  readonly keying: Keying;
   /** The registry's schemas that the table has been given the columns of. */
   readonly knownTypes: WeakSet<ValueType>;
   /** The commit that has had no answer. It matters only to the counters. */
@@ -73,7 +75,7 @@ export class Writer {
   constructor(table: SinkTable, parts: WriterParts) {
     this.#parts = parts;
     this.#table = table;
-    this.#rows = new Rows(table, parts.settings);
+    this.#rows = new Rows(table, parts.settings, parts.keying);
     this.#progress = new Progress(parts.consumer, parts.settings);
     this.#filling = new Pending(table.batch());
   }

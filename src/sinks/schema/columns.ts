@@ -46,6 +46,8 @@ export const SOURCE_COLUMNS: readonly Column[] = [
   { name: '_timestamp', type: { kind: 'timestamp' }, nullable: true },
 ];
 
+export const SOURCE_NAMES = SOURCE_COLUMNS.map(({ name }) => name);
+
 /** The columns of `wanted` that `columns` lacks. */
 export function missingFrom(columns: readonly Column[], wanted: readonly Column[]): Column[] {
   const names = new Set(columns.map(({ name }) => name));

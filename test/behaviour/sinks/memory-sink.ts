@@ -11,7 +11,8 @@ import { extended } from '../../../src/sinks/schema/evolution.js';
 import { newKafka, uniqueName } from '../../support/kafka.js';
 import { QUICK_CONSUMER } from '../../support/sinks.js';
 
-export const ROW_BYTES = 92;
+/** So large that what `runSink` keeps beside the rows hardly counts. */
+const ROW_BYTES = 10_000;
 
 /** A table in memory, whose commits a test can hold or fail. */
 export class MemorySink implements Sink {

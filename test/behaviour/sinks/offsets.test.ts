@@ -127,8 +127,8 @@ describe('a commit', () => {
     const sink = new MemorySink(await numberedTopic(1_000, 3));
     const released = deferred();
     sink.beforeCommit = () => released.promise;
-    const running = sink.land({ bufferMemory: 20_000 });
-    await expect.poll(() => running.metrics().bufferBytes).toBe(20_000);
+    const running = sink.land({ bufferMemory: 2_000_000 });
+    await expect.poll(() => running.metrics().bufferBytes).toBeGreaterThanOrEqual(2_000_000);
     expect(running.metrics().consumer.recordsConsumedTotal).toBe(200);
     released.resolve();
     await running;
@@ -181,4 +181,10 @@ test('a sink that is to end gives up on a destination that has never answered', 
   const sink = new MemorySink(await numberedTopic(1));
   sink.open = () => Promise.reject(outage());
   await expect(sink.land({ consumer: { defaultApiTimeoutMs: 200 } })).rejects.toThrow('The table is away.');
+});
+
+test('a sink that is to end refuses a topic that does not exist, and creates no table', async () => {
+  const sink = new MemorySink(uniqueName('mistyped'));
+  await expect(sink.land()).rejects.toMatchObject({ code: 'UNKNOWN_TOPIC_OR_PARTITION' });
+  expect(sink.columns).toBeUndefined();
 });

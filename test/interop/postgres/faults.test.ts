@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { createTopic } from '../../support/kafka.js';
 import { holdAt, newPostgres, type Step } from '../../support/postgres.js';
 import { drover } from '../../support/process.js';
 import { write } from '../../support/records.js';
@@ -28,7 +29,7 @@ const steps = (...texts: string[]): Step[] =>
 const ROWS: Step = { text: 'PGCOPY', side: 'request' };
 
 test.each([
-  ['appends', [], [...steps('begin', 'lock table', 'from stdin'), ROWS, ...steps('with change', COMMIT)]],
+  ['appends', [], [...steps('lock table', 'from stdin'), ROWS, ...steps('with change', COMMIT)]],
   ['upserts', ['--upsert', 'id'], [ROWS, ...steps('with change', 'as target', COMMIT)]],
 ])(
   'a worker that %s is killed at each step of a commit in turn, and each record is there once',
@@ -90,6 +91,22 @@ test('a COMMIT that arrives after the sink has given up on it lands once', async
   release();
   expect(await running).toMatchObject({ fencedCommitTotal: 1 });
   await expectEachOnce(table);
+});
+
+test("a tombstone that one worker is committing keeps out another's older value", async () => {
+  const topic = await createTopic({ partitions: 2 });
+  const { table, start } = sinkFor(topic, { schema: 'id long', upsert: ['id'] });
+  const { url, reached } = await holdAt(server.url, { text: 'as known', side: 'response' }, 0);
+  const workers = [1, 2].map(() => start({ flushIntervalMs: 0 }, { url }));
+  await expect.poll(() => workers.map((each) => each.metrics().consumer.assignedPartitions)).toEqual([1, 1]);
+  const timestamp = Date.now();
+  await write(topic, [{ partition: 1, key: '1', value: null, timestamp }]);
+  const { release } = await reached;
+  await write(topic, [{ partition: 0, key: '1', value: '{"id":1}', timestamp: timestamp - 1 }]);
+  await expect.poll(() => sql('select count(*) from pg_locks where not granted')).toEqual([['1']]);
+  release();
+  await expect.poll(() => workers.map((each) => each.metrics().rowsWrittenTotal)).toEqual([1, 1]);
+  expect(await sql(`select id from ${table}`)).toEqual([]);
 });
 
 test('a crash of the database shows in health(), and the sink goes on when it is back', async () => {

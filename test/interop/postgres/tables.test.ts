@@ -53,6 +53,8 @@ describe('values', () => {
   const CAST = [
     ['mood', '"glad"', 'glad'],
     ['inet', '"10.1.2.3"', '10.1.2.3'],
+    ['timetz', '"14:30+01:00"', '14:30:00+01'],
+    ['interval', '"P1DT1.5S"', '1 day 00:00:01.5'],
     ['time', '"14:30:00.000001"', '14:30:00.000001'],
   ];
   const ready = sql("create type mood as enum ('glad'); create domain positive as integer check (value > 0)");
@@ -78,6 +80,10 @@ describe('values', () => {
       ['"code":"ab "', /'code' is longer/],
       ['"at":"2026-01-01T00:00:00.5Z"', /'at' would be rounded/],
       ['"clock":"10:00:00.05"', /'clock' would be rounded/],
+      ['"clock":"10:00:00+02:00"', /'clock' must be a time of day without a zone/],
+      ['"clock":"2026-03-01 10:00:00"', /'clock' must be a time of day/],
+      ['"zoned":"10:00:00"', /'zoned' must be a time of day with a zone/],
+      ['"span":"0.1 years"', /'span' must be an interval in which only the seconds/],
       [String.raw`"data":{"a":"\u0000"}`, /'data' holds U\+0000/],
       ['"cash":1', /'cash' has a column of the type money/],
       ['"mood":"secret"', /'mood' is no mood\.$/],
@@ -91,7 +97,7 @@ describe('values', () => {
     const { table, land } = sinkFor(topic);
     await ready;
     await sql(`create table ${table} (id int primary key, price numeric(6,2) constraint cheap check (price < 50), code varchar(2),
-      at timestamptz(0), clock time(1), data jsonb, cash money, mood mood, count positive,
+      at timestamptz(0), clock time(1), zoned timetz, span interval, data jsonb, cash money, mood mood, count positive,
       parent int references ${table} deferrable initially deferred)`);
 
     await land({ onFailure: { deadLetter } });
@@ -291,6 +297,35 @@ describe('an upsert', () => {
     ]);
   });
 
+  test.each(['timestamptz', 'bigint'])(
+    'keeps a key deleted when its older value comes from another partition, with _timestamp as %s',
+    async (type) => {
+      const topic = await createTopic({ partitions: 2 });
+      const now = Date.now();
+      const at = (partition, ms) => ({ partition, timestamp: now + ms });
+      const { table, land } = sinkFor(topic, { upsert: ['id'] });
+      await sql(`create table ${table} (id int primary key, _partition int, _timestamp ${type})`);
+      await write(
+        topic,
+        ['1', '2', '3', '4'].map((key) => entry(key, null, at(1, 0))),
+      );
+      await land();
+      await sql(`update drover_deletions set written_at = now() - interval '8 days'
+        where table_id = '${table}'::regclass and key_hash = sha256('[4]')`);
+      await write(topic, [
+        entry('1', {}, at(0, -1)),
+        entry('2', {}, at(0, 1)),
+        entry('3', {}, at(1, -1)),
+        entry('1', null, at(1, 0)),
+      ]);
+      await land();
+      await write(topic, [entry('1', {}, at(0, -1))]);
+      await land();
+      expect(await idsIn(table)).toEqual([2, 3]);
+      expect(await sql(`select count(*) from drover_deletions where table_id = '${table}'::regclass`)).toEqual([['3']]);
+    },
+  );
+
   test('by several columns deletes by the fields of the key', async () => {
     const keys = [
       { shop: 'x', id: 1 },
@@ -308,6 +343,8 @@ describe('an upsert', () => {
   test("stops at a tombstone if the records' keys are not those of the rows, until toKey says how they are", async () => {
     const { topic } = await topicWith([entry('user-a', { id: 'a' }), entry('user-a', null)]);
     const { table, land } = sinkFor(topic, { schema: 'id string', upsert: ['id'] });
+    await expect(land()).rejects.toMatchObject({ code: 'RECORD_DOES_NOT_FIT', offset: 1n });
+    // The tombstone is now the first record to be read.
     await expect(land()).rejects.toMatchObject({ code: 'RECORD_DOES_NOT_FIT', offset: 1n });
     await land({ toKey: ({ key }) => ({ id: String(key).slice(5) }) });
     expect(await sql(`select id from ${table}`)).toEqual([]);
