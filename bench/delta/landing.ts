@@ -1,5 +1,6 @@
 /** A backlog of JSON goes into a new Delta table on disk, in a fresh process. deltalake then checks the rows. */
 import { randomUUID } from 'node:crypto';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { withSpark } from '../../scripts/delta/tools.js';
@@ -14,6 +15,7 @@ import { small } from '../workloads.js';
 import type { DeltaJob } from './drover-delta.js';
 import { query } from './query.js';
 
+const WARM_UPS = 3;
 const WARM_UP_RECORDS = 50_000;
 const SHARE_OF_MEMORY = 1 / 5;
 /** The peak of a process with a garbage collector varies by about this much. */
@@ -67,9 +69,10 @@ const drover: Program = { title: 'Drover', run: (job) => runReader('drover-delta
 function spark(warmUpTopic: string): Program {
   const env = { ...process.env, ...withSpark() };
   const script = join(import.meta.dirname, 'spark.py');
+  const warmUp = { warmUpTopic, warmUps: WARM_UPS };
   return {
     title: 'Spark Structured Streaming',
-    run: (job) => JSON.parse(run('python3', [script, JSON.stringify({ ...job, warmUpTopic })], { env })) as unknown,
+    run: (job) => JSON.parse(run('python3', [script, JSON.stringify({ ...job, ...warmUp })], { env })) as unknown,
   };
 }
 
@@ -94,7 +97,7 @@ function besideSpark(shape: Shape): Scenario {
     const [speed, memory] = [ratioOf(recordsPerSecond), ratioOf(({ peakBytes }) => peakBytes)];
     console.log(
       `\ndelta-${shape.name}: ${formatNumber(topic.records)} records. Speed counts from the start of the sink or the ` +
-        `query, which for Spark follows one of ${formatNumber(WARM_UP_RECORDS)} records.\n\n${table(results)}\n\n` +
+        `query, which for Spark follows ${WARM_UPS} of ${formatNumber(WARM_UP_RECORDS)} records.\n\n${table(results)}\n\n` +
         `${speed.toFixed(2)} times as fast as Spark. The target of 1 is ${verdict(speed >= 1)}.\n` +
         `${memory.toFixed(2)} of its memory. The target of ${SHARE_OF_MEMORY} is ${verdict(memory <= SHARE_OF_MEMORY)}.`,
     );
@@ -137,7 +140,11 @@ function land(program: Program, shape: Shape, source: Topic): { measurement: Mea
     schema: shape.schema,
   };
   const measurement = program.run(job) as Measurement;
-  console.error(`${program.title} took ${measurement.seconds.toFixed(2)} s`);
+  const files = readdirSync(job.table).filter((name) => name.endsWith('.parquet'));
+  const megabytes = files.reduce((sum, name) => sum + statSync(join(job.table, name)).size, 0) / 1e6;
+  console.error(
+    `${program.title} took ${measurement.seconds.toFixed(2)} s, and wrote ${formatNumber(megabytes)} MB in ${files.length} files`,
+  );
 
   const terms = ['amount', ...shape.terms].map((term, at) => `sum(${term}) as term${at}`);
   const sums = query(

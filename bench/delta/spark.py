@@ -24,8 +24,9 @@ def land(topic, table):
     return sum(progress["numInputRows"] for progress in query.recentProgress)
 
 
-# Not timed: the first query loads and compiles most of Spark.
-land(job["warmUpTopic"], f"{job['table']}-warm-up")
+# Not timed. The first query loads most of Spark, and the others let the JVM compile what runs only once in each.
+for number in range(job["warmUps"]):
+    land(job["warmUpTopic"], f"{job['table']}-warm-up-{number}")
 warm_at = time.monotonic()
 records = land(job["topic"], job["table"])
 seconds = time.monotonic() - warm_at
