@@ -9,8 +9,9 @@ import { isoDate, isoTime, splitMicroseconds } from './times.js';
 /** As a partition column, it is the day of the record's timestamp, in UTC. */
 export const RECORD_DATE: Column = { name: '_date', type: { kind: 'date' }, nullable: true };
 
+const NESTED_KINDS = ['array', 'map', 'struct'];
 /** Their values have no text that all readers agree on. */
-const UNFIT_KINDS = new Set(['float', 'double', 'binary', 'array', 'map', 'struct']);
+const UNFIT_KINDS = new Set(['float', 'double', 'binary', ...NESTED_KINDS]);
 /** Readers take the values from the log, so a folder's name can be cut to what file systems and S3 allow. */
 const FOLDER_NAME_LENGTH = 120;
 const FOLDER_PATH_LENGTH = 600;
@@ -26,7 +27,7 @@ export class Partitioning {
 
   constructor(columns: readonly Column[], names: readonly string[]) {
     const partitionColumns = names.map((name) => partitionColumn(columns, name));
-    this.fileColumns = columns.filter((column) => !partitionColumns.includes(column));
+    this.fileColumns = takingBytes(columns.filter((column) => !partitionColumns.includes(column)));
     if (this.fileColumns.length === 0) throw unusable('A Delta table cannot be partitioned by all of its columns.');
     const isRecordDate = ({ name, type }: Column): boolean => name === RECORD_DATE.name && type.kind === 'date';
     this.rowColumns = [...this.fileColumns, ...partitionColumns.filter((column) => !isRecordDate(column))];
@@ -58,6 +59,15 @@ export class Partitioning {
       .join('');
     return path.length <= FOLDER_PATH_LENGTH ? path : '';
   }
+}
+
+/** A file holds text as UTF-8, so it need not be decoded. Beside nested values that is slower: they would be read twice. */
+function takingBytes(columns: readonly Column[]): readonly Column[] {
+  if (columns.some(({ type }) => NESTED_KINDS.includes(type.kind) || type.kind === 'json')) return columns;
+  return columns.map((column) => {
+    const { type } = column;
+    return type.kind === 'string' && type.maxLength === undefined ? { ...column, takesBytes: true } : column;
+  });
 }
 
 function partitionColumn(columns: readonly Column[], name: string): Column {

@@ -146,7 +146,7 @@ class BooleanLeaf extends Leaf {
 }
 
 class BinaryLeaf extends Leaf {
-  readonly bounds = undefined;
+  bounds: [Buffer, Buffer] | undefined;
 
   add(cell: Cell, repetition: number): void {
     const bytes = cell as Uint8Array;
@@ -160,11 +160,9 @@ class BinaryLeaf extends Leaf {
 /** The bounds of text are cut to this many bytes. That is more than statistics keep, even of the widest characters. */
 const BOUND_BYTES = 256;
 
-class TextLeaf extends Leaf {
-  bounds: [Buffer, Buffer] | undefined;
-
-  add(cell: Cell, repetition: number): void {
-    const text = cell as string;
+class TextLeaf extends BinaryLeaf {
+  override add(text: Cell, repetition: number): void {
+    if (typeof text !== 'string') return super.add(text, repetition);
     const most = text.length < TEXT_TO_MEASURE ? 3 * text.length : Buffer.byteLength(text);
     const start = this.begin(4 + most, repetition) + 4;
     const { values } = this;

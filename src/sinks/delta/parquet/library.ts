@@ -7,6 +7,7 @@ import type { ByteWriter } from 'hyparquet-writer';
 import type { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 import type { writeRleBitPackedHybrid } from 'hyparquet-writer/src/encoding.js';
 import type { writeMetadata } from 'hyparquet-writer/src/metadata.js';
+import { classOf, KafkaError, systemCodeOf } from '../../../base/errors.js';
 import { missingLibrary } from '../../errors.js';
 
 /** The writer has its own release of hyparquet, whose types differ from the reader's. */
@@ -26,8 +27,8 @@ export interface ParquetLibrary {
 }
 
 export async function loadParquet(): Promise<ParquetLibrary> {
-  const writer = await import('hyparquet-writer').catch(missingLibrary('hyparquet-writer', 'Delta Lake'));
-  const reader = await import('hyparquet').catch(missingLibrary('hyparquet', 'Delta Lake'));
+  const writer = await import('hyparquet-writer').catch(unloadable('hyparquet-writer'));
+  const reader = await import('hyparquet').catch(unloadable('hyparquet'));
   return {
     ByteWriter: writer.ByteWriter,
     writePageHeader: (await import('hyparquet-writer/src/datapage.js')).writePageHeader,
@@ -36,5 +37,19 @@ export async function loadParquet(): Promise<ParquetLibrary> {
     readFooter: reader.parquetMetadataAsync,
     readRows: reader.parquetReadObjects,
     compress: (await import('snappy')).compressSync,
+  };
+}
+
+/** Drover's build loads packages with `require`. Where that cannot take an ES module, installing again would not help. */
+function unloadable(name: string): (cause: unknown) => never {
+  return (cause) => {
+    if (systemCodeOf(cause) !== 'ERR_REQUIRE_ESM' && classOf(cause) !== 'SyntaxError')
+      return missingLibrary(name, 'Delta Lake')(cause);
+    throw new KafkaError(
+      'LIBRARY_MISSING',
+      `Delta Lake needs the package '${name}', an ES module, which require() cannot load here. ` +
+        'Use Node 20.19, 22.12 or later, outside Jest.',
+      { cause },
+    );
   };
 }
