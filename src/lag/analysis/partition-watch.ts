@@ -1,7 +1,7 @@
 import type { LagBasis, LagFigures } from '../report.js';
 import type { LogOffsets } from '../sampling/logs.js';
 import type { Retention } from '../sampling/retention.js';
-import type { Backlog } from '../sampling/sampler.js';
+import type { Backlog } from '../sampling/backlog.js';
 import type { Scan } from '../sampling/scan.js';
 import type { EndHistory } from './end-history.js';
 import { Judge } from './status.js';

@@ -1,4 +1,4 @@
-import type { Backlog } from '../sampling/sampler.js';
+import type { Backlog } from '../sampling/backlog.js';
 
 /** However short the interval, a window holds about this many steps at most. */
 const MAX_STEPS = 60;

@@ -4,8 +4,8 @@ import type { Cluster } from '../../cluster/cluster.js';
 import type { CommittedOffset } from '../../cluster/committed-offsets.js';
 import type { BrokerNode, TopicMetadata } from '../../cluster/metadata.js';
 import { decodeCommitMetadata } from '../../offsets/commit-metadata.js';
-import type { Retry } from '../../offsets/finished-map.js';
 import { isExcluded, type LagSettings } from '../options.js';
+import type { Backlog } from './backlog.js';
 import { partitionsOfGroup, sampleGroups, type GroupsSample, type SampledGroup } from './groups.js';
 import { sampleLogs, type LogOffsets } from './logs.js';
 import { Probe } from './probe.js';
@@ -13,24 +13,6 @@ import { retentionsIn, type Retention } from './retention.js';
 import type { Scan } from './scan.js';
 import { shareBacklogOf } from './share-backlog.js';
 import { sampleTransactions, type Blocker } from './transactions.js';
-
-/** What one group has yet to read of one partition. */
-export interface Backlog {
-  readonly lost: number;
-  /** The records that are unfinished among others that are finished. */
-  readonly unfinished: number;
-  readonly finishedAhead: number;
-  /** Those of the unfinished whose retry is not yet due. */
-  readonly waitingForRetry: number;
-  /** Of the oldest unfinished record, if that has failed. */
-  readonly retry: Retry | undefined;
-  /** From the oldest unread offset. */
-  readonly head: Scan;
-  /** From where nothing is finished. Without a finished map it is `head`. */
-  readonly tail: Scan;
-  /** Of a share group: its lag, and the first offset that may be unfinished. `head` is the last that can be the oldest. */
-  readonly share?: { readonly lag: number; readonly earliest: Scan };
-}
 
 /** What the brokers said at one time. */
 export interface Sample {

@@ -1,5 +1,5 @@
 import type { LogOffsets } from './logs.js';
-import type { Backlog } from './sampler.js';
+import type { Backlog } from './backlog.js';
 import type { Scan } from './scan.js';
 
 /**
