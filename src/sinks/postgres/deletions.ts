@@ -39,9 +39,9 @@ export class Deletions {
       await this.#connection.query(
         `create table ${sql} (
           table_id regclass not null, key_hash bytea not null, source text not null, timestamp_ms bigint not null,
-          written_at timestamptz not null, primary key (table_id, key_hash)
+          written_at timestamptz not null, primary key (key_hash, table_id)
         );
-        create index on ${sql} (table_id, written_at)`,
+        create index on ${sql} (written_at)`,
       );
     }
     await this.#connection.query(
@@ -70,10 +70,10 @@ export class Deletions {
 
   /** A condition: no other partition has had a later tombstone for the row's key. */
   isNotDeleted({ key, source, timestampMs }: KeyedRow): string {
-    // A subquery that gives a value is always run by the index. One with `exists` may become a join that scans.
+    // Subqueries that give a value are run once for a row. With `exists`, the server may choose a join that scans.
     return `(
       select known.source <> ${source} and known.timestamp_ms > ${timestampMs} from ${this.#sql} known
-      where known.table_id = ${this.#oid} and known.key_hash = ${hashOf(key)}
+      where known.table_id = ${this.#oid} and known.key_hash = (select ${hashOf(key)})
     ) is not true`;
   }
 }

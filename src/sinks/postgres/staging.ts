@@ -16,6 +16,9 @@ import { quoted, quotedList } from './names.js';
 const REFUSALS = /^(22|23|54|P0001)/;
 /** The search ends once it has found some rows and taken this long. The next try of the batch goes on with it. */
 const SEARCH_MS = 5_000;
+/** Each step goes through all staged rows. For more steps than this, the rows are first copied to a table with an index. */
+const FEW_STEPS = 8;
+const STEPS = 'pg_temp.drover_steps';
 
 export function isRefusal(error: unknown): error is ServerError {
   return isServerError(error) && REFUSALS.test(error.code);
@@ -99,28 +102,33 @@ export class Staging {
 
   async #write(range: string): Promise<void> {
     const { key, hasForms } = this.#layout;
-    const rows = key ? this.#inRounds(range) : `(select *, 1 as round from ${this.#name} where ${range}) staged`;
+    const connection = this.#connection;
+    const rows = key ? this.#inRounds(range) : `(select *, 1 as round from ${this.#name} where ${range})`;
     const steps = hasForms
-      ? await this.#connection.query<{ round: string; form: string }>(
-          `select distinct round, form from ${rows} order by round`,
+      ? await connection.query<{ round: string; form: string }>(
+          `select distinct round, form from ${rows} staged order by round`,
         )
       : [{ round: '1', form: '' }];
+    const isIndexed = steps.length > FEW_STEPS;
+    if (isIndexed) await connection.query(`create table ${STEPS} as ${rows}; create index on ${STEPS} (round, form)`);
+    const source = `${isIndexed ? STEPS : rows} staged where staged.round = $1 and staged.form = $2`;
     for (const { round, form } of steps) {
-      const source = `${rows} where staged.round = $1 and staged.form = $2`;
       for (const statement of form === DELETION ? this.#delete(source) : [this.#insert(source, form)])
-        await this.#connection.query(statement, [round, form]);
+        await connection.query(statement, [round, form]);
     }
+    if (isIndexed) await connection.query(`drop table ${STEPS}`);
   }
 
+  /** It has no join: with no statistics of a temporary table, the server would compare each row with every other. */
   #inRounds(range: string): string {
     const key = this.#keyFields.map((field) => this.#valueOf(field)).join();
     const partition = this.#fieldsNamed(['_topic', '_partition']).map((field) => this.#valueOf(field));
+    const group = [key, 'form', ...partition].join();
     return `(
-      select staged.*, round from ${this.#name} staged join (
-        select max(place) as place, row_number() over (partition by ${key} order by max(place)) as round
-        from ${this.#name} staged where ${range} group by ${[key, 'form', ...partition].join()}
-      ) kept using (place)
-    ) staged`;
+      select *, row_number() over (partition by ${key} order by place) as round from (
+        select distinct on (${group}) * from ${this.#name} staged where ${range} order by ${group}, place desc
+      ) staged
+    )`;
   }
 
   #insert(source: string, form: string): string {

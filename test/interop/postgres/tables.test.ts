@@ -326,6 +326,24 @@ describe('an upsert', () => {
     },
   );
 
+  test('writes a backlog in large commits, whichever fields its rows leave to defaults', async () => {
+    const [topic, names] = [await createTopic({ partitions: 3 }), ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h']];
+    const rowOf = (id) => ({
+      id,
+      ...Object.fromEntries(names.filter((_, bit) => (id >> bit) & 1).map((name) => [name, 1])),
+    });
+    const ids = range(0, 25_600);
+    await write(topic, [
+      ...ids.map((id) => entry(String(id), rowOf(id), { partition: id % 3 })),
+      ...ids.slice(12_800).map((id) => entry(String(id), null, { partition: id % 3 })),
+    ]);
+    const { table, land } = sinkFor(topic, { upsert: ['id'] });
+    await sql(`create table ${table} (id int primary key, ${names.map((name) => `${name} int default 0`).join()},
+      _partition int, _timestamp timestamptz)`);
+    expect(await land({ flushIntervalMs: 60_000 })).toMatchObject({ failureTotal: 0 });
+    expect(await sql(`select count(*), sum(${names.join('+')}) from ${table}`)).toEqual([['12800', '51200']]);
+  });
+
   test('by several columns deletes by the fields of the key', async () => {
     const keys = [
       { shop: 'x', id: 1 },
