@@ -277,6 +277,40 @@ describe('checkpoints', () => {
   });
 });
 
+describe('the old log', () => {
+  test.each([
+    { rule: 'goes up to the last checkpoint that is 30 days old', settings: {}, first: 20 },
+    {
+      rule: 'is kept as long as the table says',
+      settings: { 'delta.logRetentionDuration': 'interval 5 weeks' },
+      first: 10,
+    },
+    {
+      rule: 'stays if that cannot be read',
+      settings: { 'delta.logRetentionDuration': 'interval 1 week 1 day' },
+      first: 0,
+    },
+    { rule: 'stays if the table says so', settings: { 'delta.enableExpiredLogCleanup': 'false' }, first: 0 },
+  ])('$rule', async ({ settings, first }) => {
+    const place = newPlace();
+    for (const from of [0, 10, 20]) await append(place, from, from + 10);
+    for (const version of range(0, 31)) {
+      const days = [40, 31, 29][Math.max(0, Math.ceil(version / 10) - 1)];
+      const commitInfo = { timestamp: Date.now() - days * 864e5 };
+      writeCommit(place, version, [{ commitInfo }, ...actionsOf(place, version).slice(1)]);
+    }
+    const { metaData } = actionsOf(place, 0).at(-1);
+    writeCommit(place, 31, [{ metaData: { ...metaData, configuration: settings } }]);
+    expect(await append(place, 30, 39)).toEqual([]);
+
+    const versionsOf = (ending) => logFiles(place).flatMap((name) => (name.endsWith(ending) ? parseInt(name) : []));
+    expect(versionsOf('.json')).toEqual(range(first, 41));
+    expect(versionsOf('.parquet')).toEqual([10, 20, 30, 40].filter((version) => version >= first));
+    expect(await idsIn(place)).toEqual(range(0, 39));
+    expect(await offsetsIn(place)).toEqual([39n]);
+  });
+});
+
 describe('columns', () => {
   test('are added once by racing workers, within structs too, and old rows have null there', async () => {
     const place = newPlace();

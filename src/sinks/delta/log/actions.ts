@@ -50,7 +50,7 @@ export interface FileAction {
 
 /** One line of a commit, or one row of a checkpoint. It has one of these. */
 export interface Action {
-  readonly commitInfo?: object;
+  readonly commitInfo?: { readonly timestamp?: unknown };
   readonly protocol?: Protocol | null;
   readonly metaData?: Metadata | null;
   readonly txn?: Txn | null;

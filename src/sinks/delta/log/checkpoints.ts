@@ -2,6 +2,7 @@ import { messageOf } from '../../../base/errors.js';
 import type { Logger } from '../../../base/logger.js';
 import { scoped } from '../../../base/wait.js';
 import type { Metadata } from './actions.js';
+import { cleanUp } from './clean-up.js';
 import type { Log } from './log.js';
 import { findSegment } from './segment.js';
 import { writeCheckpoint } from './write-checkpoint.js';
@@ -10,6 +11,8 @@ const DEFAULT_INTERVAL = 10;
 const TIMEOUT_MS = 600_000;
 /** How long closing waits for a checkpoint. Without the wait, a sink that runs for one commit would never finish one. */
 const CLOSING_TIMEOUT_MS = 20_000;
+/** A clean-up lists the whole log. */
+const CLEAN_UP_INTERVAL_MS = 3_600_000;
 const UNIT_MS: Readonly<Record<string, number>> = {
   second: 1e3,
   minute: 6e4,
@@ -18,12 +21,18 @@ const UNIT_MS: Readonly<Record<string, number>> = {
   week: 6048e5,
 };
 
-/** Writes a checkpoint when one is due, while commits go on. The table is whole without it, so a failure only warns. */
+type Settings = NonNullable<Metadata['configuration']>;
+
+/**
+ * Writes a checkpoint when one is due, and then cleans up the log, while commits go on. The table is whole without
+ * either, so a failure only warns.
+ */
 export class Checkpoints {
   readonly #log: Log;
   readonly #logger: Logger;
   readonly #closing = new AbortController();
   #newest = -1;
+  #cleanUpAt = 0;
   #running: Promise<void> | undefined;
 
   constructor(log: Log, logger: Logger) {
@@ -51,7 +60,7 @@ export class Checkpoints {
     await scoped({ timeoutMs: CLOSING_TIMEOUT_MS }, async () => this.#running).catch(() => this.#closing.abort());
   }
 
-  async #write(settings: NonNullable<Metadata['configuration']>, interval: number, signal: AbortSignal): Promise<void> {
+  async #write(settings: Settings, interval: number, signal: AbortSignal): Promise<void> {
     const { version, store } = this.#log;
     const { checkpointVersion, checkpoint, commits } = await findSegment(store, signal);
     if (version - Math.max(0, checkpointVersion) < interval) {
@@ -67,10 +76,22 @@ export class Checkpoints {
     if (segment.commits.at(-1) !== version) throw new Error('Its log has been replaced.');
     const retentionMs = durationOf(settings['delta.deletedFileRetentionDuration'] ?? 'interval 1 week');
     await writeCheckpoint(this.#log, segment, Date.now() - retentionMs, signal);
+    if (!isSet('delta.enableExpiredLogCleanup', 'false')) await this.#cleanUp(settings, signal);
+  }
+
+  async #cleanUp(settings: Settings, signal: AbortSignal): Promise<void> {
+    if (Date.now() < this.#cleanUpAt) return;
+    this.#cleanUpAt = Date.now() + CLEAN_UP_INTERVAL_MS;
+    const { store } = this.#log;
+    const retentionMs = durationOf(settings['delta.logRetentionDuration'] ?? 'interval 30 days');
+    await cleanUp(store, Date.now() - retentionMs, signal).catch((error: unknown) => {
+      // One that was cut short goes on next time.
+      if (!signal.aborted) this.#logger.warn(`The old log of ${store.name} was not deleted: ${messageOf(error)}`);
+    });
   }
 }
 
-/** Infinite if it cannot be read, since keeping the note of a removed file does no harm. */
+/** Infinite if it cannot be read, since keeping more does no harm. */
 function durationOf(text: string): number {
   const [, count, unit = ''] = /^(?:interval\s+)?(\d+)\s+([a-z]+?)s?$/.exec(text.trim().toLowerCase()) ?? [];
   return Object.hasOwn(UNIT_MS, unit) ? Number(count) * (UNIT_MS[unit] ?? 0) : Infinity;
