@@ -41,6 +41,7 @@ const slowBehaviour = [
     'behaviour/consumer': ['closing'],
     'behaviour/fetch': ['decompression-thread', 'outages'],
     'behaviour/group': ['heartbeats', 'rolling-restart', 'static-members'],
+    'behaviour/mirror': ['copying', 'faults', 'groups', 'stopping'],
     'behaviour/processing': ['slow-work'],
     'behaviour/processing/threads': ['crashes', 'modules'],
     'behaviour/share': ['locks', 'last-delivery'],

@@ -25,13 +25,14 @@ const nightly = testFiles({
   ],
   'interop/delta': ['rebalances', 's3', 's3-faults', 'spark'],
   'interop/postgres': ['faults'],
-  cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'lag-page', 'streams-guarantee'],
-  'behaviour/cli': ['dead-letters', 'stuck-group', 'walkthrough'],
+  cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'lag-page', 'mirror', 'streams-guarantee'],
+  'behaviour/cli': ['dead-letters', 'mirror', 'stuck-group', 'walkthrough'],
   'behaviour/client': ['bundled'],
   'behaviour/examples': ['offsets-in-database', 'package-notifier', 'state-over-http', 'streams'],
   'behaviour/fetch': ['decompression-thread'],
   'behaviour/group': ['rolling-restart'],
   'behaviour/share': ['locks'],
+  'behaviour/mirror': ['stopping'],
   'behaviour/streams': ['processes', 'reset', 'topic-choice', 'table-edits'],
 });
 const exclude = process.env.DROVER_TEST_QUICK ? nightly : [];

@@ -8,6 +8,7 @@ import { postgresMemory, postgresOrders, postgresSmall } from './postgres/loadin
 import { deltaMemory, deltaOrders, deltaSmall } from './delta/landing.js';
 import { deltaLog } from './delta/long-log.js';
 import { RESULTS_FILE } from './results.js';
+import { mirror } from './mirror/scenario.js';
 import type { Comparison, Scenario, Settings } from './scenario.js';
 import { assignors } from './scenarios/assignors.js';
 import { consoleConsumer } from './scenarios/console.js';
@@ -27,7 +28,7 @@ import { sales } from './scenarios/sales.js';
 import { slowHandlers } from './scenarios/slow-handlers.js';
 import { stuckRecord } from './scenarios/stuck-record.js';
 import { threads } from './scenarios/threads.js';
-import { CODECS } from './workloads.js';
+import { CODECS, events, small } from './workloads.js';
 
 const comparisons: Record<string, Comparison> = {
   consume,
@@ -64,6 +65,8 @@ const scenarios: Record<string, Scenario> = {
   'delta-orders': deltaOrders,
   'delta-memory': deltaMemory,
   'delta-log': deltaLog,
+  'mirror-small': mirror(small),
+  'mirror-events-lz4': mirror(events('lz4')),
 };
 
 /** Stands for every comparison. */

@@ -53,6 +53,7 @@ async function fromTarball(): Promise<void> {
   await check('handlers on threads', [NODE, 'threads.mjs', broker.brokers.join()]);
   await check('state across runs, from Streams and drover aggregate', [NODE, 'streams.mjs']);
   await check('the lag page, from serveLag and drover demo --serve', [NODE, 'lag-page.mjs']);
+  await check('a mirror between two brokers', [NODE, 'mirror.mjs']);
   await check('require: the same one copy as import', [NODE, 'require.cjs']);
   await check("a format's library that is missing is named", [NODE, 'schema-registry.mjs']);
   await check("a sink's library that is missing is named", [NODE, 'sinks.mjs']);

@@ -6,6 +6,7 @@ import { brokerArtifact, NEWEST, type Release } from './releases.js';
 
 const POM = join(import.meta.dirname, 'pom.xml');
 const OLD_BROKER_POM = join(import.meta.dirname, 'old-broker.pom.xml');
+const MIRROR_MAKER_POM = join(import.meta.dirname, 'mirror-maker.pom.xml');
 const TETHER = join(import.meta.dirname, 'java/Tether.java');
 const COPY_DEPENDENCIES = 'org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies';
 
@@ -32,6 +33,14 @@ export function kafkaJars(release: Release = NEWEST): string {
 
 export function copyJars(pom: string, directory: string, flags: readonly string[] = []): void {
   run('mvn', ['-B', '-q', '-f', pom, ...flags, COPY_DEPENDENCIES, `-DoutputDirectory=${directory}`]);
+}
+
+/** The same for MirrorMaker 2. */
+export function mirrorMakerJars(): string {
+  return cached('mirror-maker', [MIRROR_MAKER_POM], (directory) => {
+    console.error('Resolving MirrorMaker 2 with Maven...');
+    run('mvn', ['-B', '-q', '-f', MIRROR_MAKER_POM, COPY_DEPENDENCIES, `-DoutputDirectory=${directory}`]);
+  });
 }
 
 /**

@@ -1,5 +1,6 @@
 /** `--metrics-port`, which a command that runs for long takes. */
 import type { Command } from 'commander';
+import type { Registry } from 'prom-client';
 import { InvalidOptionError } from '../base/errors.js';
 import type { MetricsClient } from '../index.js';
 import { notEmpty, wholeNumber } from './flags.js';
@@ -10,9 +11,10 @@ export interface MetricsFlags {
   readonly metricsHost?: string;
 }
 
-export interface Monitored extends MetricsClient {
+/** A client that `registerMetrics` takes, or something with metrics of its own. */
+export type Monitored = (MetricsClient | { registerIn(registry: Registry): void }) & {
   health(): { readonly live: boolean; readonly reason: string | null };
-}
+};
 
 export function addMetricsOptions(command: Command): Command {
   return command
@@ -48,7 +50,11 @@ export async function withMetricsPort<T>(
   });
   report(`Metrics are at ${listener.url}/metrics`);
   try {
-    return await work((client) => registerMetrics(registry, (monitored = client)));
+    return await work((client) => {
+      monitored = client;
+      if ('registerIn' in client) client.registerIn(registry);
+      else registerMetrics(registry, client);
+    });
   } finally {
     await listener.close();
   }

@@ -15,6 +15,12 @@ const SELECTIONS = new Set([
   'commandConfig',
   'table',
   'schema',
+  'exclude',
+  'groups',
+  'excludeGroups',
+  'source',
+  'target',
+  'flow',
 ]);
 
 const ADVICE: readonly (readonly [argument: RegExp, advice: string])[] = [

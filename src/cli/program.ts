@@ -11,6 +11,7 @@ import { addDeadLetters } from './commands/dead-letters.js';
 import { addDemo } from './commands/demo.js';
 import { addGroups } from './commands/groups.js';
 import { addLag } from './commands/lag.js';
+import { addMirror } from './commands/mirror.js';
 import { addProduce } from './commands/produce.js';
 import { addShareConsume } from './commands/share-consume.js';
 import { addShareGroups } from './commands/share-groups.js';
@@ -80,6 +81,7 @@ function createProgram(args: readonly string[]): Command {
     addAggregate,
     addStreamsReset,
     addSink,
+    addMirror,
     addBroker,
     addDemo,
   ])

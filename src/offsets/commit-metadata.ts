@@ -14,7 +14,7 @@ import { decodeRetries, encodeRetries, withRoundedDueTime } from './retry-sectio
 
 const MAX_OFFSET = 2n ** 63n - 1n;
 /** The default of a broker's `offset.metadata.max.bytes`. */
-const USUAL_MAX_LENGTH = 4_096;
+export const USUAL_MAX_LENGTH = 4_096;
 /** The base, a section's tag and length, the map's end, and room for a section that holds one number. */
 const FIXED_BYTES = MAX_VARINT_BYTES + 4 + MAX_VARINT_BYTES + 2 + MAX_VARINT_BYTES;
 /** While records are being retried, the map leaves this much of the metadata to their counts and due times. */

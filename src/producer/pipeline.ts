@@ -1,10 +1,13 @@
 import { Alarm, now } from '../base/clock.js';
 import { TimeoutError } from '../base/errors.js';
+import type { TopicPartition } from '../base/partitions.js';
 import { deferred, type Limits } from '../base/wait.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { HeaderField } from '../records/batch-header.js';
 import { Backlog } from './backlog.js';
 import { Accumulator } from './batching/accumulator.js';
 import type { ProduceOptions } from './batching/batch.js';
+import type { WrittenPart } from './batching/encoded-batch.js';
 import type { RecordSet, SetDelivery, WrittenSet } from './batching/record-set.js';
 import { Intake } from './batching/intake.js';
 import { Deliveries, type Delivery } from './deliveries.js';
@@ -89,6 +92,26 @@ export class Pipeline {
       };
       this.#topics.use(set.topic, time);
       this.accumulator.appendSet(set, options, delivery);
+    });
+    return promise;
+  }
+
+  /**
+   * A batch that is already encoded, for a transactional caller that has loaded its codec and bounds its own memory. It is
+   * copied when this returns. Resolves to where its records were written: in several parts, if it had to be split.
+   */
+  submitEncoded(to: TopicPartition, bytes: Buffer, options: ProduceOptions): Promise<WrittenPart[]> {
+    const { promise, resolve, reject } = deferred<WrittenPart[]>();
+    const parts: WrittenPart[] = [];
+    const call = this.#deliveries.openCounting({ resolve: () => resolve(parts), reject }, 1);
+    let left = bytes.readInt32BE(HeaderField.recordCount);
+    this.#topics.use(to.topic, now());
+    this.accumulator.appendEncoded(to, bytes, options, {
+      succeed(part) {
+        parts.push(part);
+        if ((left -= part.count) === 0) call.succeed(0, part);
+      },
+      fail: (error) => call.fail(error),
     });
     return promise;
   }

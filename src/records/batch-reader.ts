@@ -130,6 +130,35 @@ export class BatchReader {
     return records;
   }
 
+  /** The bytes from the first batch that is not yet passed. */
+  get rest(): Buffer {
+    return this.#source.bytes.subarray(this.#at);
+  }
+
+  /** Of the batch that `read` would take its first record from. Undefined when `done`, and for an old format. */
+  nextHeader(): BatchHeader | undefined {
+    return this.#locating(() => this.#cursor?.header ?? this.#passToRecords());
+  }
+
+  /**
+   * Passes the batch that `nextHeader` gave, and returns it undecoded, with its CRC checked. That is a view of the
+   * response, so copy it at once. Undefined if some of the batch lies before the position.
+   */
+  takeWhole(header: BatchHeader): Buffer | undefined {
+    if (this.#cursor || header.baseOffset < this.#position) return undefined;
+    this.#locating(() => this.#check(header));
+    this.#pass(header);
+    return this.#source.view(header.start, header.end - header.start);
+  }
+
+  #locating<T>(step: () => T): T {
+    try {
+      return step();
+    } catch (error) {
+      throw error instanceof BatchFault ? this.#locate(error) : error;
+    }
+  }
+
   /** Says that `read(max)` will be called soon. */
   lookAhead(max: number): void {
     this.#ahead?.look(this.#cursor?.header.end ?? this.#at, max);

@@ -24,6 +24,7 @@ test.each([
   'sink',
   'sink delta',
   'sink postgres',
+  'mirror',
   'broker',
   'demo',
 ])('the help of drover %s has examples', async (command) => {

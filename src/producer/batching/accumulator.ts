@@ -1,11 +1,13 @@
 import { now } from '../../base/clock.js';
+import type { TopicPartition } from '../../base/partitions.js';
 import { BATCH_HEADER_BYTES } from '../../records/batch-header.js';
-import { Batch, type OutgoingRecord, type ProduceOptions } from './batch.js';
-import { RecordSetBatch, type RecordSet, type SetDelivery } from './record-set.js';
 import type { Delivery } from '../deliveries.js';
 import type { ProducerSettings } from '../options.js';
-import { PartitionQueue, type QueueOwner } from './partition-queue.js';
 import { ProducerId, type TransactionGate } from '../producer-id.js';
+import { Batch, type OutgoingRecord, type ProduceOptions } from './batch.js';
+import { EncodedBatch, type EncodedDelivery } from './encoded-batch.js';
+import { PartitionQueue, type QueueOwner } from './partition-queue.js';
+import { RecordSetBatch, type RecordSet, type SetDelivery } from './record-set.js';
 
 /** How much memory of written batches is kept for new ones. Left to V8, it causes a full collection every 64 MB. */
 const MAX_SPARE_BYTES = 4 * 1024 * 1024;
@@ -61,6 +63,17 @@ export class Accumulator implements QueueOwner {
     if (newest instanceof RecordSetBatch && newest.appendSet(set, options, delivery)) return;
     const reserved = Math.max(this.#batchSize, BATCH_HEADER_BYTES + set.size);
     this.#add(queue, RecordSetBatch, reserved).appendSet(set, options, delivery);
+  }
+
+  /** Copies a batch that is already encoded. It never waits for room. */
+  appendEncoded(
+    { topic, partition }: TopicPartition,
+    bytes: Buffer,
+    options: ProduceOptions,
+    delivery: EncodedDelivery,
+  ): void {
+    const reserved = Math.max(this.#batchSize, bytes.length);
+    this.#add(this.#queueOf(topic, partition), EncodedBatch, reserved).adopt(bytes, options, delivery);
   }
 
   #add<Made extends Batch>(

@@ -150,6 +150,12 @@ export class Batch implements TopicPartition {
     this.#isFull = true;
   }
 
+  /** In place of records that are appended one by one. */
+  protected fill(bytes: Buffer): void {
+    this.#content = bytes;
+    this.close();
+  }
+
   protected readBack(): BatchRecord[] {
     const { topic, partition } = this;
     const reader = new BatchReader(this.seal('none'), {
