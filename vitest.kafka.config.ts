@@ -32,7 +32,7 @@ const nightly = testFiles({
   'behaviour/fetch': ['decompression-thread'],
   'behaviour/group': ['rolling-restart'],
   'behaviour/share': ['locks'],
-  'behaviour/mirror': ['stopping'],
+  'behaviour/mirror': ['deleted-topics', 'stopping'],
   'behaviour/streams': ['processes', 'reset', 'topic-choice', 'table-edits'],
 });
 const exclude = process.env.DROVER_TEST_QUICK ? nightly : [];

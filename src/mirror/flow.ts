@@ -5,14 +5,18 @@ import { isLegalTopicName, MAX_TOPIC_LENGTH, type TopicPartition } from '../base
 import type { KafkaCore } from '../client/core.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { TopicMetadata } from '../cluster/metadata.js';
+import { offersVersion } from '../cluster/versions.js';
 import { formatAddress } from '../network/address.js';
 import { murmur2 } from '../producer/partitioning/key-hashes.js';
+import { JoinGroup } from '../protocol/apis/join-group.js';
 import { BrokerError, ErrorCode } from '../protocol/error-codes.js';
 import { sameClusterError } from './errors.js';
 import type { MirrorSettings, NameFilter } from './options.js';
 
 /** The shares that the work comes in, and so the most processes that can have any. Stored data depends on it. */
 export const TASK_COUNT = 12;
+
+const JOIN_OF_KAFKA_2_5 = 7;
 
 const OWN_TOPICS = '__drover-mirror-';
 export const ORIGINS_TOPIC = `${OWN_TOPICS}origins`;
@@ -48,6 +52,8 @@ export class Flow {
   readonly groupId: string;
   readonly progressTopic: string;
   readonly mapTopic: string;
+  /** Older than Kafka 2.5. */
+  readonly isTargetOld: boolean;
   readonly #isOneCluster: boolean;
 
   static async between({ source, target }: Clusters, settings: MirrorSettings, signal: AbortSignal): Promise<Flow> {
@@ -58,10 +64,18 @@ export class Flow {
       );
     const isOneCluster = from.clusterId === to.clusterId && (await haveAnythingInCommon(source, target, signal));
     if (isOneCluster && !(settings.allowSameCluster && settings.prefix !== '')) throw sameClusterError(from.clusterId);
-    return new Flow(settings, from.clusterId, to.clusterId, isOneCluster);
+    const isTargetOld = !(await offersVersion(target, JoinGroup, JOIN_OF_KAFKA_2_5, signal));
+    return new Flow(settings, from.clusterId, to.clusterId, isOneCluster, isTargetOld);
   }
 
-  private constructor(settings: MirrorSettings, sourceId: string, targetId: string, isOneCluster: boolean) {
+  private constructor(
+    settings: MirrorSettings,
+    sourceId: string,
+    targetId: string,
+    isOneCluster: boolean,
+    isTargetOld: boolean,
+  ) {
+    this.isTargetOld = isTargetOld;
     this.#isOneCluster = isOneCluster;
     this.settings = settings;
     this.sourceId = sourceId;

@@ -37,7 +37,7 @@ export class LoopGuard {
     const looped = topics.find(({ topic }) => inTarget(topic).some(isThere));
     if (!looped) return;
     // Or the mirror that should go on would be refused too.
-    await this.#ofTarget.write(this.#writer, flow.id, new Map([[flow.targetTopic(looped.topic), undefined]]));
+    await this.withdraw([flow.targetTopic(looped.topic)]);
     throw loopError(looped.topic, flow.targetId);
   }
 
@@ -45,6 +45,11 @@ export class LoopGuard {
   firstPartitionsOf({ topic, topicId, partitions }: TopicMetadata): number {
     const origin = this.#ofTarget.of(this.#flow.targetTopic(topic), this.#flow.id);
     return origin && !isOtherTopic(origin.sourceTopicId, topicId) ? origin.firstPartitions : partitions.length;
+  }
+
+  /** Takes back what was announced of these topics of the target. */
+  async withdraw(copies: readonly string[]): Promise<void> {
+    await this.#ofTarget.write(this.#writer, this.#flow.id, new Map(copies.map((copy) => [copy, undefined])));
   }
 
   /** Says on the target where these topics come from. */

@@ -1,9 +1,11 @@
+import type { Assignor } from '../assignors/assignor.js';
 import { roundRobin } from '../assignors/round-robin.js';
 import { now } from '../base/clock.js';
 import { codeOf, InvalidOptionError } from '../base/errors.js';
 import type { TopicPartition } from '../base/partitions.js';
 import { sleep } from '../base/wait.js';
 import type { KafkaCore } from '../client/core.js';
+import { NO_GENERATION } from '../group/membership.js';
 import { TASK_COUNT, type Flow } from './flow.js';
 
 const HEARTBEAT_INTERVAL_MS = 1_000;
@@ -53,8 +55,7 @@ async function beMember(target: KafkaCore, flow: Flow, listener: TaskListener, s
       sessionTimeoutMs,
       maxPollIntervalMs: Math.max(REBALANCE_TIMEOUT_MS, sessionTimeoutMs),
       heartbeatIntervalMs: Math.min(HEARTBEAT_INTERVAL_MS, Math.floor(sessionTimeoutMs / 3)),
-      // Under this name, the coordinator refuses a member that would leave some of the others' topics out.
-      partitionAssignmentStrategy: [{ ...roundRobin, name: `mirror-${flow.fingerprint}` }],
+      partitionAssignmentStrategy: [assignorFor(flow)],
     },
     { isTraced: false, isListenerBounded: true, staysWhileBusy: true },
   );
@@ -71,4 +72,27 @@ async function beMember(target: KafkaCore, flow: Flow, listener: TaskListener, s
     await listener.stop();
     await member.close({ timeoutMs: LEAVE_TIMEOUT_MS });
   }
+}
+
+/**
+ * Kafka 2.4.1 never ends the session of a new member that dies before it has fetched its assignment (KAFKA-9752), and
+ * nobody would do that member's tasks. So on an old target, the leader follows an arrival with one more rebalance, which
+ * drops whoever does not answer.
+ */
+function assignorFor(flow: Flow): Assignor {
+  let hasNewMember = false;
+  return {
+    // Under this name, the coordinator refuses a member that would leave some of the others' topics out.
+    name: `mirror-${flow.fingerprint}`,
+    assign(group) {
+      const { members } = group;
+      hasNewMember = members.length > 1 && members.some(({ generationId }) => generationId === NO_GENERATION);
+      return roundRobin.assign(group);
+    },
+    rejoinAfterMs() {
+      const isDue = hasNewMember && flow.isTargetOld;
+      hasNewMember = false;
+      return isDue ? flow.settings.sessionTimeoutMs : undefined;
+    },
+  };
 }

@@ -2,7 +2,7 @@
 import { incrementalAlterConfigs } from '../admin/configs/changes.js';
 import { describeTopicConfigs, type TopicConfigs } from '../admin/configs/descriptions.js';
 import { createPartitions, createTopics, tryCreateTopics, type NewTopic } from '../admin/topic-changes.js';
-import { ignoring, KafkaError, messageOf } from '../base/errors.js';
+import { codeOf, ignoring, KafkaError, messageOf } from '../base/errors.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { TopicMetadata } from '../cluster/metadata.js';
 import { ErrorCode, throwIfError } from '../protocol/error-codes.js';
@@ -44,8 +44,7 @@ export async function createOwnTopics(target: Cluster, flow: Flow, signal: Abort
     configs: OWN_CONFIGS,
   }));
   if (entries.length > 0) await createTopics(target, entries, { ifNotExists: true, signal });
-  await untilListed(target, [...sizes.keys()], signal);
-  for (const described of await describeTopicConfigs(target, [...sizes.keys()], { signal })) {
+  for (const described of await describeOnceListed(target, [...sizes.keys()], signal)) {
     const { topic } = described;
     const isLargeEnough = (target.metadata.topic(topic)?.partitions.length ?? 0) >= (sizes.get(topic) ?? 0);
     if (isLargeEnough && valuesOf(described).get('cleanup.policy') === 'compact') continue;
@@ -84,8 +83,7 @@ export async function prepareCopies(
       signal,
     );
   }
-  await untilListed(target, names, signal);
-  const copies = await describeTopicConfigs(target, names, { signal });
+  const copies = await describeOnceListed(target, names, signal);
   const limits = new Map<string, number>();
   for (const [index, { topic, partitions }] of topics.entries()) {
     const copy = valuesOf(copies[index]);
@@ -194,11 +192,14 @@ async function widen(target: Cluster, topic: string, totalCount: number, signal:
     throw restartError(`The target's topic '${topic}' does not have ${totalCount} partitions yet.`);
 }
 
-/** A topic that another process is just making has a name before it has partitions. */
-function untilListed(target: Cluster, topics: readonly string[], signal: AbortSignal): Promise<void> {
+/** A topic that another process is just making has a name before it has partitions, and not on all brokers at once. */
+function describeOnceListed(target: Cluster, topics: readonly string[], signal: AbortSignal): Promise<TopicConfigs[]> {
   return target.retry("describe the target's topics", { signal }, async (signal) => {
     for (const { topic, errorCode } of await target.refresh(topics, { signal }))
       throwIfError(errorCode, `describe the target's topic '${topic}'`);
+    return describeTopicConfigs(target, topics, { signal }).catch((error: unknown) => {
+      throw codeOf(error) === 'UNKNOWN_TOPIC_OR_PARTITION' ? restartError(messageOf(error), error) : error;
+    });
   });
 }
 

@@ -19,6 +19,7 @@ import type { TopicMetadata } from '../cluster/metadata.js';
 import { isStalled, stallReason } from '../fetch/context.js';
 import { Copier } from './copying/copier.js';
 import { Resuming } from './copying/resuming.js';
+import { sweepDeletedTopics } from './deleted-topics.js';
 import { MirrorError } from './errors.js';
 import { TASK_COUNT, type Clusters, type Flow } from './flow.js';
 import { GroupSync, type SyncResult } from './groups/group-sync.js';
@@ -150,7 +151,7 @@ export class Worker implements AsyncDisposable {
           errors: [error],
         };
       });
-      await this.#noteSynced(result);
+      await this.#noteSynced(result, signal);
       for (const error of result.errors)
         this.#parts.clusters.target.warnings.warn(
           `${messageOf(error)} Records are still copied, and it is tried again.`,
@@ -160,11 +161,12 @@ export class Worker implements AsyncDisposable {
     }
   }
 
-  async #noteSynced({ groups, changes }: SyncResult): Promise<void> {
+  async #noteSynced({ groups, changes }: SyncResult, signal: AbortSignal): Promise<void> {
     await this.#store.noteTranslated(
       this.#writer,
       changes.filter(({ source }) => this.#owns(source)),
     );
+    signal.throwIfAborted();
     this.groups = groups;
   }
 
@@ -172,7 +174,7 @@ export class Worker implements AsyncDisposable {
   async #finish(signal: AbortSignal): Promise<void> {
     await this.#refresh(signal);
     const result = await this.#groupSync.sync(partitionsIn(this.#topics), signal);
-    await this.#noteSynced(result);
+    await this.#noteSynced(result, signal);
     throwWorst(result.errors);
   }
 
@@ -210,6 +212,12 @@ export class Worker implements AsyncDisposable {
         signal,
       );
     await this.#trim(signal);
+    const owns = (source: TopicPartition): boolean => this.#owns(source);
+    await sweepDeletedTopics(
+      { flow, clusters, store: this.#store, writer: this.#writer, loops: this.#loops, owns },
+      topics,
+      signal,
+    );
     this.#warnOfWaits();
   }
 

@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startKafka, type KafkaCluster } from '../../scripts/kafka/cluster.js';
+import { JoinGroup } from '../../src/protocol/apis/join-group.js';
+import { SyncGroup } from '../../src/protocol/apis/sync-group.js';
 import { newFolder } from '../support/folder.js';
 import { startJavaClients } from '../support/java/java-clients.js';
 import { createTopic, eventually, newKafka, uniqueName } from '../support/kafka.js';
@@ -12,6 +14,7 @@ import {
 } from '../support/mirror/evidence.js';
 import { Pair } from '../support/mirror/mirrors.js';
 import { drover, type Child } from '../support/process.js';
+import { startProxy } from '../support/proxy/proxy.js';
 import { range } from '../support/records.js';
 import { PASSWORD, startSecuredKafka, type SecuredKafka } from '../support/security/secured-kafka.js';
 
@@ -119,7 +122,7 @@ describe.each(['Kafka 2.4 to a secured cluster', 'a secured cluster to Kafka 2.4
       const before = await eventually(committed, PATIENTLY);
       const stuck = async () => (await committed()).filter((offset, index) => offset < before[index] + 30n);
       const said = () => started.map(({ process, stderr }) => `exit code ${process.exitCode}: ${stderr}`).join('\n');
-      await eventually(async () => expect(await stuck(), said()).toEqual([]));
+      await eventually(async () => expect(await stuck(), said()).toEqual([]), PATIENTLY);
     };
     const enough = new AbortController();
     const writing = write({ rounds: Infinity, signal: enough.signal });
@@ -152,6 +155,40 @@ describe.each(['Kafka 2.4 to a secured cluster', 'a secured cluster to Kafka 2.4
   });
 });
 
+// That release never ends the session of such a member (KAFKA-9752).
+test.each(['leader', 'follower'])(
+  'on Kafka 2.4, a new %s that dies before it has its tasks is replaced',
+  async (role) => {
+    const pair = new Pair(secured.plaintext, old.brokers);
+    const { source, target, topic } = pair;
+    await pair.createSource({ partitions: 2 });
+    const first = drover.start(pair.args());
+    await eventually(() => assertCopied(source, target, topic));
+    const startHeld = async () => {
+      const proxy = await startProxy(pair.to);
+      const [join, sync] = [proxy.holdRequests(JoinGroup), proxy.holdRequests(SyncGroup)];
+      const child = drover.start(pair.args('--target', proxy.brokers.join()).toSpliced(3, 2));
+      await join.reached;
+      return { proxy, join, sync, child };
+    };
+    const arrivals = await Promise.all([startHeld(), startHeld()]);
+    // Both get into one generation, since the group waits for the first process.
+    await first.stop('SIGKILL');
+    for (const { join } of arrivals) join.release();
+    const syncs = await Promise.all(arrivals.map(({ sync }) => sync.reached));
+    const leader = syncs.findIndex(({ request }) => request.assignments.length === 2);
+    expect(leader).not.toBe(-1);
+    const [killed, survivor] = (leader === 0) === (role === 'leader') ? arrivals : arrivals.toReversed();
+
+    await killed.child.stop('SIGKILL');
+    await killed.proxy.close();
+    survivor.sync.release();
+
+    await writeTransactions(source, { topic, partitions: 2 });
+    await eventually(() => assertCopied(source, target, topic), { timeoutMs: 75_000 });
+  },
+);
+
 test('messages of the old formats are copied as records', async () => {
   for (const version of ['0.9.0', '0.10.2']) {
     const pair = new Pair(old.brokers, secured.plaintext);
@@ -178,7 +215,9 @@ test('a topic that is remade on Kafka 2.4, which has no topic ids, stops the cop
 
 test('three clusters with one id, as container images start them, are neither one cluster nor a loop', async () => {
   const [second, third] = await Promise.all([startKafka(), startKafka()]);
-  onTestFinished(async () => void (await Promise.all([second.close(), third.close()])));
+  onTestFinished(async () => {
+    await Promise.all([second.close(), third.close()]);
+  });
   const chain = [secured.plaintext, second.brokers, third.brokers, secured.plaintext];
   const [first, next, back] = range(0, 3).map((index) => new Pair(chain[index], chain[index + 1]));
   const options = { include: [first.topic] };

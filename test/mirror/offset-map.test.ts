@@ -99,9 +99,18 @@ test('progress is stored as the manual describes', () => {
   ];
   const map = { firstPage: 1, nextPage: 2, links: [{ number: 1, end: 5n, offset: 9n }], runs };
   const names = { sourceCluster: 'c', sourceTopic: 't', sourceTopicId: 's', targetTopicId: 'd' };
-  const stored = encodeProgress({ ...names, position: 207n, leaderEpoch: 0, maxTimestamp: -1, targetEnd: 203n, map });
+  const stored = encodeProgress({
+    ...names,
+    position: 207n,
+    leaderEpoch: 0,
+    maxTimestamp: -1,
+    targetEnd: 203n,
+    map,
+    missingSince: 300,
+    isSourceDeleted: true,
+  });
   expect(stored.toString('hex')).toBe(
-    '01 0163 0174 0173 0164 cf01 01 00 cb01 01 02 01 010509 02 0500c801 010101'.replaceAll(' ', ''),
+    '01 0163 0174 0173 0164 cf01 01 00 cb01 01 02 01 010509 02 0500c801 010101 ac02 01'.replaceAll(' ', ''),
   );
 });
 

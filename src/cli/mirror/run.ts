@@ -106,6 +106,10 @@ async function copy(mirror: Mirror, flags: MirrorFlags, signal: AbortSignal): Pr
   const translated = status.groups.filter(({ state }) => state === 'translated').length;
   for (const { groupId, state } of untilEnd ? status.groups : [])
     if (NOT_TRANSLATED[state]) report(`Group '${groupId}' ${NOT_TRANSLATED[state]}.`);
+  if (untilEnd && flags.groups !== undefined && status.groups.length === 0)
+    report(
+      'No group that matches --groups has offsets in these topics. Check the names, and the right to describe groups.',
+    );
   const summary = `Copied ${counted(status.records, 'record')} of ${counted(status.partitions.length, 'partition')}, and translated ${counted(translated, 'group')}.`;
   await print(json ? jsonText(toJsonValue(status)) : summary);
 }

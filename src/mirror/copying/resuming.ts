@@ -91,7 +91,16 @@ export class Resuming {
       sourceTopicId: this.#source.metadata.topicId(source.topic),
       targetTopicId: this.#target.metadata.topicId(target.topic),
     };
-    const fresh = { ...topics, position: log.start, leaderEpoch: -1, maxTimestamp: -1, targetEnd: 0n, map: EMPTY_MAP };
+    const fresh = {
+      ...topics,
+      position: log.start,
+      leaderEpoch: -1,
+      maxTimestamp: -1,
+      targetEnd: 0n,
+      map: EMPTY_MAP,
+      missingSince: 0,
+      isSourceDeleted: false,
+    };
     if (!progress) return isAdded ? { ...fresh, position: 0n } : fresh;
 
     const isTargetRemade = isOtherTopic(progress.targetTopicId, topics.targetTopicId);
@@ -146,7 +155,7 @@ function sourceChange(
   if (stored.sourceCluster !== now.sourceCluster || stored.sourceTopic !== now.sourceTopic) {
     return `The copy of the source's topic '${source.topic}' was begun from '${stored.sourceTopic}' of cluster ${stored.sourceCluster}, and the source is cluster ${now.sourceCluster}.`;
   }
-  if (log.isRefilled || isOtherTopic(stored.sourceTopicId, now.sourceTopicId))
+  if (stored.isSourceDeleted || log.isRefilled || isOtherTopic(stored.sourceTopicId, now.sourceTopicId))
     return `The source's topic '${source.topic}' was deleted and made anew since it was copied.`;
   if (!isTruncated && stored.position <= log.end) return undefined;
   return `The source's ${partitionName(source)} was made anew or cut short: it no longer has all that was copied, up to offset ${stored.position}.`;

@@ -51,7 +51,7 @@ export class GroupSync {
     this.#store = store;
   }
 
-  /** One round, for these partitions of the source. */
+  /** One round, for these partitions of the source. If the signal aborts once it writes, it resolves to what it has done. */
   async sync(sources: readonly TopicPartition[], signal: AbortSignal): Promise<SyncResult> {
     const { wanted, failures } = await this.#readSource(sources, signal);
     const byPartition = groupBy(wanted, ({ source }) => partitionName(source));
@@ -68,7 +68,7 @@ export class GroupSync {
       try {
         groups.push({ groupId, state: await this.#write(groupId, ofGroup, changes, signal) });
       } catch (error) {
-        signal.throwIfAborted();
+        if (signal.aborted) break;
         failures.set(groupId, error);
       }
     }
@@ -121,7 +121,8 @@ export class GroupSync {
     this.#ahead = new Map();
     for (const [index, source] of sources.entries()) {
       const progress = stored[index];
-      if (!progress || isOtherTopic(progress.sourceTopicId, cluster.metadata.topicId(source.topic))) continue;
+      if (!progress || progress.isSourceDeleted) continue;
+      if (isOtherTopic(progress.sourceTopicId, cluster.metadata.topicId(source.topic))) continue;
       const target = this.#flow.targetOf(source);
       // Behind the last marker a group shows no lag, but that marker may be yet to come.
       const targetEnd = progress.targetEnd < targetEndOf(target) ? progress.targetEnd : targetEndOf(target);
@@ -155,29 +156,28 @@ export class GroupSync {
     const stored = await fetchCommittedOffsets(coordinator, null, { requireStable: false, signal });
     const readAt = now();
     const present = new Map(stored.map((commit) => [partitionName(commit), commit]));
-    let hasRun = false;
+    const further: TopicPartition[] = [];
     const due = wanted.flatMap(({ source, to }) => {
       const { offset = null, metadata = '' } = present.get(partitionName(this.#flow.targetOf(source))) ?? {};
       const isThere = (commit?: Commit): boolean => commit?.offset === offset && commit.metadata === metadata;
       if (!to || isThere(to)) return [];
       // A reset on the source is followed backwards only over the mirror's own commit.
       const mayWrite = offset === null || to.offset > offset || isThere(this.#store.translatedOf(source).get(groupId));
-      hasRun ||= !mayWrite;
+      if (!mayWrite) further.push(source);
       return mayWrite ? { groupId, source, commit: to } : [];
     });
     const offsets = due.map(({ source, commit }) => ({ ...this.#flow.targetOf(source), ...commit }));
     const onTimeout = (): KafkaError => new TimeoutError(`Could not set the offsets of group '${groupId}' in time.`);
     if (now() - readAt > FRESH_FOR_MS) throw onTimeout();
     try {
-      await scoped({ signals: [signal], timeoutMs: FRESH_FOR_MS, onTimeout }, (signal) =>
-        storeOffsets(coordinator, offsets, { signal }),
-      );
+      // A stop waits for the answer, or this commit would later be taken for the group's own.
+      await scoped({ timeoutMs: FRESH_FOR_MS, onTimeout }, (signal) => storeOffsets(coordinator, offsets, { signal }));
     } catch (error) {
       if (HAS_MEMBERS.has(codeOf(error) ?? '')) return 'active';
       throw error;
     }
     changes.push(...due);
     if (wanted.some(({ to, isAhead = false }) => isAhead || !to)) return 'waiting';
-    return hasRun ? 'moved' : 'translated';
+    return further.length > 0 ? 'moved' : 'translated';
   }
 }

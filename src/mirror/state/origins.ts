@@ -31,8 +31,8 @@ export interface Origin {
 export class Origins {
   readonly #cluster: Cluster;
   readonly #tail: LogTail;
-  /** By topic, then by the mirror's id. */
-  readonly #known = new Map<string, Map<string, Origin>>();
+  /** By topic, then by the mirror's id. Decoded on use, so that one that is unreadable stops only the mirrors of its topic. */
+  readonly #known = new Map<string, Map<string, Buffer>>();
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -42,7 +42,8 @@ export class Origins {
 
   /** What was noted of an earlier topic with this name does not count. */
   of(topic: string, id: string): Origin | undefined {
-    const origin = this.#known.get(topic)?.get(id);
+    const value = this.#known.get(topic)?.get(id);
+    const origin = value && readOrigin(new FieldReader(value, ORIGINS_TOPIC));
     return origin && !isOtherTopic(origin.topicId, this.#cluster.metadata.topicId(topic)) ? origin : undefined;
   }
 
@@ -83,9 +84,9 @@ export class Origins {
 
   #apply(key: string, value: Buffer | null): void {
     const [topic = '', id = ''] = key.split(':');
-    const byMirror = this.#known.get(topic) ?? new Map<string, Origin>();
+    const byMirror = this.#known.get(topic) ?? new Map<string, Buffer>();
     this.#known.set(topic, byMirror);
-    if (value) byMirror.set(id, readOrigin(new FieldReader(value, ORIGINS_TOPIC)));
+    if (value) byMirror.set(id, Buffer.from(value));
     else byMirror.delete(id);
   }
 }

@@ -18,6 +18,10 @@ export interface Progress {
   /** Where the target's log should end: behind the last copied record, and its transaction's marker. */
   readonly targetEnd: bigint;
   readonly map: MapHead;
+  /** Since when the source has denied having the topic, or 0. */
+  readonly missingSince: number;
+  /** That lasted so long that the map was removed. */
+  readonly isSourceDeleted: boolean;
 }
 
 /** Up to here, the target holds nothing that is unaccounted for. Another's record may have come before the last marker. */
@@ -37,6 +41,8 @@ export function encodeProgress(progress: Progress): Buffer {
     progress.maxTimestamp + 1,
     progress.targetEnd,
     ...headFields(progress.map),
+    progress.missingSince,
+    Number(progress.isSourceDeleted),
   ]);
 }
 
@@ -51,5 +57,7 @@ export function readProgress(fields: FieldReader): Progress {
     maxTimestamp: fields.number() - 1,
     targetEnd: fields.bigint(),
     map: readHead(fields),
+    missingSince: fields.number(),
+    isSourceDeleted: fields.number() === 1,
   };
 }

@@ -67,6 +67,17 @@ export class Store {
     return this.#progress.get(PROGRESS + this.#nameOf(source));
   }
 
+  /** All progress that has been read, but for that of another source cluster or prefix. */
+  stored(): Update[] {
+    const { sourceId, settings } = this.#flow;
+    return [...this.#progress].flatMap(([key, progress]) => {
+      const source = { topic: progress.sourceTopic, partition: Number(key.slice(key.lastIndexOf('-') + 1)) };
+      const isOfFlow =
+        progress.sourceCluster === sourceId && key === PROGRESS + settings.prefix + partitionName(source);
+      return isOfFlow ? { source, progress } : [];
+    });
+  }
+
   /** By group. */
   translatedOf(source: TopicPartition): ReadonlyMap<string, Commit> {
     return this.#translated.get(this.#nameOf(source)) ?? new Map();
@@ -142,6 +153,14 @@ export class Store {
       return extended;
     });
     for (const { source, progress } of stored) this.#progress.set(PROGRESS + this.#nameOf(source), progress);
+  }
+
+  /** Deletes the progress of partitions whose maps are empty. */
+  async forget(writer: Writer, sources: readonly TopicPartition[]): Promise<void> {
+    if (sources.length === 0) return;
+    const items = sources.map((source) => ({ source, key: PROGRESS + this.#nameOf(source) }));
+    await writer.transaction((tx) => this.#put(tx, items, ({ key }) => [key, null]));
+    for (const { key } of items) this.#progress.delete(key);
   }
 
   async noteTranslated(writer: Writer, changes: readonly Translated[]): Promise<void> {

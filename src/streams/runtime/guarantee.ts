@@ -1,13 +1,12 @@
 /** Which guarantee a program runs under, and what its user is told when the brokers refuse transactions. */
 import { now } from '../../base/clock.js';
 import { codeOf, InvalidOptionError, isRetriable, KafkaError, messageOf } from '../../base/errors.js';
-import { VERSION } from '../../base/version.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { offersVersion } from '../../cluster/versions.js';
 import type { ProducerCore } from '../../producer/core.js';
 import { producerRules } from '../../producer/options.js';
-import { ApiVersions } from '../../protocol/apis/api-versions.js';
 import { TxnOffsetCommit } from '../../protocol/apis/txn-offset-commit.js';
-import { ErrorCode, throwIfError } from '../../protocol/error-codes.js';
+import { ErrorCode } from '../../protocol/error-codes.js';
 import { FIRST_VERSION_WITH_MEMBER } from '../../protocol/transaction-versions.js';
 import type { InstanceParts, Program } from './parts.js';
 
@@ -67,14 +66,7 @@ export async function startTransactions(
 }
 
 function takesOffsetsInTransactions(cluster: Cluster, signal: AbortSignal): Promise<boolean> {
-  const action = "read the brokers' versions";
-  return cluster.retry(action, { signal }, async (signal) => {
-    const request = { clientSoftwareName: 'drover-kafka', clientSoftwareVersion: VERSION };
-    const { errorCode, apiKeys } = await cluster.sendToAny(ApiVersions, request, { signal, maxVersion: 3 });
-    throwIfError(errorCode, action);
-    const newest = apiKeys.find(({ apiKey }) => apiKey === TxnOffsetCommit.key)?.maxVersion ?? -1;
-    return newest >= FIRST_VERSION_WITH_MEMBER.TxnOffsetCommit;
-  });
+  return offersVersion(cluster, TxnOffsetCommit, FIRST_VERSION_WITH_MEMBER.TxnOffsetCommit, signal);
 }
 
 /** A log that is degraded lacks a broker, which may come back. Without the right to describe it, it is 'unknown'. */

@@ -71,6 +71,11 @@ test('a difference and a refusal end with 1, and --json gives the figures', asyn
   expect(await pair.command('--until-end', '--allow-foreign-writes')).toMatchObject({ exitCode: 0 });
 });
 
+test('a migration says so when --groups matches no group', async () => {
+  const pair = await newPair();
+  expect((await pair.command('--until-end', '--groups', 'biling')).stderr).toContain('No group that matches --groups');
+});
+
 test("an mm2.properties runs, under MirrorMaker's names", async () => {
   const pair = await newPair();
   const alias = uniqueName('old');

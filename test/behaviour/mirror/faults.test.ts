@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { TASK_COUNT } from '../../../src/mirror/flow.js';
+import { DescribeConfigs } from '../../../src/protocol/apis/admin/describe-configs.js';
 import { EndTxn } from '../../../src/protocol/apis/end-txn.js';
 import { Metadata } from '../../../src/protocol/apis/metadata.js';
 import { Produce } from '../../../src/protocol/apis/produce.js';
+import { ErrorCode } from '../../../src/protocol/error-codes.js';
 import { eventually, newKafka, warningsOf } from '../../support/kafka.js';
 import { assertCopied, writeTransactions } from '../../support/mirror/evidence.js';
 import { newPair } from '../../support/mirror/mirrors.js';
@@ -86,6 +88,30 @@ test('a commit that arrives once another process has claimed the task fails, tho
   await write();
   await copied();
   expect(await zombie.stop()).toMatchObject({ exitCode: 0 });
+});
+
+test('it waits for topics that another process is just making', async () => {
+  const { pair, write, copied, proxy } = await behindProxy();
+  await write();
+  proxy.onResponse(
+    Metadata,
+    ({ response }) => {
+      for (const topic of response.topics)
+        Object.assign(topic, { errorCode: ErrorCode.LEADER_NOT_AVAILABLE, partitions: [] });
+    },
+    { when: ({ response }) => response.topics.some(({ name }) => name.endsWith(pair.id)), times: 3 },
+  );
+  proxy.onResponse(
+    DescribeConfigs,
+    ({ response }) => {
+      for (const result of response.results) result.errorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    },
+    { times: 1 },
+  );
+
+  await pair.mirror({}, { target: newKafka({ brokers: proxy.brokers }) }).run({ untilEnd: true });
+
+  await copied();
 });
 
 test('a partition of the source that has no leader holds up no other', async () => {

@@ -1,9 +1,12 @@
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { decodeCommitMetadata, encodeCommitMetadata } from '../../../src/offsets/commit-metadata.js';
 import { FinishedMap } from '../../../src/offsets/finished-map.js';
-import { eventually, uniqueName, warningsOf } from '../../support/kafka.js';
+import { OffsetCommit } from '../../../src/protocol/apis/offset-commit.js';
+import { eventually, newKafka, uniqueName, warningsOf } from '../../support/kafka.js';
 import { assertTranslated, heldIn, scatterGroups, writeTransactions } from '../../support/mirror/evidence.js';
 import { newPair, SIDES } from '../../support/mirror/mirrors.js';
+import { startProxy } from '../../support/proxy/proxy.js';
 import { range, readToEnd } from '../../support/records.js';
 
 /** A pair whose source has ten records, which lie one further on in the target from the sixth. */
@@ -107,6 +110,22 @@ test('a reset on the source is followed back, but not once the group has run on 
   expect(await translate()).toMatchObject({ state: 'moved', offset: 9 });
   await commit(pair.source, 1);
   expect(await translate()).toMatchObject({ state: 'moved', offset: 9 });
+});
+
+test('a commit that the mirror makes as it stops is not taken for a run on the target', async () => {
+  const { pair, groupId, commit, translate } = await withGroup();
+  await commit(pair.source, 4);
+  const proxy = await startProxy(pair.to);
+  const answer = proxy.holdResponses(OffsetCommit);
+  const { mirror } = pair.start({ groups: [groupId] }, { target: newKafka({ brokers: proxy.brokers }) });
+  await answer.reached;
+  const closing = mirror.close();
+  await setImmediate();
+  answer.release();
+  await closing;
+
+  await commit(pair.source, 2);
+  expect(await translate()).toMatchObject({ state: 'translated', offset: 2 });
 });
 
 test('a group with members on the target is left alone', async () => {

@@ -187,3 +187,18 @@ test('a second process with the same id and other topics is refused', async () =
   await expect.poll(() => mirror.status().problem).toBeNull();
   await expect(pair.copy({ prefix: 'other.', sessionTimeoutMs: 1_000 })).rejects.toThrow('an id of its own');
 });
+
+test("a newer version's note of origin stops only the mirrors of its topic", async () => {
+  const pair = new Pair(brokers, (await otherCluster()).brokers);
+  const note = (topic) =>
+    pair.target.producer().send({ topic: '__drover-mirror-origins', key: `${topic}:${pair.id}`, value: Buffer.of(2) });
+  await pair.createSource();
+  await pair.copy();
+
+  await note('another');
+  await pair.write(['a']);
+  expect(await pair.copy()).toMatchObject({ records: 1 });
+
+  await note(pair.topic);
+  await expect(pair.copy()).rejects.toMatchObject({ code: 'MIRROR_STATE_UNREADABLE' });
+});
