@@ -26,6 +26,7 @@ const dropIn: Plugin = {
 await build({ ...options, entryPoints: [join(READERS, '*.ts')] });
 await build({ ...options, entryPoints: [join(import.meta.dirname, 'postgres/*-postgres.ts')] });
 await build({ ...options, entryPoints: [join(import.meta.dirname, 'delta/drover-delta.ts')] });
+await build({ ...options, entryPoints: [join(import.meta.dirname, 'share/drover-share.ts')] });
 await build({
   ...options,
   entryPoints: ['', '-each', '-writer'].map((kind) => ({

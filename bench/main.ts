@@ -29,6 +29,8 @@ import { slowHandlers } from './scenarios/slow-handlers.js';
 import { stuckRecord } from './scenarios/stuck-record.js';
 import { threads } from './scenarios/threads.js';
 import { CODECS, events, small } from './workloads.js';
+import { share } from './share/scenario.js';
+import { CODECS } from './workloads.js';
 
 const comparisons: Record<string, Comparison> = {
   consume,
@@ -47,6 +49,7 @@ const scenarios: Record<string, Scenario> = {
   kafkajs,
   'slow-handlers': slowHandlers,
   'stuck-record': stuckRecord,
+  share,
   console: consoleConsumer,
   assignors,
   rebalance,

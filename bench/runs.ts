@@ -24,11 +24,16 @@ export function runContender(program: string, job: ReadJob): unknown {
   if (program !== 'java') return resultOf(process.execPath, nodeArguments(program, job), TIMEOUT_MS);
   const { brokers, topic, groupId, partitions, records, warmUpSeconds = [] } = job;
   const args = [brokers.join(), topic, groupId, partitions, records, warmUpSeconds].flat().map(String);
+  return runJavaClient(javaSource('Reader'), args);
+}
+
+/** Runs a Java program as an application would run. */
+export function runJavaClient(source: string, args: readonly string[]): unknown {
   // Only the jars that an application would have: searching the broker's too would delay its start.
   const jars = readdirSync(kafkaJars()).filter((name) => CLIENT_JARS.test(name));
   const classPath = jars.map((name) => join(kafkaJars(), name)).join(delimiter);
   // The JVM's default collector: the parallel one takes about as much CPU, in twice the memory.
-  const all = javaArguments(javaSource('Reader'), args, 'defaults');
+  const all = javaArguments(source, args, 'defaults');
   return resultOf(
     'java',
     all.map((argument) => argument.replace(join(kafkaJars(), '*'), () => classPath)),
