@@ -40,6 +40,10 @@ export async function startBrokers(
         'group.consumer.session.timeout.ms': timing.sessionTimeoutMs,
         'group.consumer.max.session.timeout.ms': timing.sessionTimeoutMs,
         'group.consumer.heartbeat.interval.ms': timing.heartbeatIntervalMs,
+        'share.coordinator.state.topic.min.isr': 2,
+        'group.share.session.timeout.ms': timing.sessionTimeoutMs,
+        'group.share.heartbeat.interval.ms': timing.heartbeatIntervalMs,
+        'group.share.record.lock.duration.ms': 15_000,
         'num.network.threads': 1,
         'num.io.threads': 2,
         // The checker reads every commit that was ever made.

@@ -8,7 +8,7 @@ import { cameTrue, retried } from './patience.js';
 import { Proxy } from './proxy.js';
 import { BROKERS, consumerNames, PRODUCER, schedule, type ScheduleOptions, type Step } from './schedule.js';
 import { Witness } from './witness.js';
-import { groups, inputsOf, topics } from './workload.js';
+import { groups, inputsOf, queue, topics } from './workload.js';
 
 const PARTITIONS = 4;
 
@@ -20,7 +20,7 @@ export interface RunOptions extends ScheduleOptions {
 export async function conduct(options: RunOptions, directory: string): Promise<void> {
   const { seed, rate, timing } = options;
   const record = recorder(directory, 'conductor');
-  record({ type: 'run', version: HISTORY_VERSION, seed, groups, resumeWithinMs: timing.resumeWithinMs });
+  record({ type: 'run', version: HISTORY_VERSION, seed, groups, queue, resumeWithinMs: timing.resumeWithinMs });
   const proxy = new Proxy();
   const { cluster, proxied } = await startBrokers(join(directory, 'brokers'), proxy, timing);
   const witness = new Witness(cluster.brokers, join(directory, 'witness.log'));
@@ -77,6 +77,7 @@ async function perform(stage: Stage, options: RunOptions, record: Recorder): Pro
   // Each further time is for what the one before sent through a repartition topic.
   const passes = Math.max(...groups.map((group) => inputsOf(group).length));
   for (let pass = 0; pass < passes; pass++) await untilCommitted(witness, await endsOfInputs(), 0, resumeWithinMs);
+  await cameTrue(async () => (await witness.shareLag(queue.id)) === 0, resumeWithinMs);
   await Promise.all([...clients.values()].map((client) => client.stop('SIGTERM')));
 }
 

@@ -1,7 +1,7 @@
 import { openSync, readdirSync, readFileSync, writeSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Fault } from './schedule.js';
-import type { Group } from './workload.js';
+import type { Group, Queue } from './workload.js';
 
 export const HISTORY_VERSION = 1;
 const EXTENSION = '.jsonl';
@@ -13,7 +13,7 @@ export interface Position {
 }
 
 type ConductorEvent =
-  | { type: 'run'; version: number; seed: number; groups: readonly Group[]; resumeWithinMs: number }
+  | { type: 'run'; version: number; seed: number; groups: readonly Group[]; queue?: Queue; resumeWithinMs: number }
   /** Recorded when it is lifted. */
   | { type: 'fault'; fault: Fault; since: number; tookEffect: boolean }
   /** The last fault of a round was lifted at `since`. These were the end offsets a moment later. */

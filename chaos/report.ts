@@ -5,6 +5,7 @@ import { resumptions } from './checker/liveness.js';
 const BREACHES_SHOWN = 10;
 
 export function report({ facts, violations }: Verdict): string {
+  const { queue } = facts.run;
   const planned = facts.all('fault');
   const faults = planned.filter(({ tookEffect }) => tookEffect);
   const kinds = [...groupBy(faults, ({ fault }) => fault.kind)].map(([kind, same]) => `${kind} ${same.length}`);
@@ -18,6 +19,11 @@ export function report({ facts, violations }: Verdict): string {
     `Seed ${facts.run.seed}: ${faults.length} of ${planned.length} faults took effect: ${kinds.sort().join(', ')}.`,
     `Records: ${count('acknowledged')} acknowledged, ${count('aborted')} aborted. Handler calls: ${count('start')}. ` +
       `Committed offsets: ${count('commit')}. Calls of onAssigned: ${count('assigned')}; of onLost: ${count('lost')}.`,
+    ...(queue
+      ? [
+          `Share group: ${facts.calls(queue.id).length} handler calls, ${facts.records(queue.deadLetter).length} dead letters.`,
+        ]
+      : []),
     `Seconds until all had resumed, by round and sorted: ${seconds.join(', ')}.`,
     ...Object.keys(rules).flatMap((rule) => {
       const found = breaches.get(rule) ?? [];

@@ -59,6 +59,11 @@ export class Witness {
     return this.#ask('committed', { names: [group] });
   }
 
+  /** How many records a share group has not finished. A partition whose lag is unknown counts as one. */
+  shareLag(group: string): Promise<number> {
+    return this.#ask('shareLag', { names: [group] });
+  }
+
   /** Writes the committed records of these topics, and all commits of offsets, as a history. */
   read(topics: readonly string[], file: string): Promise<void> {
     return this.#ask('read', { names: topics, file });

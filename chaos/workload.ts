@@ -44,7 +44,27 @@ export const groups: readonly Group[] = [
   { id: 'joining', kind: 'joining', protocol: 'cooperative', input: AMOUNTS, output: 'regions' },
 ];
 
-export const topics = [EVENTS, AMOUNTS, SALES, ...groups.flatMap((group) => ('output' in group ? [group.output] : []))];
+/** A share group. It commits no offsets and keeps no order, so only the rules of delivery hold for it. */
+export interface Queue {
+  readonly id: string;
+  readonly input: string;
+  readonly deadLetter: string;
+}
+
+export const queue: Queue = { id: 'queue', input: EVENTS, deadLetter: 'queue-dead-letters' };
+
+/** Every attempt at these fails in the share group. */
+export function isPoison({ amount }: Input): boolean {
+  return amount % 50 === 0;
+}
+
+export const topics = [
+  EVENTS,
+  AMOUNTS,
+  SALES,
+  queue.deadLetter,
+  ...groups.flatMap((group) => ('output' in group ? [group.output] : [])),
+];
 
 /** All that a group reads, in the order in which a record passes through. */
 export function inputsOf({ id, kind, input }: Group): string[] {

@@ -1,6 +1,6 @@
 import type { History } from '../history.js';
 import { commitsAdvance, commitsCoverFinishedWork } from './commits.js';
-import { handled, onlyCommitted, written } from './delivery.js';
+import { handled, handledOrDeadLettered, onlyCommitted, written } from './delivery.js';
 import { Facts } from './facts.js';
 import { noClientFails, readingResumes, somethingHappened } from './liveness.js';
 import { keysDoNotOverlap, keysKeepOrder, onlyWhileOwned } from './order.js';
@@ -10,6 +10,7 @@ import { copiesAreExact, joinedTotalsAreExact, totalsAreExact, windowsAreExact }
 export const rules = {
   written,
   handled,
+  'queue-handled': handledOrDeadLettered,
   'not-aborted': onlyCommitted,
   'commit-finished': commitsCoverFinishedWork,
   'commit-forward': commitsAdvance,

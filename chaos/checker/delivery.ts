@@ -24,10 +24,22 @@ export function* handled(facts: Facts): Iterable<string> {
   }
 }
 
+/** The share group has handled each record in the log, or has written it to its dead-letter topic. */
+export function* handledOrDeadLettered(facts: Facts): Iterable<string> {
+  const { queue } = facts.run;
+  if (!queue) return;
+  const letters = byId(facts.inputs(queue.deadLetter));
+  for (const [id, record] of byId(facts.inputs(queue.input))) {
+    if (facts.finishedAt(queue.id, id) === Infinity && !letters.has(id))
+      yield `${queue.id} neither finished nor dead-lettered ${id} at ${place(record)}`;
+  }
+}
+
 /** Whatever a handler saw is in the committed log, at that very offset. */
 export function* onlyCommitted(facts: Facts): Iterable<string> {
   const aborted = new Set(facts.all('aborted').map(({ id }) => id));
-  for (const { id: group, input } of facts.run.groups) {
+  const { groups, queue } = facts.run;
+  for (const { id: group, input } of queue ? [...groups, queue] : groups) {
     const log = byId(facts.inputs(input));
     for (const seen of [...facts.calls(group), ...facts.all('processed').filter((entry) => entry.group === group)]) {
       const record = log.get(seen.id);

@@ -2,7 +2,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { serde, type ConsumerEvents, type ConsumerRecord, type Kafka, type TopicPartition } from 'drover-kafka';
 import { aggregator, count, last, max, Streams, sum, tumbling, type StreamRecord } from 'drover-kafka/streams';
-import { accountOf, groups, isCustomer, orderOf, regionOf, WINDOW_MS, type Group, type Input } from '../workload.js';
+import {
+  accountOf,
+  groups,
+  isCustomer,
+  isPoison,
+  orderOf,
+  queue,
+  regionOf,
+  WINDOW_MS,
+  type Group,
+  type Input,
+} from '../workload.js';
 import { connect, launch, record, serve } from './harness.js';
 
 const { commitIntervalMs, maxPollIntervalMs, transactionTimeoutMs, sessionTimeoutMs, heartbeatIntervalMs } =
@@ -21,7 +32,11 @@ const parallel = {
 
 let calls = 0;
 
-async function handle(group: Group, input: ConsumerRecord<unknown, Input>, work: () => Promise<void>): Promise<void> {
+async function handle(
+  group: Pick<Group, 'id'>,
+  input: ConsumerRecord<unknown, Input>,
+  work: () => Promise<void>,
+): Promise<void> {
   const call = calls++;
   const { partition, offset, value } = input;
   record({ type: 'start', group: group.id, call, id: value.id, partition, offset: Number(offset) });
@@ -164,12 +179,35 @@ function aggregate(kafka: Kafka, group: Group, output: string): Promise<void> {
   return app.run();
 }
 
-async function member(group: Group, signal: AbortSignal): Promise<void> {
-  const kafka = connect(group.id);
+function work(kafka: Kafka): Promise<void> {
+  const worker = kafka.shareConsumer({
+    groupId: queue.id,
+    topics: [queue.input],
+    autoOffsetReset: 'earliest',
+    maxPollIntervalMs,
+    value: serde.json<Input>(),
+  });
+  return worker.run(
+    (input, { signal }) =>
+      handle(queue, input, async () => {
+        await unevenWork(signal);
+        if (isPoison(input.value)) throw new Error('This record fails on purpose.');
+      }),
+    { ...parallel, retry: { attempts: 3, backoffMs: 50 }, onFailure: { deadLetter: queue.deadLetter } },
+  );
+}
+
+async function member(groupId: string, take: (kafka: Kafka) => Promise<void>, signal: AbortSignal): Promise<void> {
+  const kafka = connect(groupId);
   // Unlike an abort, which waits for the last commit as long as any other, this has one deadline for everything.
   signal.addEventListener('abort', () => void kafka.close());
-  await read(kafka, group);
+  await take(kafka);
   await kafka.close();
 }
 
-serve(Object.fromEntries(groups.map((group) => [group.id, (signal: AbortSignal) => member(group, signal)])));
+serve({
+  ...Object.fromEntries(
+    groups.map((group) => [group.id, (signal: AbortSignal) => member(group.id, (kafka) => read(kafka, group), signal)]),
+  ),
+  [queue.id]: (signal) => member(queue.id, work, signal),
+});

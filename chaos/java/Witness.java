@@ -54,6 +54,7 @@ public class Witness {
       case "moveLeaders" -> moveLeaders(names);
       case "ends" -> ends(names);
       case "committed" -> committed(names.get(0));
+      case "shareLag" -> shareLag(names.get(0));
       case "read" -> read(names, command.get("file").asText());
       default -> throw new IllegalArgumentException("There is no such command: " + command.get("do"));
     };
@@ -97,6 +98,12 @@ public class Witness {
       if (stored != null) positions.add(position(partition, stored.offset()));
     });
     return positions;
+  }
+
+  private static long shareLag(String group) throws Exception {
+    var result = admin.listShareGroupOffsets(Map.of(group, new ListShareGroupOffsetsSpec()));
+    var partitions = result.partitionsToOffsetInfo(group).get().values();
+    return partitions.stream().mapToLong(info -> info == null ? 1 : info.lag().orElse(1L)).sum();
   }
 
   /** Writes these topics' committed records, and every commit of every group, as a history. */

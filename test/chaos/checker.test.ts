@@ -30,6 +30,14 @@ const firstWindow = (run: Run, ids: string[]) =>
   change(run.kafka, { topic: 'windows' }, { value: { ids, window: { start: 0, end: 2_000 } } });
 const earlyCommit = (run: Run, offset: number, map = '') => run.kafka.unshift(commit('parallel', offset, 35, map));
 
+/** A share group that has handled a1 and a2, and has these dead letters. */
+function withQueue(run: Run, letters: string[]) {
+  change(run.conductor, { type: 'run' }, { queue: { id: 'queue', input: 'in', deadLetter: 'letters' } });
+  run.survivor.push(...call('queue', 'a1', 300), ...call('queue', 'a2', 310), ...call('queue', 'b1', 320, false));
+  for (const id of letters)
+    run.kafka.push({ type: 'record', at: 330, topic: 'letters', partition: 0, offset: 0, key: 'b', value: { id } });
+}
+
 const planted: [string, string[], (run: Run) => unknown][] = [
   ['an acknowledged record that is elsewhere', ['written'], (run) => change(run.producer, { id: 'b1' }, { offset: 7 })],
   [
@@ -47,6 +55,15 @@ const planted: [string, string[], (run: Run) => unknown][] = [
     'a record whose only call failed',
     ['handled', 'commit-finished'],
     (run) => change(run.killed, { type: 'end', call: 20 }, { finished: false }),
+  ],
+  ['a record that a share group dropped', ['queue-handled'], (run) => withQueue(run, [])],
+  [
+    'an aborted record in a share group, but not a dead letter',
+    ['not-aborted'],
+    (run) => {
+      withQueue(run, ['b1']);
+      run.survivor.push(...call('queue', 'x', 340));
+    },
   ],
   ['an aborted record in a handler', ['not-aborted'], (run) => run.survivor.push(...call('parallel', 'x', 185))],
   [
