@@ -71,7 +71,13 @@ export type { ShareConsumer } from './share/share-consumer.js';
 export { DeliveryLimitError } from './share/errors.js';
 export type { AcknowledgementFailedEvent, ShareConsumerEvents } from './share/events.js';
 export type { ShareConsumerMetrics } from './share/metrics.js';
-export type { AcknowledgeType, ShareConsumerOptions, ShareRecord, ShareRunOptions } from './share/options.js';
+export type {
+  AcknowledgeType,
+  ShareConsumerOptions,
+  SharePollOptions,
+  ShareRecord,
+  ShareRunOptions,
+} from './share/options.js';
 
 export { listDeadLetters, type DeadLetterSummary } from './dead-letters/list.js';
 export type { DeadLetterOptions } from './dead-letters/read.js';

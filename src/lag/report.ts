@@ -63,6 +63,8 @@ export interface PartitionLag extends TopicPartition, LagFigures {
   readonly committedOffset: bigint | null;
   /** Of the first record that the group has yet to process. Null if there is none, or it could not be read. */
   readonly oldestUnreadOffset: bigint | null;
+  /** Only of a share group, where `lagSeconds` is a lower bound: the upper one. */
+  readonly lagSecondsAtMost?: number;
   readonly startOffset: bigint | null;
   /** The high watermark. */
   readonly endOffset: bigint | null;

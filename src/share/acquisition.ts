@@ -19,7 +19,7 @@ export interface Acquisition {
   readonly locks: Lock[];
   /** Markers and gaps, and what could not be read. */
   readonly unused: OffsetRange[];
-  readonly failure: Failure | undefined;
+  readonly failure?: Failure;
 }
 
 export function readAcquisition(

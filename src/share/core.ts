@@ -17,21 +17,21 @@ import { ActiveReader } from '../reading/active-reader.js';
 import { CLOSE_TIMEOUT_MS, closeDrainMs } from '../reading/close-time.js';
 import { healthIn, type ConsumerHealth, type ConsumerState } from '../reading/health.js';
 import { Lifecycle } from '../reading/lifecycle.js';
-import type { PollOptions } from '../reading/options.js';
 import { untilClosed, type Closable } from '../reading/own-caller.js';
 import { Subscription } from '../reading/subscription.js';
 import type { FetchedRecord } from '../records/record.js';
 import type { Telemetry } from '../tracing/telemetry.js';
 import { Tracer } from '../tracing/tracer.js';
 import type { Acquisition } from './acquisition.js';
-import { DeliveryLimitError, droppedAdvice, lockLostError } from './errors.js';
+import { givenUpError, lockLostError } from './errors.js';
 import { shareEventNames, type ShareConsumerEvents } from './events.js';
 import { ShareFetcher } from './fetcher.js';
 import { GroupConfigs } from './group-configs.js';
+import { LastDeliveries } from './last-deliveries.js';
 import { placeOfLock, type Lock } from './locks.js';
 import { ShareMember } from './member.js';
 import { ShareSensors, type ShareConsumerMetrics } from './metrics.js';
-import type { AnyShareConsumerOptions, ShareRunOptions } from './options.js';
+import type { AnyShareConsumerOptions, SharePollOptions, ShareRunOptions } from './options.js';
 import type { ShareParts, Taker } from './parts.js';
 import { SharePoller } from './poller.js';
 import { RecordQueue } from './queue.js';
@@ -52,6 +52,7 @@ export class ShareConsumerCore implements Closable, ShareParts {
   readonly events: Events<ShareConsumerEvents>;
   readonly fetcher: ShareFetcher;
   readonly queue: RecordQueue;
+  readonly lastDeliveries: LastDeliveries;
   readonly poller: SharePoller;
   readonly #sensors = new ShareSensors();
   readonly #tracer: Tracer | undefined;
@@ -99,8 +100,8 @@ export class ShareConsumerCore implements Closable, ShareParts {
       member: this.#member,
       demand: () => {
         // What made the reader fail has been released, and would use up its deliveries at once.
-        const { records = 0, waitMs } =
-          lifecycle.isClosing || lifecycle.fatal || queue.hasFailure ? {} : (this.#taker?.demand ?? {});
+        const isStopped = lifecycle.isClosing || lifecycle.fatal !== undefined || queue.hasFailure;
+        const { records = 0, waitMs } = isStopped || this.lastDeliveries.isSaving ? {} : (this.#taker?.demand ?? {});
         return { records: records - queue.size, waitMs, bytesPerRecord: queue.bytesPerRecord };
       },
       isOnHold: (partition) => queue.onHold.has(partition),
@@ -116,6 +117,7 @@ export class ShareConsumerCore implements Closable, ShareParts {
       onDeadLetter: (event) => events.emit('deadLetter', event),
       onSkip: (event) => events.emit('skip', event),
     });
+    this.lastDeliveries = new LastDeliveries(this, this.#resolver);
     this.poller = new SharePoller(this, this.#resolver, (locks) => {
       const why = `the record was not acknowledged within maxPollIntervalMs (${settings.maxPollIntervalMs} ms)`;
       this.#announce(
@@ -128,22 +130,19 @@ export class ShareConsumerCore implements Closable, ShareParts {
   async run(handler: (record: never, context: never) => unknown, options: ShareRunOptions<never>): Promise<void> {
     checkValue('The handler given to run()', handler, callback);
     const { cluster, lifecycle, events } = this;
-    const run = {
-      settings: shareRunSettings(options, this.settings),
-      resolver: this.#resolver,
-      handler: handler as Handler,
-    };
+    const settings = shareRunSettings(options, this.settings);
+    const resolver = this.#resolver;
     const parts = {
       cluster,
       lifecycle,
-      resolver: run.resolver,
+      resolver,
       tracer: this.#tracer,
-      source: new ShareSource(this, run),
+      source: new ShareSource(this, settings, resolver),
     };
-    await new Run({ ...parts, onRetry: (event) => events.emit('retry', event) }, run.settings, run.handler).run();
+    await new Run({ ...parts, onRetry: (event) => events.emit('retry', event) }, settings, handler as Handler).run();
   }
 
-  async poll(options: PollOptions): Promise<FetchedRecord[]> {
+  async poll(options: SharePollOptions): Promise<FetchedRecord[]> {
     const records = await this.poller.poll(options);
     if (records.length > 0) this.#tracer?.received(records);
     return records;
@@ -189,9 +188,8 @@ export class ShareConsumerCore implements Closable, ShareParts {
 
   release(lock: Lock): void {
     if (lock.isLast && lock.code === undefined) {
-      const place = placeOfLock(lock);
-      const error = new DeliveryLimitError(place, droppedAdvice(place));
-      this.cluster.logger.warn(error.message, { ...place, error });
+      const error = givenUpError(lock);
+      this.cluster.logger.warn(error.message, { ...placeOfLock(lock), error });
     }
     lock.acknowledge(AcknowledgeCode.RELEASE);
     this.fetcher.stepSoon();
@@ -247,7 +245,7 @@ export class ShareConsumerCore implements Closable, ShareParts {
     const { locks } = acquisition;
     const redelivered = locks.reduce((sum, { deliveryCount }) => sum + Number(deliveryCount > 1), 0);
     this.#sensors.redelivered += redelivered;
-    this.queue.add(acquisition);
+    this.lastDeliveries.admit(acquisition, this.#taker?.onFailure);
     this.#taker?.onAcquired?.(locks);
     if (redelivered === 0 || now() - this.#limitsReadAt < LIMITS_MAX_AGE_MS) return;
     this.#limitsReadAt = now();

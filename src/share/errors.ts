@@ -1,5 +1,6 @@
 import { KafkaError, messageOf } from '../base/errors.js';
 import { partitionName, type PartitionOffset } from '../base/partitions.js';
+import { placeOfLock, type Lock } from './locks.js';
 
 /** A record has had the last delivery that its share group allows, and was not handled. */
 export class DeliveryLimitError extends KafkaError {
@@ -20,12 +21,15 @@ export class DeliveryLimitError extends KafkaError {
   }
 }
 
-/** What to tell the user of a record that the group gives up. */
-export function droppedAdvice({ topic, partition, offset }: PartitionOffset): string {
-  return (
-    'It was not handled, and the group does not deliver it again. It is still in the topic: ' +
-    `drover consume --topic ${topic} --partition ${partition} --offset ${offset} --max-messages 1`
-  );
+/** For a last delivery that ends without the record being handled. */
+export function givenUpError(lock: Lock, cause?: unknown): DeliveryLimitError {
+  const place = placeOfLock(lock);
+  const { topic, partition, offset } = place;
+  const where =
+    lock.keptIn === undefined
+      ? `It is still in its topic: drover consume --topic ${topic} --partition ${partition} --offset ${offset} --max-messages 1`
+      : `It is kept in the topic '${lock.keptIn}': drover dead-letters --topic ${lock.keptIn} --list`;
+  return new DeliveryLimitError(place, `It was not handled, and the group does not deliver it again. ${where}`, cause);
 }
 
 export function lockLostError(why: string, cause?: unknown): KafkaError {

@@ -4,7 +4,7 @@
  */
 import { incrementalAlterConfigs } from '../admin/configs/changes.js';
 import { describeConfigs, describeConfigsAt, type ConfigEntry } from '../admin/configs/descriptions.js';
-import { codeOf, ignoring, KafkaError } from '../base/errors.js';
+import { codeOf, ignoring, KafkaError, messageOf } from '../base/errors.js';
 import type { Coordinator } from '../cluster/coordinator.js';
 import { formatAddress } from '../network/address.js';
 import { ListGroups } from '../protocol/apis/admin/list-groups.js';
@@ -13,7 +13,7 @@ import { ShareFetch } from '../protocol/apis/share/share-fetch.js';
 import { ShareGroupDescribe } from '../protocol/apis/share/share-group-describe.js';
 import { ErrorCode } from '../protocol/error-codes.js';
 import type { ShareSettings } from './settings.js';
-import { storeStartAtEnd } from './start-offsets.js';
+import { LATER_TOPICS_WHOLE, storeStartAtEnd } from './start-offsets.js';
 
 /** The first that can limit the records of a fetch, and renew locks. */
 export const SHARE_FETCH_VERSION = 2;
@@ -28,10 +28,13 @@ const DEFAULT_DELIVERY_LIMIT = 5;
 
 type Configs = readonly ConfigEntry[];
 
-interface Difference {
-  readonly option: string;
+interface Change {
   readonly name: string;
   readonly wanted: string;
+}
+
+interface Difference extends Change {
+  readonly option: string;
   readonly found: ConfigEntry | undefined;
 }
 
@@ -74,10 +77,8 @@ export class GroupConfigs {
           });
       }
     });
-    if ((this.#settings.autoOffsetReset ?? valueOf(configs, CONFIG_OF_OPTION.autoOffsetReset)) !== 'latest') return;
-    this.#isCreating = true;
-    await storeStartAtEnd(this.#coordinator, this.#settings);
-    this.#isCreating = false;
+    const reset = configs.find(({ name }) => name === CONFIG_OF_OPTION.autoOffsetReset);
+    if ((this.#settings.autoOffsetReset ?? optionValueOf(reset)) === 'latest') await this.#startAtEnd(reset);
   }
 
   /** Kafka cannot set a config only if it is unset. So of two new members that disagree, one finds out here, before it fetches. */
@@ -90,6 +91,24 @@ export class GroupConfigs {
   /** The limits may be changed while the group runs. */
   async refreshLimits(): Promise<void> {
     await this.#noteLimits(await this.#read());
+  }
+
+  async #startAtEnd(reset: ConfigEntry | undefined): Promise<void> {
+    const { cluster } = this.#coordinator;
+    this.#isCreating = true;
+    // Only once the start is stored, or a member that joined in between would read the backlog.
+    if ((await storeStartAtEnd(this.#coordinator, this.#settings)) && reset?.source !== 'group') {
+      await this.#set([{ name: CONFIG_OF_OPTION.autoOffsetReset, wanted: LATER_TOPICS_WHOLE }]).catch(
+        (error: unknown) => {
+          if (codeOf(error) !== 'GROUP_AUTHORIZATION_FAILED') throw error;
+          cluster.logger.warn(
+            `The group will skip the first records of a topic that is made later. ${messageOf(error)}`,
+            { error },
+          );
+        },
+      );
+    }
+    this.#isCreating = false;
   }
 
   async #noteLimits(configs: Configs): Promise<void> {
@@ -155,7 +174,7 @@ export class GroupConfigs {
     }
   }
 
-  async #set(differences: readonly Difference[]): Promise<void> {
+  async #set(differences: readonly Change[]): Promise<void> {
     const set = Object.fromEntries(differences.map(({ name, wanted }) => [name, wanted]));
     try {
       await incrementalAlterConfigs(this.#coordinator.cluster, [{ ...this.#resource, set }], {});
@@ -173,7 +192,8 @@ export class GroupConfigs {
       const name = CONFIG_OF_OPTION[option];
       const wanted = this.#settings[option];
       const found = configs.find((entry) => entry.name === name);
-      return wanted === undefined || wanted.toLowerCase() === found?.value?.toLowerCase()
+      return wanted === undefined ||
+        [found?.value, optionValueOf(found)].some((value) => value?.toLowerCase() === wanted.toLowerCase())
         ? []
         : { option, name, wanted, found };
     });
@@ -182,7 +202,8 @@ export class GroupConfigs {
   #refuse(differences: readonly Difference[]): void {
     if (differences.length === 0) return;
     const facts = differences.map(
-      ({ option, name, wanted, found }) => `${name}=${found?.value ?? ''}, but ${option} is '${wanted}'`,
+      ({ option, name, wanted, found }) =>
+        `${name}=${found?.value ?? ''}${found?.value === LATER_TOPICS_WHOLE ? ", which stands for 'latest'" : ''}, but ${option} is '${wanted}'`,
     );
     throw new KafkaError(
       'GROUP_CONFIG_MISMATCH',
@@ -191,7 +212,7 @@ export class GroupConfigs {
     );
   }
 
-  #mendingCommand(differences: readonly Difference[]): string {
+  #mendingCommand(differences: readonly Change[]): string {
     const configs = differences.map(({ name, wanted }) => `${name}=${wanted}`).join(',');
     return `${this.#command('configs')} --alter --entity-type groups --entity-name ${this.#quotedGroup} --add-config ${configs}`;
   }
@@ -204,6 +225,10 @@ export class GroupConfigs {
     const { groupId } = this.#settings;
     return /^[\w.-]+$/.test(groupId) ? groupId : `'${groupId.replaceAll("'", "'\\''")}'`;
   }
+}
+
+function optionValueOf(config: ConfigEntry | undefined): string | undefined {
+  return config?.value === LATER_TOPICS_WHOLE ? 'latest' : (config?.value ?? undefined);
 }
 
 function valueOf(configs: Configs, name: string): string | undefined {

@@ -1,4 +1,4 @@
-import { messageOf } from '../base/errors.js';
+import { codeOf, messageOf } from '../base/errors.js';
 import { FAILURES_BEFORE_WARNING } from '../base/logger.js';
 import { partitionName } from '../base/partitions.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -64,7 +64,9 @@ export class AssignedLeaders {
   }
 
   failed(partition: SharePartition, error: unknown, time: number): void {
-    const failures = (this.#failing.get(partition)?.failures ?? 0) + 1;
+    // A group that starts by duration gets this code until the partition has a record, which is no fault.
+    const most = codeOf(error) === 'OFFSET_NOT_AVAILABLE' ? FAILURES_BEFORE_WARNING - 1 : Infinity;
+    const failures = Math.min(most, (this.#failing.get(partition)?.failures ?? 0) + 1);
     this.#failing.set(partition, { failures, error, retryAt: time + this.#cluster.backoff(failures) });
     if (failures >= FAILURES_BEFORE_WARNING)
       this.#cluster.warnings.warn(

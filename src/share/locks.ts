@@ -31,6 +31,8 @@ export class Lock {
   /** The leader has taken its acknowledgement. */
   isStored = false;
   isLost = false;
+  /** The topic that has a copy of the record, after a last delivery. */
+  keptIn: string | undefined;
   /** The session that holds it, until its acknowledgement is sent or it is lost. */
   holder: { acknowledged(lock: Lock): void } | undefined;
   previous: Lock | undefined;

@@ -3,7 +3,7 @@ import type { ConnectionOptions } from '../cluster/options.js';
 import type { AutoOffsetReset } from '../fetch/offset-reset.js';
 import type { DeserializationPolicy } from '../processing/failure-policy.js';
 import type { RunOptions } from '../processing/options.js';
-import type { TopicSerdes } from '../reading/options.js';
+import type { PollOptions, TopicSerdes } from '../reading/options.js';
 import type { ConsumerRecord } from '../records/record.js';
 import type { Serde } from '../records/serde.js';
 
@@ -58,6 +58,12 @@ export type AnyShareConsumerOptions = ShareConsumerOptions<
   unknown,
   readonly string[] | Readonly<Record<string, TopicSerdes>>
 >;
+
+/** Options of a share consumer's `poll`. */
+export interface SharePollOptions extends PollOptions {
+  /** The most records to acquire, if that is fewer than `maxPollRecords`. */
+  readonly maxRecords?: number;
+}
 
 /** The options of a consumer's `run`, but for those that need an order. */
 export type ShareRunOptions<R = unknown> = Omit<RunOptions<R>, 'orderBy' | 'untilEnd'>;

@@ -4,11 +4,10 @@ import { illegalStateError } from '../base/errors.js';
 import { partitionName } from '../base/partitions.js';
 import { abortable } from '../base/wait.js';
 import type { FailureResolver } from '../processing/failure-policy.js';
-import type { PollOptions } from '../reading/options.js';
 import type { BadRecordPolicy, Reader, ReaderHealth } from '../reading/record-source.js';
 import type { FetchedRecord } from '../records/record.js';
 import { CODE_OF, type Lock } from './locks.js';
-import type { AcknowledgeType } from './options.js';
+import type { AcknowledgeType, SharePollOptions } from './options.js';
 import type { ShareParts, Taker } from './parts.js';
 import type { Ask } from './queue.js';
 
@@ -26,6 +25,7 @@ export class SharePoller implements Reader, Taker {
   #handedOutAt = Infinity;
   /** Set while a call waits. */
   #deadline: number | undefined;
+  #maxRecords = 0;
 
   /** `onOverdue` gets the locks of records that the caller has kept for too long. */
   constructor(parts: ShareParts, resolver: FailureResolver, onOverdue: (locks: Lock[]) => void) {
@@ -40,7 +40,7 @@ export class SharePoller implements Reader, Taker {
   get demand(): Taker['demand'] {
     // A call that has records to return needs no more.
     if (this.#deadline === undefined || this.#parts.queue.size > 0) return { records: 0 };
-    return { records: this.#parts.settings.maxPollRecords, waitMs: Math.max(0, this.#deadline - now()) };
+    return { records: this.#maxRecords, waitMs: Math.max(0, this.#deadline - now()) };
   }
 
   health(): ReaderHealth {
@@ -54,7 +54,11 @@ export class SharePoller implements Reader, Taker {
     return -Infinity;
   }
 
-  async poll({ timeoutMs = DEFAULT_TIMEOUT_MS, signal }: PollOptions): Promise<FetchedRecord[]> {
+  async poll({
+    timeoutMs = DEFAULT_TIMEOUT_MS,
+    maxRecords = Infinity,
+    signal,
+  }: SharePollOptions): Promise<FetchedRecord[]> {
     const { lifecycle, active, fetcher, settings } = this.#parts;
     lifecycle.throwIfEnded();
     signal?.throwIfAborted();
@@ -62,6 +66,7 @@ export class SharePoller implements Reader, Taker {
     this.#parts.serve(this);
     active.register(this);
     const deadline = (this.#deadline = now() + timeoutMs);
+    this.#maxRecords = Math.min(maxRecords, settings.maxPollRecords);
     try {
       if (typeof settings.onDeserializationError === 'object') await abortable(this.#checkPolicy(), signal);
       for (;;) {
@@ -119,10 +124,11 @@ export class SharePoller implements Reader, Taker {
   }
 
   #take(): FetchedRecord[] {
-    const { queue, fetcher, settings } = this.#parts;
+    const { queue, fetcher, lastDeliveries } = this.#parts;
     const records: FetchedRecord[] = [];
+    if (lastDeliveries.isSaving) return records;
     fetcher.expire(now());
-    for (let next; records.length < settings.maxPollRecords && (next = queue.peek(this.#onBadRecord));) {
+    for (let next; records.length < this.#maxRecords && (next = queue.peek(this.#onBadRecord));) {
       queue.shift();
       next.lock.isTaken = true;
       this.#unanswered.set(next.record, next.lock);
@@ -136,7 +142,7 @@ export class SharePoller implements Reader, Taker {
   /** Returns the locks of the records that the caller has. */
   #releaseAll(): Lock[] {
     const held = [...this.#unanswered.values()];
-    for (const lock of [...held, ...this.#parts.queue.takeAll().map(({ lock }) => lock)]) this.#parts.release(lock);
+    for (const lock of [...held, ...this.#parts.queue.takeAll()]) this.#parts.release(lock);
     return held;
   }
 }

@@ -12,7 +12,7 @@ import { DeserializingSlice, RecordSlice } from '../reading/record-slice.js';
 import type { Failure, Resolution } from '../reading/record-source.js';
 import type { FetchedRecord } from '../records/record.js';
 import type { Acquisition } from './acquisition.js';
-import { DeliveryLimitError, droppedAdvice } from './errors.js';
+import { givenUpError } from './errors.js';
 import { placeOfLock, type Lock, type SharePartition } from './locks.js';
 import type { ShareSettings } from './settings.js';
 
@@ -77,7 +77,7 @@ export class RecordQueue {
       .find(Boolean);
   }
 
-  add({ partition, records, locks, failure }: Acquisition): void {
+  add({ partition, records, locks, failure }: Omit<Acquisition, 'unused'>): void {
     if (failure) this.#failure ??= failure;
     if (records.length === 0) return;
     const bytes = records.reduce(
@@ -89,11 +89,6 @@ export class RecordQueue {
     const waiting = { partition, slice: this.#sliceOf(partition, records), locks };
     if (locks.some(({ isLast }) => isLast)) this.#waiting.unshift(waiting);
     else this.#waiting.push(waiting);
-  }
-
-  /** Puts one record, which has been through its serdes, back at the front. */
-  giveBack({ record, lock }: Delivery): void {
-    this.#waiting.unshift({ partition: lock.partition, slice: new RecordSlice([record]), locks: [lock] });
   }
 
   /** Shows the next record. Those that cannot be deserialized go to `onBadRecord` on the way. */
@@ -116,17 +111,9 @@ export class RecordQueue {
     this.#shown = undefined;
   }
 
-  /** Empties the queue. */
-  takeAll(): Delivery[] {
-    const all = this.#waiting.flatMap(({ slice, locks }) =>
-      locks.flatMap((lock, index) => {
-        const record = slice.records[index];
-        if (!record || index < slice.next) return [];
-        if (slice instanceof DeserializingSlice && index >= slice.ready)
-          Object.assign(record, { key: record.rawKey, value: record.rawValue });
-        return { record, lock };
-      }),
-    );
+  /** Empties the queue, and returns the locks that were in it. */
+  takeAll(): Lock[] {
+    const all = this.#waiting.flatMap(({ slice, locks }) => locks.slice(slice.next));
     this.#waiting = [];
     return all;
   }
@@ -197,7 +184,7 @@ export class RecordQueue {
   /** The record is released, not rejected: a member with a newer serde may be able to read it. */
   #stopAt(lock: Lock, error: unknown): void {
     const place = placeOfLock(lock);
-    const failure = { error: lock.isLast ? new DeliveryLimitError(place, droppedAdvice(place), error) : error };
+    const failure = { error: lock.isLast ? givenUpError(lock, error) : error };
     if (lock.isLast && this.#failure)
       this.#parts.cluster.logger.warn(messageOf(failure.error), { ...place, ...failure });
     this.#failure ??= failure;

@@ -1,14 +1,14 @@
 import { illegalStateError } from '../base/errors.js';
-import { checkOptions, checkValue, limitRules, oneOf, waitRules } from '../base/options.js';
+import { checkOptions, checkValue, integer, limitRules, oneOf, waitRules } from '../base/options.js';
 import type { WaitOptions } from '../base/wait.js';
 import type { HandlerContext } from '../processing/options.js';
 import type { ConsumerHealth } from '../reading/health.js';
-import type { PollOptions } from '../reading/options.js';
 import type { ShareConsumerCore } from './core.js';
 import type { ShareConsumerEvents } from './events.js';
 import type { ShareConsumerMetrics } from './metrics.js';
-import type { AcknowledgeType, ShareRecord, ShareRunOptions } from './options.js';
+import type { AcknowledgeType, SharePollOptions, ShareRecord, ShareRunOptions } from './options.js';
 
+const pollRules = { ...limitRules, maxRecords: integer(1) };
 const typeRule = oneOf('accept', 'release', 'reject');
 
 /** @internal */
@@ -44,8 +44,8 @@ export class ShareConsumer<R extends ShareRecord<unknown, unknown> = ShareRecord
   }
 
   /** Acquires up to `maxPollRecords`, or none if the time runs out. Acknowledge each before the next call. */
-  async poll(options: PollOptions = {}): Promise<R[]> {
-    checkOptions('poll', options, limitRules);
+  async poll(options: SharePollOptions = {}): Promise<R[]> {
+    checkOptions('poll', options, pollRules);
     return (await this.#core.poll(options)) as ShareRecord<unknown, unknown>[] as R[];
   }
 

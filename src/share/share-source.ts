@@ -3,24 +3,20 @@
  *
  * - The run's appetite is the fetcher's demand. When the run ends, all that it has not finished is released.
  * - A record whose lock is lost becomes void, since the group delivers it again.
- * - The group drops a record that is not acknowledged on its last delivery, and its handler may be what ended the
- *   process on the earlier ones. So `onFailure` is asked first, and a dead letter is written without a further attempt.
- *   Only where the policy would keep nothing does the handler get a last try. If that fails, the run's error says so.
+ * - A record that keeps coming back is a suspect: it may be what ends the process. So it never runs during a fetch, which
+ *   could bring a last delivery that the crash would drop before `LastDeliveries` has saved it.
  */
 import { now } from '../base/clock.js';
 import { illegalStateError } from '../base/errors.js';
-import { partitionName, placeOf } from '../base/partitions.js';
-import type { Handler } from '../processing/driver.js';
+import { placeOf } from '../base/partitions.js';
 import type { FailureResolver, Policy } from '../processing/failure-policy.js';
-import { Context } from '../processing/handler-call.js';
 import type { RunSettings } from '../processing/settings.js';
 import { AcknowledgeCode } from '../protocol/apis/share/share-acknowledge.js';
-import { withinDeadline } from '../reading/lifecycle.js';
 import { deserializeAgain } from '../reading/record-slice.js';
 import type { Failure, InFlight, NextRecord, Outcome, Reader, RecordSource } from '../reading/record-source.js';
 import type { FetchedRecord } from '../records/record.js';
-import { DeliveryLimitError, droppedAdvice } from './errors.js';
-import { CODE_OF, placeOfLock, type Lock, type SharePartition } from './locks.js';
+import { DeliveryLimitError, givenUpError } from './errors.js';
+import { CODE_OF, type Lock, type SharePartition } from './locks.js';
 import { Pace } from './pace.js';
 import type { ShareParts, Taker } from './parts.js';
 import type { Ask, Delivery } from './queue.js';
@@ -28,33 +24,30 @@ import { TakenRecords, type TakenHost } from './taken-records.js';
 
 /** Enough for one fetch to be under way while the handlers work through the one before. */
 const FETCHES_AHEAD = 2;
-
-export interface RunContext {
-  readonly settings: RunSettings;
-  readonly resolver: FailureResolver;
-  readonly handler: Handler;
-}
+/** A second delivery is usual after a restart. */
+const SUSPECT_FROM_DELIVERY = 3;
 
 export class ShareSource implements RecordSource, Taker, TakenHost {
+  readonly onFailure: Policy;
   readonly #parts: ShareParts;
-  readonly #run: RunContext;
+  readonly #concurrency: number;
   readonly #pace: Pace;
   readonly #partitions = new Map<SharePartition, TakenRecords>();
   readonly #onBadRecord: Ask;
-  /** Last deliveries that the policy has left to the handler. */
-  readonly #last = new WeakSet<Lock>();
+  /** Until they are acknowledged, lost, or seen to fail without ending the process. */
+  readonly #suspects = new Set<Lock>();
   #reader: Reader | undefined;
   #shown: Delivery | undefined;
   /** The run has asked for a record, and there was none. */
   #hasFreeHandler = false;
-  /** The dead letter of a last delivery is on its way. No handler starts meanwhile, since it might end the process. */
-  #isSaving = false;
 
-  constructor(parts: ShareParts, run: RunContext) {
+  constructor(parts: ShareParts, settings: RunSettings, resolver: FailureResolver) {
+    this.onFailure = settings.onFailure;
     this.#parts = parts;
-    this.#run = run;
-    this.#pace = new Pace({ ...run.settings, maxAhead: parts.settings.maxPollRecords * FETCHES_AHEAD });
-    this.#onBadRecord = this.#asking(run.settings.onDeserializationError);
+    this.#concurrency = settings.concurrency;
+    this.#pace = new Pace({ ...settings, maxAhead: parts.settings.maxPollRecords * FETCHES_AHEAD });
+    this.#onBadRecord = (error, { record }) =>
+      resolver.resolve(settings.onDeserializationError, { record, error, attempts: 1 });
   }
 
   get partitions(): TakenRecords[] {
@@ -71,10 +64,10 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
 
   get demand(): Taker['demand'] {
     const { fetcher, queue } = this.#parts;
-    if (!this.#reader?.expectsRecords) return { records: 0 };
+    if (!this.#reader?.expectsRecords || this.#hasSuspect()) return { records: 0 };
     // A record in back-off takes no handler.
     const running = this.partitions.reduce((sum, { deliveries, retrying }) => sum + deliveries.size - retrying.size, 0);
-    const free = this.#hasFreeHandler ? Math.max(1, this.#run.settings.concurrency - running) : 0;
+    const free = this.#hasFreeHandler ? Math.max(1, this.#concurrency - running) : 0;
     return {
       records: this.#pace.startableSoon({
         free,
@@ -98,12 +91,14 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
   }
 
   next(): NextRecord | undefined {
-    const { queue, fetcher } = this.#parts;
-    const delivery = (this.#shown = this.#peek());
+    const { queue, fetcher, lastDeliveries } = this.#parts;
+    if (lastDeliveries.isSaving) return undefined;
+    const delivery = (this.#shown = queue.peek(this.#onBadRecord));
+    if (delivery && this.#suspects.has(delivery.lock) && fetcher.isFetching) return undefined;
     if (delivery) return { partition: this.#takenOf(delivery.lock.partition), record: delivery.record };
     const failure = queue.takeFailure();
     if (failure) throw failure.error;
-    this.#hasFreeHandler = !this.#isSaving;
+    this.#hasFreeHandler = true;
     fetcher.stepSoon();
     return undefined;
   }
@@ -114,19 +109,17 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
 
   async end(failure: Failure | undefined): Promise<void> {
     const { lifecycle, active, fetcher, queue } = this.#parts;
-    const unfinished = this.partitions.flatMap(({ deliveries }) => [...deliveries.values()]);
+    const unfinished = this.partitions.flatMap(({ deliveries }) => Array.from(deliveries.values(), ({ lock }) => lock));
     for (const { deliveries } of this.partitions) deliveries.clear();
-    for (const { lock } of unfinished) if (!lock.isLast) lock.acknowledge(AcknowledgeCode.RELEASE);
+    for (const lock of unfinished) lock.acknowledge(AcknowledgeCode.RELEASE);
     fetcher.stepSoon();
     // A fetch cannot be called off: the leader would still acquire records for it.
     await lifecycle.changed.until(() => !fetcher.isFetching && !queue.isResolving);
     const unstarted = queue.takeAll();
-    for (const { lock } of unstarted) if (!lock.isLast) lock.acknowledge(AcknowledgeCode.RELEASE);
-    const dropped: DeliveryLimitError[] = [];
-    for (const delivery of [...unfinished, ...unstarted].filter(({ lock }) => lock.isLast)) {
-      const left = await this.#seeThrough(delivery, unfinished.includes(delivery), failure);
-      if (left) dropped.push(left);
-    }
+    for (const lock of unstarted) lock.acknowledge(AcknowledgeCode.RELEASE);
+    const dropped = [...unfinished, ...unstarted]
+      .filter(({ isLast }) => isLast)
+      .map((lock) => givenUpError(lock, failure?.error));
     fetcher.stepSoon();
     await lifecycle.changed.until(() => !fetcher.isAcknowledging || this.#parts.cluster.closed.aborted);
 
@@ -142,8 +135,14 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
   }
 
   onAcquired(locks: readonly Lock[]): void {
-    // Records that keep coming back may be next to one that ends the process, and would lose a delivery with it each time.
-    if (locks.some(({ deliveryCount, isLast }) => deliveryCount > 2 || isLast)) this.#pace.reset();
+    const suspects = locks.filter(({ deliveryCount, isLast }) => deliveryCount >= SUSPECT_FROM_DELIVERY || isLast);
+    for (const lock of suspects) this.#suspects.add(lock);
+    // What is acquired ahead would lose a delivery with each crash.
+    if (suspects.length > 0) this.#pace.reset();
+  }
+
+  onRetry({ lock }: Delivery): void {
+    if (this.#suspects.delete(lock)) this.#parts.fetcher.stepSoon();
   }
 
   onLost(locks: readonly Lock[]): void {
@@ -180,73 +179,13 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
     else if (queue.onHold.delete(partition)) lifecycle.changed.notify();
   }
 
-  /** The next record for a handler. Last deliveries go to the policy on the way. */
-  #peek(): Delivery | undefined {
-    const { queue, cluster } = this.#parts;
-    for (;;) {
-      this.#isSaving &&= queue.isResolving;
-      if (this.#isSaving) return undefined;
-      const delivery = queue.peek(this.#onBadRecord);
-      if (!delivery?.lock.isLast || this.#last.has(delivery.lock)) return delivery;
-      queue.shift();
-      this.#isSaving = true;
-      this.#askFirst(delivery, () => {
-        const place = placeOfLock(delivery.lock);
-        const message = `Offset ${place.offset} of ${partitionName(place)} is on its last delivery. If this process ends before it is handled, the group drops it.`;
-        cluster.logger.warn(`${message} With onFailure: { deadLetter }, it would be kept.`, place);
-        this.#last.add(delivery.lock);
-        queue.giveBack(delivery);
-      });
+  /** Whether one is running, or is about to. */
+  #hasSuspect(): boolean {
+    for (const lock of this.#suspects) {
+      if (lock.code !== undefined || (lock.isLost && !lock.isLast)) this.#suspects.delete(lock);
+      else if (!this.#parts.queue.onHold.has(lock.partition)) return true;
     }
-  }
-
-  #askFirst(delivery: Delivery, onStop: () => void): void {
-    const { onFailure } = this.#run.settings;
-    if (typeof onFailure === 'string') return onStop();
-    const why = 'The earlier ones ended without an answer, as when a process dies or a run stops.';
-    this.#parts.queue.resolve(
-      'onFailure',
-      this.#asking(onFailure),
-      new DeliveryLimitError(placeOfLock(delivery.lock), why),
-      delivery,
-      onStop,
-    );
-  }
-
-  /** For a last delivery that the run has left. Returns an error if the record is neither handled nor passed by the policy. */
-  async #seeThrough(
-    delivery: Delivery,
-    wasTried: boolean,
-    failure: Failure | undefined,
-  ): Promise<DeliveryLimitError | undefined> {
-    const { cluster, lifecycle, queue } = this.#parts;
-    const { lock, record } = delivery;
-    let cause = failure?.error;
-    if (!this.#last.has(lock)) {
-      await deserializeAgain(cluster, this.#parts.settings.serdesOf(record.topic), record);
-      this.#askFirst(delivery, () => undefined);
-      await lifecycle.changed.until(() => !queue.isResolving);
-    }
-    if (lock.code === undefined && !wasTried) {
-      const attempt = async (): Promise<unknown> => await this.#run.handler(record, new Context(1, () => undefined));
-      await withinDeadline(cluster, 'The handler', lifecycle.callbacks.follow(attempt())).then(
-        () => lock.acknowledge(AcknowledgeCode.ACCEPT),
-        (error: unknown) => (cause = error),
-      );
-    }
-    if (lock.code !== undefined) return undefined;
-    lock.acknowledge(AcknowledgeCode.RELEASE);
-    const place = placeOfLock(lock);
-    return new DeliveryLimitError(place, droppedAdvice(place), cause);
-  }
-
-  #asking(policy: Policy): Ask {
-    return (error, { record, lock }) =>
-      this.#run.resolver.resolve(policy, {
-        record,
-        error,
-        attempts: error instanceof DeliveryLimitError ? lock.deliveryCount - 1 : 1,
-      });
+    return false;
   }
 
   #takenOf(partition: SharePartition): TakenRecords {

@@ -8,6 +8,7 @@ export interface TakenHost {
   /** Takes the record that was shown out of the queue. */
   take(): Delivery;
   onSettled(delivery: Delivery, outcome: Outcome, entry: InFlight): void;
+  onRetry(delivery: Delivery): void;
   setHold(partition: SharePartition, isOnHold: boolean): void;
 }
 
@@ -52,6 +53,8 @@ export class TakenRecords implements SourcePartition {
 
   setRetry(entry: InFlight, retry: Retry | undefined): void {
     this.#tracker.setRetry(entry, retry);
+    const delivery = this.deliveries.get(entry);
+    if (retry && delivery) this.#host.onRetry(delivery);
   }
 
   hold(): void {

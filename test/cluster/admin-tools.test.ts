@@ -195,6 +195,35 @@ test('a principal without rights to the cluster cannot manage ACLs', async () =>
     await expect(call()).rejects.toMatchObject({ code: 'CLUSTER_AUTHORIZATION_FAILED' });
 });
 
+test("a share group's worker is told of each right that it lacks, and works with those of the manual", async () => {
+  const owner = newKafka({ brokers });
+  const [admin, topic, groupId] = [owner.admin(), uniqueName('jobs'), uniqueName('queue')];
+  await admin.createTopics([{ topic, partitions: 1 }]);
+  await admin.incrementalAlterConfigs([{ type: 'group', name: groupId, set: { 'share.delivery.count.limit': 2 } }]);
+  await owner.producer().send([0, 1].map((index) => ({ topic, value: String(index) })));
+  const allow = (resourceType: 'group' | 'topic', resourceName: string, operation: AclOperation) =>
+    admin.createAcls([{ resourceType, resourceName, operation, principal: 'User:guest', permissionType: 'allow' }]);
+  const failure = async () => {
+    await using worker = asGuest().shareConsumer({ groupId, topics: [topic], autoOffsetReset: 'earliest' });
+    return await worker.run(() => Promise.reject(new Error('Poison.'))).catch(String);
+  };
+
+  await allow('topic', topic, 'read');
+  await allow('group', groupId, 'read');
+  expect(await failure()).toContain('--operation DescribeConfigs');
+  await allow('group', groupId, 'describeConfigs');
+  expect(await failure()).toContain('Give it AlterConfigs');
+  await allow('group', groupId, 'alterConfigs');
+  expect(await failure()).toContain('Poison.');
+  expect(await failure()).toContain(
+    `It is still in its topic: drover consume --topic ${topic} --partition 0 --offset 0`,
+  );
+  await allow('topic', `${groupId}.dlq`, 'create');
+  await allow('topic', `${groupId}.dlq`, 'write');
+  expect(await failure()).toContain('Poison.');
+  expect(await failure()).toContain(`It is kept in the topic '${groupId}.dlq'`);
+});
+
 describe("the manual's table of the lag monitor's rights", () => {
   /** A group that is 6 records behind, the oldest of which has outlived the topic's retention. */
   async function sampleWith(onGroup: AclOperation[], onTopic: AclOperation[]) {

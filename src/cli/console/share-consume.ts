@@ -15,7 +15,7 @@ import { printerOf, reportTotal, type PrintFlags } from './printer.js';
 
 const DEFAULT_NAME = 'console-share-consumer';
 const ISOLATION_CONFIG = 'share.isolation.level';
-const FEW_RECORDS = 1_000;
+const MAX_RECORDS = 2 ** 31 - 1;
 const MAX_POLL_MS = 60_000;
 const COMMIT_TIMEOUT_MS = 10_000;
 
@@ -44,15 +44,7 @@ export async function shareConsume(flags: ShareConsumeFlags): Promise<void> {
       const { groupId = DEFAULT_NAME } = given;
       reportOtherGroups(flags, file, groupId);
       const isolationLevel = given.isolationLevel ?? (await isolationLevelOf(kafka, groupId));
-      const maxPollRecords = recordsAtOnce(printer.limit, flags, given.maxPollRecords);
-      const options = {
-        ...shareOptionsIn(given),
-        ...decoding,
-        groupId,
-        topics: [topic],
-        isolationLevel,
-        maxPollRecords,
-      };
+      const options = { ...shareOptionsIn(given), ...decoding, groupId, topics: [topic], isolationLevel };
       return printShared(kafka.shareConsumer(options), { ...printer, flags }, interruptSignal());
     }),
   );
@@ -61,18 +53,9 @@ export async function shareConsume(flags: ShareConsumeFlags): Promise<void> {
 
 /** One properties file may serve consumers of both kinds, so what is only for the other kind is left out. */
 function shareOptionsIn(given: ParsedOptions['consumer']) {
-  const { maxPollIntervalMs, clientRack, fetchMaxWaitMs, fetchMaxBytes, checkCrcs } = given;
+  const { maxPollRecords, maxPollIntervalMs, clientRack, fetchMaxWaitMs, fetchMaxBytes, checkCrcs } = given;
   const autoOffsetReset = given.autoOffsetReset === 'none' ? undefined : given.autoOffsetReset;
-  return { autoOffsetReset, maxPollIntervalMs, clientRack, fetchMaxWaitMs, fetchMaxBytes, checkCrcs };
-}
-
-/**
- * A record that is acquired and not printed loses a delivery, so a few are taken one by one. Not so with `--release`,
- * where the first record would come back each time.
- */
-function recordsAtOnce(limit: number, { release }: ShareConsumeFlags, given: number | undefined): number | undefined {
-  if (limit > FEW_RECORDS) return given;
-  return release ? Math.max(1, Math.min(limit, given ?? limit)) : 1;
+  return { autoOffsetReset, maxPollRecords, maxPollIntervalMs, clientRack, fetchMaxWaitMs, fetchMaxBytes, checkCrcs };
 }
 
 /** Like Java's tool, the command takes a group as it finds it. */
@@ -92,7 +75,7 @@ async function printShared(consumer: ShareConsumer<Delivered>, job: Job, signal:
   const [output, page] = [new Output(signal), new Page()];
   let processed = 0;
   while (processed < job.limit) {
-    const records = (await nextRecords(consumer, job.timeoutMs, signal)).slice(0, job.limit - processed);
+    const records = await nextRecords(consumer, Math.min(job.limit - processed, MAX_RECORDS), job.timeoutMs, signal);
     const { answers, failure } = fill(page, records, job);
     if (records.length === 0 || signal.aborted || !(await output.write(page.bytes))) break;
     for (const [record, type] of answers) consumer.acknowledge(record, type);
@@ -106,6 +89,7 @@ async function printShared(consumer: ShareConsumer<Delivered>, job: Job, signal:
 /** None after an interrupt, or when the time is up. */
 async function nextRecords(
   consumer: ShareConsumer<Delivered>,
+  maxRecords: number,
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<Delivered[]> {
@@ -113,7 +97,7 @@ async function nextRecords(
   try {
     do {
       const wait = Math.ceil(Math.min(Math.max(0, deadline - now()), MAX_POLL_MS));
-      const records = await consumer.poll({ signal, timeoutMs: wait });
+      const records = await consumer.poll({ signal, maxRecords, timeoutMs: wait });
       if (records.length > 0) return records;
     } while (now() < deadline);
   } catch (error) {

@@ -53,8 +53,8 @@ function excessesOf(group: GroupLag, { maxLag = Infinity, maxLagSeconds = Infini
 }
 
 function doubtOf(
-  { groupId, type, lag, topics }: GroupLag,
-  limits: Limits,
+  { groupId, lag, topics }: GroupLag,
+  { maxLagSeconds }: Limits,
   filled: ReadonlyMap<string, readonly PartitionLog[]>,
 ): string | undefined {
   if (lag === null) return `The lag of '${groupId}' is unknown: it has no commit.`;
@@ -65,9 +65,17 @@ function doubtOf(
     if (uncommitted) return `The lag of '${groupId}' is unknown: it has no commit for ${partitionName(uncommitted)}.`;
     const beyond = known.find(({ committedOffset, endOffset }) => (committedOffset ?? 0n) > (endOffset ?? 0n));
     if (beyond) return `The lag of '${groupId}' is unknown: its commit is beyond the end of ${partitionName(beyond)}.`;
-    const ageless = known.find(({ lagSeconds, isEstimate }) => lagSeconds === null || isEstimate);
-    if (ageless && limits.maxLagSeconds !== undefined)
-      return `The lag of '${groupId}' in seconds is unknown: the oldest unread record of ${partitionName(ageless)} ${type === 'share' ? 'is not named by the broker, ' : ''}cannot be read, or has no usable timestamp.`;
+    if (maxLagSeconds === undefined) continue;
+    const ageless = known.find(
+      ({ lagSeconds, isEstimate, lagSecondsAtMost = Infinity }) =>
+        (lagSeconds === null || isEstimate) && lagSecondsAtMost > maxLagSeconds,
+    );
+    if (!ageless) continue;
+    const why =
+      ageless.lagSecondsAtMost === undefined
+        ? 'cannot be read, or has no usable timestamp'
+        : `is not named by the broker, and may be ${counted(ageless.lagSecondsAtMost, 'second')} old`;
+    return `The lag of '${groupId}' in seconds is unknown: the oldest unread record of ${partitionName(ageless)} ${why}.`;
   }
   return undefined;
 }

@@ -1,4 +1,4 @@
-import type { LagBasis, LagFigures } from '../report.js';
+import type { LagBasis, LagFigures, PartitionLag } from '../report.js';
 import type { LogOffsets } from '../sampling/logs.js';
 import type { Retention } from '../sampling/retention.js';
 import type { Backlog } from '../sampling/backlog.js';
@@ -18,6 +18,7 @@ const AGREEING_SECONDS = 5;
 interface Age {
   readonly seconds: number | null;
   readonly isEstimate: boolean;
+  readonly atMost?: number;
 }
 
 /** One group's place in one partition, at one sample. */
@@ -56,12 +57,12 @@ export class PartitionWatch {
     return { ...unknownFigures(reason, sample.time), status };
   }
 
-  see(sample: PartitionSample): LagFigures {
+  see(sample: PartitionSample): LagFigures & Pick<PartitionLag, 'lagSecondsAtMost'> {
     const { time, backlog, retention } = sample;
     const { finishedAhead, waitingForRetry } = backlog;
     this.#uncommitted = undefined;
     const lag = backlog.share?.lag ?? backlog.unfinished + backlog.tail.lag;
-    const { seconds, isEstimate } = lag === 0 ? { seconds: 0, isEstimate: false } : ageOf(sample);
+    const { seconds, isEstimate, atMost }: Age = lag === 0 ? { seconds: 0, isEstimate: false } : ageOf(sample);
     const step = stepOf(sample, lag, seconds, isEstimate);
     this.#trail?.add(step);
     const trail = (this.#trail ??= new Trail(step, this.#windowMs));
@@ -94,6 +95,7 @@ export class PartitionWatch {
       warnings,
       sampledAt: time,
       error: null,
+      ...(atMost !== undefined && { lagSecondsAtMost: atMost }),
     };
   }
 
@@ -147,9 +149,8 @@ function ageOf(sample: PartitionSample): Age {
   const least = ageAt(head, sample);
   if (!share || least.seconds === null) return least;
   const most = ageAt(share.earliest, sample);
-  return most.seconds !== null && most.seconds - least.seconds <= AGREEING_SECONDS
-    ? most
-    : { ...least, isEstimate: true };
+  if (most.seconds !== null && most.seconds - least.seconds <= AGREEING_SECONDS) return most;
+  return { ...least, isEstimate: true, atMost: most.isEstimate ? undefined : (most.seconds ?? undefined) };
 }
 
 function ageAt(head: Scan, { time, ends }: PartitionSample): Age {

@@ -22,6 +22,15 @@ test('takes no more than --max-messages, and accepts, releases or rejects just t
   expect(await group.lags()).toEqual([6]);
 });
 
+test('a large --max-messages costs no other record a delivery', async () => {
+  const group = await idleShareGroup([0], { entries: range(0, 1500).map((index) => ({ value: `v${index}` })) });
+  const take = async (count: number) =>
+    (await drover.run(commandLine(group, `${DELIVERY} --max-messages ${count}`))).lines;
+
+  expect(await take(1234)).toHaveLength(1234);
+  expect(await take(1)).toEqual(['Delivery:1\tv1234']);
+});
+
 test('two of them share a backlog of several partitions in a new group, and end on Ctrl-C', async () => {
   needs('share groups');
   const group = { groupId: uniqueName('share'), topic: await createTopic({ partitions: 3 }) };

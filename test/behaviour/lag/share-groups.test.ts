@@ -52,6 +52,18 @@ test('a record that stays unfinished is a stall, with an age that is marked as a
   );
 });
 
+test('--max-lag-seconds cannot tell only if its limit lies between the bounds of the age', async () => {
+  const entries = [3_600_000, 600_000].map((age) => ({ value: '', timestamp: Date.now() - age }));
+  const { groupId, topic } = await idleShareGroup([0], { entries });
+  const { answer } = await joinShareGroup(groupId, [topic]);
+  await answer(2, (offset) => (offset === 0 ? 'release' : 'accept'));
+  const check = (limit: string) => drover.run(['lag', ...bootstrap, '--group', groupId, '--max-lag-seconds', limit]);
+
+  const outcomes = await Promise.all(['60', '1800', '7200'].map(check));
+
+  expect(outcomes.map(({ exitCode }) => exitCode)).toEqual([2, 3, 0]);
+});
+
 test('deleted records are lost and leave the lag, unless they were finished', async () => {
   const [behind, done] = await Promise.all([idleShareGroup([2]), idleShareGroup([0])]);
   await (await joinShareGroup(done.groupId, [done.topic])).answer(10, () => 'accept');

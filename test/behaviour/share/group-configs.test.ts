@@ -1,10 +1,11 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { DescribeConfigs } from '../../../src/protocol/apis/admin/describe-configs.js';
 import { IncrementalAlterConfigs } from '../../../src/protocol/apis/admin/incremental-alter-configs.js';
+import { ShareFetch } from '../../../src/protocol/apis/share/share-fetch.js';
 import { ShareGroupHeartbeat } from '../../../src/protocol/apis/share/share-group-heartbeat.js';
 import { ErrorCode } from '../../../src/protocol/error-codes.js';
 import { needs } from '../../support/features.js';
-import { newKafka, uniqueName } from '../../support/kafka.js';
+import { newKafka, uniqueName, warningsOf } from '../../support/kafka.js';
 import { drover } from '../../support/process.js';
 import { counted, throughProxy, topicWith, write } from '../../support/records.js';
 import { acceptCount, deliveryOf, queueOf, worker } from '../../support/share.js';
@@ -29,7 +30,43 @@ describe('a new group', () => {
     await write(topic, ['new']);
 
     expect((await acceptCount(consumer, 1)).map(deliveryOf)).toEqual(['3#1']);
-    expect(await configsOf(groupId)).toEqual(['share.isolation.level=read_committed']);
+    expect(await configsOf(groupId)).toEqual([
+      'share.auto.offset.reset=by_duration:P18250D',
+      'share.isolation.level=read_committed',
+    ]);
+  });
+
+  test.each([undefined, 'latest'] as const)(
+    'with autoOffsetReset %s skips nothing in a partition or a topic that is made later',
+    async (autoOffsetReset) => {
+      const queue = await queueOf(counted(3));
+      const [[topic], later, kafka] = [queue.topics, uniqueName('later'), newKafka()];
+      const options = { ...queue, topics: [topic, later], autoOffsetReset };
+      await using first = worker(options);
+      await first.ready();
+      await first.close();
+
+      await kafka.admin().createPartitions([{ topic, totalCount: 2 }]);
+      await kafka.admin().createTopics([{ topic: later, partitions: 2 }]);
+      await write(topic, [{ partition: 1, value: 'added' }]);
+      await write(later, [{ partition: 0, value: 'later' }]);
+
+      const records = await acceptCount(worker(options), 2);
+      expect(records.map(({ value }) => String(value)).sort()).toEqual(['added', 'later']);
+      await expect(worker(queue).ready()).rejects.toThrow("stands for 'latest', but autoOffsetReset is 'earliest'");
+    },
+  );
+
+  test('that starts by duration takes an empty partition for no fault', async () => {
+    const queue = await queueOf([]);
+    const { proxy, kafka } = await throughProxy();
+    const consumer = worker({ ...queue, autoOffsetReset: 'by_duration:PT1H', retryBackoffMaxMs: 100 }, kafka);
+    const reading = acceptCount(consumer, 1);
+    await expect.poll(() => proxy.requests(ShareFetch).length).toBeGreaterThan(8);
+
+    expect([consumer.health().reason, warningsOf(kafka)]).toEqual([null, []]);
+    await write(queue.topics[0], ['first']);
+    expect((await reading).map(deliveryOf)).toEqual(['0#1']);
   });
 
   test('is not joined until every broker shows its configs', async () => {

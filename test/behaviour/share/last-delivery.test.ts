@@ -1,21 +1,53 @@
-import { DeliveryLimitError } from 'drover-kafka';
+import { DeliveryLimitError, serde } from 'drover-kafka';
 import { describe, expect, test } from 'vitest';
 import { ShareFetch } from '../../../src/protocol/apis/share/share-fetch.js';
 import { brokers, createTopic, newKafka, warningsOf } from '../../support/kafka.js';
 import { nodeScript } from '../../support/process.js';
-import { assigned, counted, range, readToEnd, throughProxy } from '../../support/records.js';
+import { assigned, counted, range, readToEnd, throughProxy, type Entry } from '../../support/records.js';
 import { Gates } from '../../support/running.js';
 import { deliveryOf, leftIn, pollSome, queueOf, worker, type Queue } from '../../support/share.js';
 
 const TWO_DELIVERIES = { configs: { 'share.delivery.count.limit': 2 } };
 
 /** One record, whose next delivery is its last. */
-async function nearlySpent(): Promise<Queue> {
-  const queue = await queueOf(counted(1), TWO_DELIVERIES);
+async function nearlySpent(entries: readonly Entry[] = counted(1)): Promise<Queue> {
+  const queue = await queueOf(entries, TWO_DELIVERIES);
   await using consumer = worker(queue);
   await pollSome(consumer);
   return queue;
 }
+
+async function lettersOf({ groupId }: Queue): Promise<string[]> {
+  return (await readToEnd(assigned({ topic: `${groupId}.dlq`, partition: 0 }))).map(({ value }) => String(value));
+}
+
+test('by default, neither a record that kills the process nor those that run beside it vanish', async () => {
+  const queue = await queueOf(counted(12), { configs: { 'share.delivery.count.limit': 3 } });
+  const program = nodeScript(`
+    import { writeSync } from 'node:fs';
+    import { setTimeout as sleep } from 'node:timers/promises';
+    import { Kafka } from 'drover-kafka';
+    const [brokers, queue] = JSON.parse(process.argv[1]);
+    const kafka = new Kafka({ brokers });
+    await kafka.shareConsumer(queue).run(async ({ offset }, { stop }) => {
+      await sleep(offset === 2n ? 2 : 20);
+      if (offset === 2n) process.kill(process.pid, 'SIGKILL');
+      writeSync(1, offset + '\\n');
+      if (offset === 11n) stop();
+    }, { concurrency: 6 });
+    await kafka.close();`);
+  const handled = new Set<number>();
+  let outcome;
+
+  do {
+    outcome = await program.run([JSON.stringify([brokers, queue])]);
+    for (const line of outcome.lines) handled.add(Number(line));
+  } while (outcome.signal === 'SIGKILL');
+
+  const kept = (await lettersOf(queue)).map(Number);
+  expect(kept).toContain(2);
+  expect(new Set([...handled, ...kept])).toEqual(new Set(range(0, 12)));
+});
 
 test('a record that kills the process ends as a dead letter, and the records around it are handled', async () => {
   const [queue, deadLetter] = await Promise.all([
@@ -49,7 +81,7 @@ test('a record that kills the process ends as a dead letter, and the records aro
   expect([...handled].sort((a, b) => a - b)).toEqual(range(0, 40));
 });
 
-test("a restart loop under 'stop' ends in an error that names the record, and drops no other", async () => {
+test("a restart loop under 'stop' ends in an error that names the topic that keeps the record", async () => {
   const queue = await queueOf(counted(200));
   const cause = new Error('Poison.');
   const handled = new Set<bigint>();
@@ -63,6 +95,7 @@ test("a restart loop under 'stop' ends in an error that names the record, and dr
   };
 
   expect([await run(), await run(), await run(), await run()]).toEqual([cause, cause, cause, cause]);
+  expect(await newKafka().admin().listTopics()).not.toContain(`${queue.groupId}.dlq`);
   const last = await run();
 
   expect(last).toBeInstanceOf(DeliveryLimitError);
@@ -70,9 +103,10 @@ test("a restart loop under 'stop' ends in an error that names the record, and dr
     offset: 100n,
     deliveryCount: 5,
     cause,
-    message: expect.stringContaining('--offset 100'),
+    message: expect.stringContaining(`kept in the topic '${queue.groupId}.dlq'`),
   });
   expect(await run()).toBeUndefined();
+  expect(await lettersOf(queue)).toEqual(['100']);
 });
 
 describe('on its last delivery, a record', () => {
@@ -90,7 +124,25 @@ describe('on its last delivery, a record', () => {
     expect(calls).toEqual(['DELIVERY_LIMIT_REACHED', '0#2']);
   });
 
-  test('is handled even if it arrives after the run was told to stop', async () => {
+  test('that cannot be deserialized is kept', async () => {
+    const queue = await nearlySpent(['{']);
+
+    const running = worker({ ...queue, value: serde.json() }).run(() => undefined);
+
+    await expect(running).rejects.toMatchObject({ deliveryCount: 2, cause: { code: 'DESERIALIZATION_FAILED' } });
+    expect(await lettersOf(queue)).toEqual(['{']);
+  });
+
+  test('is kept if its policy throws', async () => {
+    const [queue, cause] = [await nearlySpent(), new Error('A slip.')];
+
+    const running = worker(queue).run(() => undefined, { onFailure: () => Promise.reject(cause) });
+
+    await expect(running).rejects.toMatchObject({ code: 'DELIVERY_LIMIT_REACHED', cause });
+    expect(await lettersOf(queue)).toEqual(['0']);
+  });
+
+  test('is kept if it arrives after the run was told to stop', async () => {
     const queue = await nearlySpent();
     const { proxy, kafka } = await throughProxy();
     const hold = proxy.holdResponses(ShareFetch, {
@@ -104,8 +156,9 @@ describe('on its last delivery, a record', () => {
     stop.abort();
     hold.release();
 
-    await running;
-    expect(seen).toEqual(['0#2']);
+    await expect(running).rejects.toBeInstanceOf(DeliveryLimitError);
+    expect(seen).toEqual([]);
+    expect(await lettersOf(queue)).toEqual(['0']);
   });
 
   test('keeps its handler when the lock is lost', async () => {
@@ -123,7 +176,7 @@ describe('on its last delivery, a record', () => {
     gates.open();
   });
 
-  test('that a caller of poll releases is named in a warning', async () => {
+  test('that a caller of poll releases is kept, and named in a warning', async () => {
     const queue = await nearlySpent();
     const kafka = newKafka();
     const consumer = worker(queue, kafka);
@@ -131,7 +184,11 @@ describe('on its last delivery, a record', () => {
     for (const record of await pollSome(consumer)) consumer.acknowledge(record, 'release');
     await consumer.commit();
 
-    expect(warningsOf(kafka)).toEqual([expect.stringMatching(/Offset 0 of .* has had its last delivery/)]);
+    expect(warningsOf(kafka)).toEqual([
+      expect.stringMatching(/Offset 0 of .* was copied/),
+      expect.stringMatching(/Offset 0 of .* has had its last delivery/),
+    ]);
+    expect(await lettersOf(queue)).toEqual(['0']);
     expect(await leftIn(queue)).toEqual([]);
   });
 });
