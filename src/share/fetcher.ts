@@ -159,7 +159,7 @@ export class ShareFetcher {
     let wakeAt = this.#route(time);
     const candidates = this.#all.filter(({ wanted, retryAt }) => wanted.length > 0 && retryAt <= time);
     const limits = {
-      maxRecords: settings.maxPollRecords,
+      maxRecords: settings.maxFetchRecords,
       maxWaitMs: Math.min(settings.fetchMaxWaitMs, demand.waitMs ?? Infinity),
     };
     const plan = planFetches(candidates, demand.records, limits, time);

@@ -37,7 +37,7 @@ export interface ShareConsumerOptions<
   readonly isolationLevel?: IsolationLevel;
   /** Under `'implicit'`, `poll` and `commit` accept the polled records that are not yet acknowledged. Default: `'explicit'`. */
   readonly shareAcknowledgementMode?: 'explicit' | 'implicit';
-  /** The most records in one `poll`, or in one fetch. Default: 500. */
+  /** The most records in one `poll`. Default: 500. If set, also in one fetch of `run`, which is otherwise 2,000. */
   readonly maxPollRecords?: number;
   /** Polled records are released after this long, and it is the default time-out of a handler. Default: 300,000. */
   readonly maxPollIntervalMs?: number;

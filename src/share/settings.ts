@@ -51,6 +51,9 @@ export const shareConsumerRules = {
   checkCrcs: defaulting(boolean, true),
 } satisfies Rules<AnyShareConsumerOptions>;
 
+/** A leader stores each request's acknowledgements before it answers, so small fetches would hold quick handlers up. */
+const MAX_FETCH_RECORDS = 2_000;
+
 const NO_OFFSETS = 'a share group commits no offsets, since each record is acknowledged by itself';
 const NO_ASSIGNOR = 'the broker assigns the partitions of a share group';
 const NO_TRANSACTIONS =
@@ -85,7 +88,12 @@ export function checkShareOptions(options: AnyShareConsumerOptions): void {
 
 export function shareSettings(given: AnyShareConsumerOptions) {
   const { topics, serdesOf } = topicSettings(given);
-  return { ...settingsOf(given, shareConsumerRules), topics: [...new Set(topics as readonly string[])], serdesOf };
+  return {
+    ...settingsOf(given, shareConsumerRules),
+    topics: [...new Set(topics as readonly string[])],
+    serdesOf,
+    maxFetchRecords: given.maxPollRecords ?? MAX_FETCH_RECORDS,
+  };
 }
 
 export function shareRunSettings(given: ShareRunOptions<never>, consumer: ShareSettings): RunSettings {

@@ -45,7 +45,7 @@ export class ShareSource implements RecordSource, Taker, TakenHost {
     this.onFailure = settings.onFailure;
     this.#parts = parts;
     this.#concurrency = settings.concurrency;
-    this.#pace = new Pace({ ...settings, maxAhead: parts.settings.maxPollRecords * FETCHES_AHEAD });
+    this.#pace = new Pace({ ...settings, maxAhead: parts.settings.maxFetchRecords * FETCHES_AHEAD });
     this.#onBadRecord = (error, { record }) =>
       resolver.resolve(settings.onDeserializationError, { record, error, attempts: 1 });
   }
