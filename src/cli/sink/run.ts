@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { decodeText } from '../../base/formats/text.js';
 import type { ParsedOptions } from '../../index.js';
 import { runSink, type Sink, type SinkMetrics, type SinkOptions, type SinkTotals } from '../../sinks.js';
@@ -18,6 +19,8 @@ export async function runSinkCommand(
   flags: SinkFlags & { readonly table?: string },
   sinkOf: (options: { table: string; schema: string | undefined }) => Sink,
 ): Promise<void> {
+  // Under steady load V8 doubles its young generation up to 128 MB, which would gain a sink little speed.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const topics = required(flags.topic, '--topic <topic>');
   const { schemaFile: path, deadLetter, untilEnd, ignoreUnknownFields, skipExpired, bufferMemory } = flags;
   const schema = path === undefined ? flags.schema : decodeText(readFlagFile(path), `The file '${path}'`);
