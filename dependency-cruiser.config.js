@@ -13,7 +13,7 @@ const layers = [
   ['client'],
   ['streams', 'lag', 'dead-letters', 'schema-registry'],
   ['sinks', 'mirror'],
-  ['metrics'],
+  ['metrics', 'bridge'],
   ['broker'],
   ['cli'],
 ];
@@ -23,6 +23,7 @@ const bundled = [
   '@commander-js/extra-typings',
   '@exodus/bytes',
   'fast-string-truncated-width',
+  'hono',
   'preact',
   'tinyqueue',
   'uplot',
@@ -34,7 +35,8 @@ const entryPoints = '^src/[^/]+\\.ts$';
 /** These may import less than their rows would allow. */
 const narrowed = new Map([
   ['broker', [folders(['base', 'protocol', 'records', 'assignors'])]],
-  ['cli', [folders(['base']), entryPoints]],
+  ['bridge', [folders(['base']), entryPoints]],
+  ['cli', [folders(['base']), entryPoints, '^src/bridge/(bridge|options)\\.ts$']],
 ]);
 
 const layerRules = layers.flatMap((row, index) =>

@@ -37,6 +37,7 @@ const isolated = ['test/base/**/*.test.ts', ...testFiles({ network: ['connection
 const slowBehaviour = [
   'test/behaviour/{cli,examples}/*.test.ts',
   ...testFiles({
+    'behaviour/bridge': ['generated'],
     'behaviour/client': ['bundled'],
     'behaviour/consumer': ['closing'],
     'behaviour/fetch': ['decompression-thread', 'outages'],

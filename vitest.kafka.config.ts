@@ -27,6 +27,7 @@ const nightly = testFiles({
   'interop/postgres': ['faults'],
   cluster: ['admin-tools', 'reassignments', 'launcher', 'lag', 'lag-page', 'mirror', 'streams-guarantee'],
   'behaviour/cli': ['dead-letters', 'mirror', 'stuck-group', 'walkthrough'],
+  'behaviour/bridge': ['generated'],
   'behaviour/client': ['bundled'],
   'behaviour/examples': ['offsets-in-database', 'package-notifier', 'state-over-http', 'streams'],
   'behaviour/fetch': ['decompression-thread'],

@@ -2,11 +2,12 @@ import { availableParallelism, cpus } from 'node:os';
 import { resolve } from 'node:path';
 import { Argument, Command, Option } from 'commander';
 import { wholeNumberUpTo } from '../scripts/arguments.js';
+import { bridge } from './bridge/scenario.js';
 import { compare } from './compare.js';
 import { contenders } from './contenders.js';
-import { postgresMemory, postgresOrders, postgresSmall } from './postgres/loading.js';
 import { deltaMemory, deltaOrders, deltaSmall } from './delta/landing.js';
 import { deltaLog } from './delta/long-log.js';
+import { postgresMemory, postgresOrders, postgresSmall } from './postgres/loading.js';
 import { RESULTS_FILE } from './results.js';
 import { mirror } from './mirror/scenario.js';
 import type { Comparison, Scenario, Settings } from './scenario.js';
@@ -28,9 +29,8 @@ import { sales } from './scenarios/sales.js';
 import { slowHandlers } from './scenarios/slow-handlers.js';
 import { stuckRecord } from './scenarios/stuck-record.js';
 import { threads } from './scenarios/threads.js';
-import { CODECS, events, small } from './workloads.js';
 import { share } from './share/scenario.js';
-import { CODECS } from './workloads.js';
+import { CODECS, events, small } from './workloads.js';
 
 const comparisons: Record<string, Comparison> = {
   consume,
@@ -55,6 +55,7 @@ const scenarios: Record<string, Scenario> = {
   rebalance,
   groups,
   lag,
+  bridge,
   ratings,
   sales,
   'foreign-key': foreignKey,

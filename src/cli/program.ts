@@ -4,6 +4,7 @@ import { messageOf } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
 import { addAcls } from './commands/acls.js';
 import { addAggregate } from './commands/aggregate.js';
+import { addBridge } from './commands/bridge.js';
 import { addBroker } from './commands/broker.js';
 import { addConfigs } from './commands/configs.js';
 import { addConsume } from './commands/consume.js';
@@ -82,6 +83,7 @@ function createProgram(args: readonly string[]): Command {
     addStreamsReset,
     addSink,
     addMirror,
+    addBridge,
     addBroker,
     addDemo,
   ])

@@ -25,6 +25,7 @@ test.each([
   'sink delta',
   'sink postgres',
   'mirror',
+  'bridge',
   'broker',
   'demo',
 ])('the help of drover %s has examples', async (command) => {

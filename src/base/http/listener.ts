@@ -2,11 +2,12 @@
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
-import { BlockList, isIP, isIPv6, type AddressInfo } from 'node:net';
+import type { AddressInfo, Server } from 'node:net';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { listenError, messageOf } from '../errors.js';
 import { formatAddress } from '../formats/address.js';
+import { isLoopback, namesThisMachine } from './guards.js';
 
 const MIN_GZIP_BYTES = 4_096;
 const HEADERS = {
@@ -20,10 +21,6 @@ const HEADERS = {
   vary: 'accept-encoding',
   allow: 'GET, HEAD',
 };
-
-const loopback = new BlockList();
-loopback.addSubnet('127.0.0.0', 8);
-loopback.addAddress('::1', 'ipv6');
 
 export interface Reply {
   readonly status: number;
@@ -39,6 +36,24 @@ interface Listener {
 }
 
 /** `name` is the server's, for errors. `offLoopback` is thrown if the host turns out to be no loopback address, before anything listens. */
+export async function bind(
+  server: Server,
+  name: string,
+  { host, port }: { readonly host: string; readonly port: number },
+  offLoopback?: Error,
+): Promise<{ address: string; isLocal: boolean }> {
+  const fail = (cause: unknown): never => {
+    throw listenError(name, formatAddress({ host, port }), cause);
+  };
+  const { address } = await lookup(host).catch(fail);
+  const isLocal = isLoopback(address);
+  if (!isLocal && offLoopback) throw offLoopback;
+  await once(server.listen(port, address), 'listening').catch(fail);
+  const bound = server.address() as AddressInfo;
+  return { address: formatAddress({ host: bound.address, port: bound.port }), isLocal };
+}
+
+/** As `bind`, with a server that only answers GET and HEAD. */
 export async function listen(
   name: string,
   host: string,
@@ -46,15 +61,8 @@ export async function listen(
   answer: Answer,
   offLoopback?: Error,
 ): Promise<Listener> {
-  const fail = (cause: unknown): never => {
-    throw listenError(name, formatAddress({ host, port }), cause);
-  };
-  const { address } = await lookup(host).catch(fail);
-  const isLocal = isLoopback(address);
-  if (!isLocal && offLoopback) throw offLoopback;
   const server = createServer();
-  await once(server.listen(port, address), 'listening').catch(fail);
-  const bound = server.address() as AddressInfo;
+  const { address, isLocal } = await bind(server, name, { host, port }, offLoopback);
 
   async function replyTo({ method, url = '', headers }: IncomingMessage): Promise<Reply> {
     // Any web site can point its own name at 127.0.0.1, and so have a visitor's browser read this server for it.
@@ -73,7 +81,7 @@ export async function listen(
   });
   const closed = new Promise<void>((resolve) => server.once('close', resolve));
   return {
-    url: `http://${formatAddress({ host: bound.address, port: bound.port })}`,
+    url: `http://${address}`,
     close() {
       server.close().closeAllConnections();
       return closed;
@@ -88,16 +96,6 @@ async function send({ status, type, body }: Reply, request: IncomingMessage, res
   if (isPacked) response.setHeader('content-encoding', 'gzip');
   if (status === 401) response.setHeader('www-authenticate', 'Bearer');
   response.writeHead(status, { ...HEADERS, 'content-type': type, 'content-length': bytes.length }).end(bytes);
-}
-
-/** Any port will do, since a tunnel may change it. */
-function namesThisMachine(header: string | undefined, host: string): boolean {
-  const name = (header ?? host).toLowerCase().replace(/:\d+$/, '');
-  return name === 'localhost' || name === host.toLowerCase() || isLoopback(name.replace(/^\[(.*)]$/, '$1'));
-}
-
-function isLoopback(address: string): boolean {
-  return isIP(address) !== 0 && loopback.check(address, isIPv6(address) ? 'ipv6' : 'ipv4');
 }
 
 /** Offsets become decimal strings, since a JSON number loses their last digits. */

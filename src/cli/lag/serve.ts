@@ -1,15 +1,14 @@
 import { resolve } from 'node:path';
-import { decodeText } from '../../base/formats/text.js';
 import { serveLag, type LagMonitor } from '../../lag.js';
 import { interruptSignal } from '../interrupt.js';
-import { readFlagFile } from '../properties.js';
 import { withRegistry, type RegistryUse } from '../registry.js';
+import { readToken } from '../token.js';
 import type { LagFlags } from './flags.js';
 
 /** `file` holds the client's properties, which may name a Schema Registry. */
 export async function serve(monitor: LagMonitor, flags: LagFlags, file: Uint8Array): Promise<void> {
   const { port, host, showRecords, tokenFile } = flags;
-  const token = tokenFile && decodeText(readFlagFile(tokenFile), `The file '${tokenFile}'`).trim();
+  const token = tokenFile && readToken(tokenFile);
   const run = async (use?: RegistryUse): Promise<void> => {
     const signal = interruptSignal();
     const records = { showRecords, token, registrySerde: use?.registry.any() };

@@ -1,4 +1,5 @@
 import { InvalidOptionError } from '../../base/errors.js';
+import { checkToken } from '../../base/http/guards.js';
 import { arrayOf, boolean, checkOptions, integer, text, type Rules } from '../../base/options.js';
 import { serdeRule, type Serde } from '../../records/serde.js';
 
@@ -29,11 +30,7 @@ const rules: Rules<LagServerOptions> = {
 
 export function checkServerOptions(options: LagServerOptions): void {
   checkOptions('serveLag', options, rules);
-  const { token } = options;
-  if (token !== undefined && (typeof token !== 'string' || !/^[!-~]{16,1024}$/.test(token)))
-    throw new InvalidOptionError(
-      'The token must be 16 to 1,024 visible ASCII characters, with no space. Make one with: openssl rand -hex 32',
-    );
+  if (options.token !== undefined) checkToken(options.token);
   for (const name of ['token', 'registrySerde'] as const) {
     if (options[name] !== undefined && !options.showRecords)
       throw new InvalidOptionError(`The option '${name}' is only for records, so it needs 'showRecords'.`);

@@ -1,20 +1,19 @@
 /** The record that a group is stuck on. Unlike the figures, this is the users' data. */
-import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { messageOf } from '../../base/errors.js';
 import { exactJsonText } from '../../base/formats/exact-json.js';
 import { schemaIdOf, withIdFirst } from '../../base/formats/schema-id.js';
+import { hasToken, isProxied } from '../../base/http/guards.js';
+import { json, refusal, type Reply } from '../../base/http/listener.js';
 import { Semaphore } from '../../base/semaphore.js';
 import { abortable } from '../../base/wait.js';
 import type { Serde } from '../../records/serde.js';
 import { monitorSettingsOf, readRecordWith, type LagMonitor } from '../monitor.js';
 import type { RawRecord } from '../sampling/record.js';
 import { RECORD_LIMITS, type Bytes, type Field, type RecordAnswer } from './api.js';
-import { json, refusal, type Reply } from '../../base/http/listener.js';
 
 /** Each may hold a whole batch in memory. */
 const READS_AT_ONCE = 2;
-const PROXY_HEADERS = ['forwarded', 'x-forwarded-for', 'x-forwarded-host', 'x-real-ip', 'via'];
 
 interface Access {
   readonly showRecords?: boolean;
@@ -58,13 +57,11 @@ export function recordsOf(monitor: LagMonitor, access: Access) {
 function refusalOf(headers: IncomingHttpHeaders, { showRecords, token }: Access): Reply | undefined {
   if (!showRecords) return refusal(403, 'This server shows no records. Start it with --show-records.');
   if (token === undefined) {
-    // A proxy takes a server on loopback to wherever the proxy listens.
-    const isProxied = PROXY_HEADERS.some((name) => name in headers);
-    return isProxied ? refusal(403, 'Through a proxy, records need a token. Start it with --token-file.') : undefined;
+    return isProxied(headers)
+      ? refusal(403, 'Through a proxy, records need a token. Start it with --token-file.')
+      : undefined;
   }
-  const [, given = ''] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '') ?? [];
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return timingSafeEqual(digest(given), digest(token)) ? undefined : refusal(401, "Records need this server's token.");
+  return hasToken(headers, token) ? undefined : refusal(401, "Records need this server's token.");
 }
 
 async function answerOf(
