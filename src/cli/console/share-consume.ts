@@ -58,11 +58,15 @@ function shareOptionsIn(given: ParsedOptions['consumer']) {
   return { autoOffsetReset, maxPollRecords, maxPollIntervalMs, clientRack, fetchMaxWaitMs, fetchMaxBytes, checkCrcs };
 }
 
-/** Like Java's tool, the command takes a group as it finds it. */
+/** Like Java's tool, the command takes a group as it finds it. A new one gets the level that workers have by default. */
 async function isolationLevelOf(kafka: Kafka, name: string): Promise<IsolationLevel | undefined> {
   try {
-    const [group] = await kafka.admin().describeConfigs([{ type: 'group', name, configNames: [ISOLATION_CONFIG] }]);
-    return group?.configs[0]?.value === 'read_uncommitted' ? 'read_uncommitted' : undefined;
+    const admin = kafka.admin();
+    const [group] = await admin.describeShareGroups([name]);
+    const [described] = await admin.describeConfigs([{ type: 'group', name, configNames: [ISOLATION_CONFIG] }]);
+    const level = described?.configs[0];
+    const isSettled = !group?.error || level?.source === 'group';
+    return isSettled && level?.value === 'read_uncommitted' ? 'read_uncommitted' : undefined;
   } catch (error) {
     // The consumer meets these too, and says what a share group needs.
     if (codeOf(error) === 'UNSUPPORTED_VERSION' || codeOf(error) === 'GROUP_AUTHORIZATION_FAILED') return undefined;

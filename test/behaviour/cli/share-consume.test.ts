@@ -89,3 +89,16 @@ test("ends after --timeout-ms, and never changes an existing group's configs", a
   expect(idle).toMatchObject({ exitCode: 0, stdout: '' });
   expect(refused).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('share.auto.offset.reset=latest') });
 });
+
+test('makes a new group read committed records, so that workers can join it', async () => {
+  needs('share groups');
+  const group = { groupId: uniqueName('share'), topic: await createTopic({ partitions: 1 }) };
+  await write(group.topic, [{ value: 'one' }]);
+  const { lines } = await drover.run(commandLine(group, '--from-beginning --max-messages 1'));
+  expect(lines).toEqual(['one']);
+
+  const [described] = await newKafka()
+    .admin()
+    .describeConfigs([{ type: 'group', name: group.groupId, configNames: ['share.isolation.level'] }]);
+  expect(described.configs[0].value).toBe('read_committed');
+});
