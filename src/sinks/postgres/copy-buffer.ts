@@ -11,10 +11,17 @@ const TWO_TO_32 = 2 ** 32;
 /** `field…` writes a length and a value. The others write only the value. */
 export class CopyBuffer {
   readonly #full: Buffer[] = [];
+  readonly #spare: Buffer[];
+  readonly #reusable: Buffer[] = [];
   #fullBytes = 0;
-  #chunk = Buffer.alloc(0);
+  #chunk: Buffer = Buffer.alloc(0);
   #view = new DataView(this.#chunk.buffer);
   #at = 0;
+
+  /** One batch hands its chunks on to the next, since the garbage collector would take several batches' time to free them. */
+  constructor(spareChunks: Buffer[] = []) {
+    this.#spare = spareChunks;
+  }
 
   get bytes(): number {
     return this.#fullBytes + this.#at;
@@ -25,10 +32,15 @@ export class CopyBuffer {
     return [HEADER, ...this.#full, this.#chunk.subarray(0, this.#at), TRAILER].filter(({ length }) => length > 0);
   }
 
+  /** Only once nothing reads or writes it any more. */
+  release(): void {
+    this.#spare.push(...this.#reusable.splice(0));
+  }
+
   /** Gives what has been written, and starts over. For a value whose length has to go before it. */
   drain(): Buffer {
     const bytes = Buffer.concat([...this.#full.splice(0), this.#chunk.subarray(0, this.#at)]);
-    this.#fullBytes = this.#at = 0;
+    this.#fullBytes = this.#at = this.#reusable.length = 0;
     return bytes;
   }
 
@@ -102,10 +114,15 @@ export class CopyBuffer {
   #grow(length: number): void {
     if (this.#at > 0) this.#full.push(this.#chunk.subarray(0, this.#at));
     this.#fullBytes += this.#chunk.length;
-    this.#chunk = Buffer.allocUnsafeSlow(
-      Math.max(length, Math.min(Math.max(this.#fullBytes, FIRST_CHUNK_BYTES), MAX_CHUNK_BYTES)),
-    );
+    const size = Math.max(length, Math.min(Math.max(this.#fullBytes, FIRST_CHUNK_BYTES), MAX_CHUNK_BYTES));
+    this.#chunk = size === MAX_CHUNK_BYTES ? this.#reusableChunk() : Buffer.allocUnsafeSlow(size);
     this.#view = new DataView(this.#chunk.buffer);
     this.#at = 0;
+  }
+
+  #reusableChunk(): Buffer {
+    const chunk = this.#spare.pop() ?? Buffer.allocUnsafeSlow(MAX_CHUNK_BYTES);
+    this.#reusable.push(chunk);
+    return chunk;
   }
 }

@@ -22,6 +22,7 @@ export class PostgresTable implements SinkTable {
   readonly #layout: Layout;
   readonly #offsets: Offsets;
   readonly #staging: Staging;
+  readonly #spareChunks: Buffer[] = [];
 
   constructor(connection: Connection, layout: Layout) {
     this.columns = layout.columns;
@@ -37,7 +38,7 @@ export class PostgresTable implements SinkTable {
   }
 
   batch(): SinkBatch {
-    const [layout, buffer] = [this.#layout, new CopyBuffer()];
+    const [layout, buffer] = [this.#layout, new CopyBuffer(this.#spareChunks)];
     const contents = { count: 0, isDeleting: false };
     return {
       get bytes() {
@@ -53,7 +54,11 @@ export class PostgresTable implements SinkTable {
         contents.isDeleting = true;
       },
       commit: (changes, { signal }) =>
-        this.#connection.guarded('commit to', signal, () => this.#commit(buffer.stream, contents, changes)),
+        this.#connection.guarded('commit to', signal, async () => {
+          const hasLanded = await this.#commit(buffer.stream, contents, changes);
+          buffer.release();
+          return hasLanded;
+        }),
     };
   }
 
