@@ -20,7 +20,12 @@ await kafka.consumer({ topics: ['orders'], value: avro }).run(({ value }) => val
 
 // Nor do these need the sinks' libraries.
 for (const sink of [deltaSink({ table: 'lake' }), postgresSink({ table: 'orders' })])
-  await runSink(kafka, sink, { groupId: 'tables', topics: ['orders'], value: avro, toRow: ({ value }) => ({ id: value.id + 1n }) });
+  await runSink(kafka, sink, {
+    groupId: 'tables',
+    topics: ['orders'],
+    value: avro,
+    toRow: ({ value }) => ({ id: value.id + 1n }),
+  });
 
 new Streams(kafka, { applicationId: 'totals' })
   .stream('orders', { value: serde.json<{ total: number }>() })
