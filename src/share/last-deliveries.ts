@@ -6,6 +6,7 @@
 import { createTopics } from '../admin/topic-changes.js';
 import { ignoring, messageOf } from '../base/errors.js';
 import { partitionName } from '../base/partitions.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { FailedRecord } from '../processing/dead-letters.js';
 import type { FailureResolver, Policy } from '../processing/failure-policy.js';
 import { deserializeAgain } from '../reading/record-slice.js';
@@ -13,22 +14,28 @@ import type { Resolution } from '../reading/record-source.js';
 import type { Acquisition } from './acquisition.js';
 import { DeliveryLimitError } from './errors.js';
 import { placeOfLock } from './locks.js';
-import type { ShareParts } from './parts.js';
-import type { Delivery } from './queue.js';
+import type { Delivery, RecordQueue } from './queue.js';
+import type { ShareSettings } from './settings.js';
 
 const SUFFIX = '.dlq';
 const MAX_TOPIC_LENGTH = 249;
 /** A letter is larger than its record, and may have no key. */
 const TOPIC_CONFIGS = { 'cleanup.policy': 'delete', 'max.message.bytes': 8 * 2 ** 20 };
 
+interface Parts {
+  readonly cluster: Cluster;
+  readonly settings: ShareSettings;
+  readonly queue: RecordQueue;
+}
+
 export class LastDeliveries {
-  readonly #parts: Pick<ShareParts, 'cluster' | 'settings' | 'queue'>;
+  readonly #parts: Parts;
   readonly #resolver: FailureResolver;
   readonly #topic: string;
   #saving = 0;
   #creating: Promise<void> | undefined;
 
-  constructor(parts: Pick<ShareParts, 'cluster' | 'settings' | 'queue'>, resolver: FailureResolver) {
+  constructor(parts: Parts, resolver: FailureResolver) {
     this.#parts = parts;
     this.#resolver = resolver;
     this.#topic = parts.settings.groupId.replace(/[^\w.-]/g, '_').slice(0, MAX_TOPIC_LENGTH - SUFFIX.length) + SUFFIX;
