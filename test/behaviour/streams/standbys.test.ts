@@ -1,8 +1,12 @@
 import { optionsFromProperties, type Kafka } from 'drover-kafka';
 import { count, tumbling, type RestoreEvent, type Streams, type StreamsOptions } from 'drover-kafka/streams';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { deferred } from '../../../src/base/wait.js';
 import { Fetch } from '../../../src/protocol/apis/fetch.js';
 import { JoinGroup } from '../../../src/protocol/apis/join-group.js';
+import { Metadata } from '../../../src/protocol/apis/metadata.js';
+import { ChangelogGuard } from '../../../src/streams/changelogs/changelog-guard.js';
+import { TaskExecutor } from '../../../src/streams/runtime/task-executor.js';
 import { needsWhatIsChosen } from '../../support/features.js';
 import { createTopic, newKafka, uniqueName, warningsOf } from '../../support/kafka.js';
 import { range, throughProxy } from '../../support/records.js';
@@ -113,6 +117,30 @@ test('a task keeps running where it is until a new instance has warmed up, also 
   expect(second.restores).toMatchObject([{ restored: 0 }, { restored: 0 }]);
   await sendKeys(input, keys);
   await expect.poll(() => readCounts(output)).toEqual(forEachKey([1, 2, 3]));
+});
+
+test('closing a busy instance while its standby checks the changelog is no failure', async () => {
+  const { start } = await newCounting({ numStandbyReplicas: 1 }, 1);
+  await start('first').app.ready();
+  const { proxy, kafka } = await throughProxy();
+  const joins = proxy.holdRequests(JoinGroup);
+  const { app, running } = start('second', {}, kafka);
+  await joins.reached;
+  // A restore first describes its changelog, and then checks that it is still the same topic.
+  const check = vi.spyOn(ChangelogGuard.prototype, 'check');
+  const lookups = proxy.holdRequests(Metadata, { when: () => check.mock.calls.some(([topics]) => topics) });
+  joins.release();
+  await lookups.reached;
+  const work = deferred<boolean>();
+  const process = vi.spyOn(TaskExecutor.prototype, 'process').mockReturnValue(work.promise);
+  await expect.poll(() => new Set(process.mock.contexts).size).toBe(2);
+
+  void app.close();
+  await expect.poll(() => check.mock.settledResults.at(-1)?.type).toBe('rejected');
+  process.mockRestore();
+  lookups.release();
+  work.resolve(false);
+  await expect(running).resolves.toBeUndefined();
 });
 
 test('a standby is in another rack than its task', async () => {

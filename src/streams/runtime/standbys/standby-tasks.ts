@@ -55,7 +55,8 @@ export class StandbyTasks implements StandbyKeeper {
     const standby = new StandbyTask(id);
     standby.hasCaughtUp = this.#tasks.of(standby.partitions).some(({ state }) => state === 'running');
     this.#follow(standby).catch((error: unknown) => {
-      if (!standby.closed.signal.aborted) this.#onFatal(error);
+      // Stopping aborts some of a restore's requests before the standby itself is closed.
+      if (!standby.closed.signal.aborted && !this.#parts.signal.aborted) this.#onFatal(error);
     });
     return standby;
   }
