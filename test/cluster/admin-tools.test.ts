@@ -200,7 +200,7 @@ test("a share group's worker is told of each right that it lacks, and works with
   const [admin, topic, groupId] = [owner.admin(), uniqueName('jobs'), uniqueName('queue')];
   await admin.createTopics([{ topic, partitions: 1 }]);
   await admin.incrementalAlterConfigs([{ type: 'group', name: groupId, set: { 'share.delivery.count.limit': 2 } }]);
-  await owner.producer().send([0, 1].map((index) => ({ topic, value: String(index) })));
+  await owner.producer().sendAll([0, 1].map((index) => ({ topic, value: String(index) })));
   const allow = (resourceType: 'group' | 'topic', resourceName: string, operation: AclOperation) =>
     admin.createAcls([{ resourceType, resourceName, operation, principal: 'User:guest', permissionType: 'allow' }]);
   const failure = async () => {
